@@ -1,0 +1,1 @@
+"""Memekin turns memes into characters that live in a community."""

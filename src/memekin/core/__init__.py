@@ -1,0 +1,1 @@
+"""Shared types, the platform and model protocols, errors, the clock and the settings."""

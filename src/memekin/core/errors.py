@@ -1,0 +1,63 @@
+"""Errors whose text is fit to show the owner: each names its cause and, if it can, a remedy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class MemekinError(Exception):
+    """The base of every error that Memekin raises on purpose."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """One thing wrong in a file that the owner wrote."""
+
+    file: Path
+    line: int | None
+    problem: str
+    remedy: str
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else str(self.file)
+        return f"{place}: {self.problem}. {self.remedy}."
+
+
+class FileFaults(MemekinError):
+    """A settings or character file cannot be used. The text has one line per fault."""
+
+    def __init__(self, faults: Sequence[Fault]) -> None:
+        super().__init__("\n".join(map(str, faults)))
+        self.faults = tuple(faults)
+
+
+class StoreUnavailable(MemekinError):
+    """The database cannot be reached or written just now. Trying again may work."""
+
+
+class ModelError(MemekinError):
+    """The model gave no answer, and waiting will not help: a bad key, no credit, a wrong name."""
+
+
+class ModelUnavailable(ModelError):
+    """The model gave no answer just now. Trying again may work."""
+
+
+class PlatformError(MemekinError):
+    """The base of what a platform adapter raises. The subclass says what to do next."""
+
+
+class RetryLater(PlatformError):
+    """A passing failure. `after` is the wait in seconds, when the platform named one."""
+
+    def __init__(self, reason: str, after: float | None = None) -> None:
+        super().__init__(reason)
+        self.after = after
+
+
+class SendRefused(PlatformError):
+    """The platform will never take this part: the bot is blocked, kicked or lacks a permission."""
+
+
+class NeedsOwner(PlatformError):
+    """The account cannot connect until the owner acts: a revoked token, a missing intent."""

@@ -1,0 +1,103 @@
+"""What platforms and the runtime say to each other, in no platform's vocabulary."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """A member or a bot. `id` is namespaced, as in `discord:42`; `name` identifies nobody."""
+
+    id: str
+    name: str
+    is_bot: bool = False
+
+
+class Visibility(StrEnum):
+    DIRECT = "direct"
+    """One person's DM."""
+    PRIVATE = "private"
+    """Only those in the room, which is also the answer when in doubt."""
+    PUBLIC = "public"
+    """Every member of the room's community."""
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """A DM, channel, thread or topic."""
+
+    id: str
+    """Namespaced, and the same for all of the owner's accounts; but a DM's includes the account."""
+    visibility: Visibility
+    address: str = ""
+    """What the adapter needs in order to send here. Nothing else reads it."""
+    community: str | None = None
+    """The namespaced id of the server that the room is in."""
+    chats: tuple[str, ...] = ()
+    """The platform's own ids of the room and those it is nested in, for allow and deny lists."""
+
+
+class Addressing(StrEnum):
+    """How a message points at the account that saw it."""
+
+    NONE = "none"
+    MENTION = "mention"
+    REPLY = "reply"
+    DIRECT = "direct"
+    """Everything said in this room is meant for the cast, as in a DM."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """The message that another one replies to."""
+
+    id: str
+    author: Person
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A message as one account saw it."""
+
+    id: str
+    """Namespaced and unique. It includes the account where each account sees its own ids."""
+    account: str
+    room: Room
+    author: Person
+    text: str
+    """Plain text, with mentions spelt `@name`. A command reads `/name arguments`."""
+    at: datetime
+    addressing: Addressing = Addressing.NONE
+    ref: str = ""
+    """What the adapter needs in order to reply to this message. Nothing else reads it."""
+    quote: Quote | None = None
+    fingerprint: str | None = None
+    """Where `id` differs between accounts: what they all see alike, such as author and text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Persona:
+    """As much of a character as a platform shows."""
+
+    id: str
+    name: str
+    picture: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One message to send, short enough for the platform."""
+
+    nonce: str
+    """At most 25 characters, and the same on every try, across restarts too."""
+    room: Room
+    text: str
+    persona: Persona | None = None
+    """Who speaks. None for Memekin's own notices and its answers to commands."""
+    answers: Message | None = None
+    """The message being answered: set on a reply's first part, and on all of a command's."""
+    crowded: bool = False
+    """Others are talking here, so it must be plain whom this answers."""

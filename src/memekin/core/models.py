@@ -1,0 +1,68 @@
+"""The contracts of chat models and embedders."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+
+
+@dataclass(frozen=True, slots=True)
+class ChatMessage:
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """A model's answer as it came, before cleaning."""
+
+    text: str
+    tokens: int
+    """Read and written together: as the server counted them, else estimated."""
+    truncated: bool = False
+    """The output cap stopped it."""
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The budget that a prompt for this model must fit."""
+
+    async def start(self) -> None:
+        """Download and load what is needed. `complete` does so itself if nobody did."""
+
+    async def complete(self, prompt: Sequence[ChatMessage]) -> Completion:
+        """Raises `ModelUnavailable` once its own few retries are spent, or `ModelError`."""
+
+    async def close(self) -> None: ...
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Vectors are comparable only if they were made under the same name."""
+
+    async def start(self) -> None:
+        """Download and load what is needed. `embed` does so itself if nobody did."""
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row of unit length per text. Raises `ModelError`."""
+
+    async def close(self) -> None: ...
+
+
+def estimate_tokens(text: str) -> int:
+    """A count that errs on the high side, without any one model's tokenizer."""
+    plain = len(text.encode("ascii", "ignore"))
+    other_bytes = len(text.encode("utf-8", "replace")) - plain
+    return (2 * plain + 6) // 7 + other_bytes

@@ -1,0 +1,107 @@
+"""The contract between the runtime and a platform adapter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from memekin.core.findings import Finding
+from memekin.core.messages import Message, Part, Persona, Room
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """At most `count` sends in any `seconds`, shared by all of an account's sends with `key`."""
+
+    key: str
+    count: int
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class CommandSpec:
+    """A chat command, as a platform's menu lists it."""
+
+    name: str
+    description: str
+    argument: str | None = None
+    """The name of its one optional argument. One named `character` is completed from the cast."""
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    """The last message that an account handed over from a room."""
+
+    room: Room
+    ref: str
+
+
+class Host(Protocol):
+    """The runtime, as one account's adapter sees it."""
+
+    @property
+    def commands(self) -> Sequence[CommandSpec]: ...
+
+    async def accept(self, messages: Sequence[Message]) -> None:
+        """Return once the messages are durably stored, however long that takes.
+
+        Handing one over twice is harmless.
+        """
+
+    def ready(self) -> None:
+        """Say that the account is connected and that all it missed has been accepted."""
+
+    async def bookmarks(self) -> Sequence[Bookmark]:
+        """Where reading stopped in each recently active room, the most recent first."""
+
+    async def known_rooms(self, community: str) -> Sequence[Room]:
+        """The rooms of a community in which something was said, as they were last described."""
+
+    async def room_changed(self, room: Room) -> None:
+        """Say that who can read a room has changed."""
+
+    async def room_moved(self, old: Room, new: Room) -> None:
+        """Say that the platform gave a room a new id."""
+
+
+class Platform(Protocol):
+    """One account. It translates; retries, pacing and memory belong to the runtime."""
+
+    @property
+    def id(self) -> str:
+        """The bot's own id as a `Person`, known without connecting."""
+
+    @property
+    def cast(self) -> Sequence[Persona]:
+        """The characters on this account. The first is its own voice."""
+
+    @property
+    def text_limit(self) -> int:
+        """The most UTF-16 units in a part's text, which leaves room for what `send` adds."""
+
+    @property
+    def needs_bookmarks(self) -> bool:
+        """Whether the platform forgets what a disconnected bot missed."""
+
+    async def listen(self, host: Host) -> None:
+        """Connect and hand over messages until cancelled.
+
+        Raises `RetryLater` to be called again after a pause, or `NeedsOwner`. Sending keeps
+        working after this is cancelled, until `close`.
+        """
+
+    async def send(self, part: Part) -> str:
+        """Send one part, pinging nobody, and return the id that a `Quote` of it would have.
+
+        Raises `RetryLater`, `SendRefused` or `NeedsOwner`.
+        """
+
+    async def show_typing(self, room: Room) -> None:
+        """Show that a reply is coming, for the next five seconds at least. Raises like `send`."""
+
+    def rates(self, room: Room) -> Sequence[Rate]:
+        """The flood limits that a send to this room counts against."""
+
+    async def diagnose(self) -> Sequence[Finding]:
+        """Test the token and the account's set-up, changing nothing."""
+
+    async def close(self) -> None: ...

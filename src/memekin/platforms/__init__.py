@@ -1,0 +1,1 @@
+"""Adapters that translate between a platform and the runtime, and do nothing else."""

@@ -1,0 +1,61 @@
+"""What every stand-in server shares."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+from aiohttp import web
+
+T = TypeVar("T")
+
+
+class StandIn:
+    """An HTTP server on a free loopback port, run with `async with`."""
+
+    def __init__(self) -> None:
+        self.port = 0
+        self._runner: web.AppRunner | None = None
+        self._change = asyncio.Event()
+
+    def routes(self) -> list[web.RouteDef]:
+        raise NotImplementedError
+
+    @property
+    def origin(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    async def start(self) -> None:
+        """Begin to serve. After `stop`, on the same port and with the same state."""
+        app = web.Application(client_max_size=32 * 2**20)
+        app.add_routes(self.routes())
+        self._runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
+        )
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
+        self.port = self._runner.addresses[0][1]
+
+    async def stop(self) -> None:
+        """Drop every connection and refuse new ones, as in an outage."""
+        if self._runner:
+            await self._runner.cleanup()
+            self._runner = None
+
+    def changed(self) -> None:
+        """Wake those who wait in `until`."""
+        self._change.set()
+        self._change = asyncio.Event()
+
+    async def until(self, condition: Callable[[], T], timeout: float = 30) -> T:
+        """Wait until a condition on this server's state is truthy, and return its value."""
+        async with asyncio.timeout(timeout):
+            while not (value := condition()):
+                await self._change.wait()
+        return value
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()

@@ -1,0 +1,67 @@
+"""A host that records what an adapter hands it."""
+
+import asyncio
+import contextlib
+
+from memekin.core.platform import CommandSpec
+
+
+class RecordingHost:
+    commands = (
+        CommandSpec("talk", "Choose who answers you", "character"),
+        CommandSpec("help", "How this works"),
+    )
+
+    def __init__(self):
+        self.messages = []
+        self.saved_bookmarks = []
+        self.changed_rooms = []
+        self.moved_rooms = []
+        self.times_ready = 0
+        self.storing = asyncio.Event()
+        """Clear it, and `accept` hangs as it does while the database is down."""
+        self.storing.set()
+
+    async def accept(self, messages):
+        await self.storing.wait()
+        self.messages.extend(messages)
+
+    def ready(self):
+        self.times_ready += 1
+
+    async def bookmarks(self):
+        return self.saved_bookmarks
+
+    async def known_rooms(self, community):
+        rooms = [message.room for message in self.messages] + self.changed_rooms
+        return list({room.id: room for room in rooms if room.community == community}.values())
+
+    async def room_changed(self, room):
+        self.changed_rooms.append(room)
+
+    async def room_moved(self, old, new):
+        self.moved_rooms.append((old, new))
+
+
+async def eventually(condition, timeout=20):
+    async with asyncio.timeout(timeout):
+        while not (value := condition()):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    return value
+
+
+@contextlib.asynccontextmanager
+async def listening(platform, host=None):
+    """Run an adapter against a recording host, from the moment that it is ready."""
+    host = host or RecordingHost()
+    before = host.times_ready
+    task = asyncio.create_task(platform.listen(host))
+    try:
+        await eventually(lambda: host.times_ready > before or task.done())
+        if task.done():
+            task.result()
+        yield host
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+        await platform.close()
