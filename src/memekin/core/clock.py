@@ -29,7 +29,7 @@ def microseconds(moment: datetime) -> int:
 
 
 def backoff(first: float, longest: float) -> Iterator[float]:
-    """Waits in seconds that double up to `longest`, jittered so that retries do not march in step."""
+    """Waits in seconds that double up to `longest`, jittered to keep retries out of step."""
     wait = first
     while True:
         yield wait * random.uniform(0.75, 1.0)
