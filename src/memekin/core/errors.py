@@ -55,6 +55,10 @@ class RetryLater(PlatformError):
         self.after = after
 
 
+class SendUncertain(RetryLater):
+    """The request went out and no answer came, so the part may have arrived."""
+
+
 class SendRefused(PlatformError):
     """The platform will never take this part: the bot is blocked, kicked or lacks a permission."""
 

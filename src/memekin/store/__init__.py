@@ -1,0 +1,7 @@
+"""The document store: MongoDB and SQLite behind one interface, sealed and versioned."""
+
+from memekin.store.opening import open_store
+from memekin.store.store import Store
+from memekin.store.tables import Change, Counter, Filing, Table, Tag
+
+__all__ = ["Change", "Counter", "Filing", "Store", "Table", "Tag", "open_store"]

@@ -1,0 +1,82 @@
+"""The narrow interface that both databases offer. It sees only hashes and sealed bytes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    id: str
+    body: bytes = b""
+    rank: int = 0
+    """Its place in the order that `find` follows. Ties go by id."""
+    tags: tuple[str, ...] = ()
+    """The indexed values by which `find` can select it."""
+    expires: float | None = None
+    """The Unix time from which it counts as absent."""
+    count: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Put:
+    collection: str
+    document: Document
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    collection: str
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Increment:
+    """Add to a document's `count`, making the document if need be, and renew its expiry."""
+
+    collection: str
+    id: str
+    amount: int
+    expires: float | None = None
+
+
+Write: TypeAlias = Put | Delete | Increment
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    limit: int
+    tag: str | None = None
+    after: tuple[int, str] | None = None
+    """The rank and id at which the previous page ended."""
+    descending: bool = False
+
+
+class Documents(Protocol):
+    """Every method raises `StoreUnavailable` when trying again later may work."""
+
+    @property
+    def description(self) -> str:
+        """Which database this is, without its password."""
+
+    async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
+        """Those of the documents that exist, in any order."""
+
+    async def find(self, collection: str, query: Query) -> list[Document]: ...
+
+    async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
+        """Store a document unless its id is taken, and say whether it was stored."""
+
+    async def swap(self, collection: str, document: Document, expected: bytes) -> bool:
+        """Replace a document if its body is still `expected`, and say whether it was."""
+
+    async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
+        """Apply writes in order. A crash may leave only the first few applied.
+
+        Every write survives the end of this process; a `durable` one survives a power cut too.
+        """
+
+    async def sweep(self) -> None:
+        """Delete what has expired, and leave nothing deleted on disk where that is possible."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,177 @@
+"""Documents in MongoDB, through only those calls that PyMongo and Motor both have."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any, Self
+
+from pymongo import AsyncMongoClient, DeleteOne, IndexModel, ReplaceOne, UpdateOne, WriteConcern
+from pymongo import errors as mongo
+
+from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError, StoreUnavailable
+from memekin.store.documents import Delete, Document, Increment, Put, Query, Write
+
+PREFIX = "memekin_"
+"""Keeps our collections apart from those of an application whose database we share."""
+
+_TIMEOUTS_MS = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 30_000}
+_NOT_ALLOWED = {13, 18, 8000}
+"""The codes for unauthorised, failed authentication, and Atlas's own form of both."""
+
+
+class MongoDocuments:
+    def __init__(self, database: Any, clock: Clock) -> None:
+        """Use a PyMongo or Motor database that somebody else opened and will close."""
+        self.description = f"the MongoDB database {database.name!r}"
+        self._database = database
+        self._clock = clock
+        self._own_client: AsyncMongoClient[Any] | None = None
+        self._indexed: set[str] = set()
+
+    @classmethod
+    def connect(cls, url: str, clock: Clock) -> Self:
+        logging.getLogger("pymongo").setLevel(logging.INFO)  # at DEBUG it logs every command
+        defaults: dict[str, Any] = {
+            option: ms for option, ms in _TIMEOUTS_MS.items() if option.lower() not in url.lower()
+        }
+        try:
+            client: AsyncMongoClient[Any] = AsyncMongoClient(url, **defaults)
+            documents = cls(client.get_default_database("memekin"), clock)
+        except (mongo.PyMongoError, ValueError):
+            # The driver's own text may quote the password.
+            raise MemekinError(
+                "The `database` URL cannot be understood. Write it as "
+                "mongodb://USER:PASSWORD@HOST:PORT/NAME, with any : / or @ in the password "
+                "percent-encoded."
+            ) from None
+        documents._own_client = client
+        return documents
+
+    async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
+        with self._translated_errors():
+            cursor = self._database[PREFIX + collection].find(
+                {"_id": {"$in": list(ids)}, **self._live()}, batch_size=len(ids) + 1
+            )
+            return [_document(row) for row in await cursor.to_list(None)]
+
+    async def find(self, collection: str, query: Query) -> list[Document]:
+        where = self._live()
+        if query.tag is not None:
+            where["tags"] = query.tag
+        beyond, direction = ("$lt", -1) if query.descending else ("$gt", 1)
+        if query.after:
+            rank, id_ = query.after
+            where["rank"] = {beyond + "e": rank}
+            where["$nor"] = [{"rank": rank, "_id": {"$not": {beyond: id_}}}]
+        with self._translated_errors():
+            cursor = self._database[PREFIX + collection].find(
+                where,
+                sort=[("rank", direction), ("_id", direction)],
+                limit=query.limit,
+                batch_size=query.limit + 1,
+            )
+            return [_document(row) for row in await cursor.to_list(None)]
+
+    async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
+        expired = {"_id": document.id, "expires": {"$lte": self._now()}}
+        with self._translated_errors():
+            target = await self._writable(collection, durable)
+            try:
+                await target.replace_one(expired, _row(document), upsert=True)
+            except mongo.DuplicateKeyError:
+                return False
+        return True
+
+    async def swap(self, collection: str, document: Document, expected: bytes) -> bool:
+        unchanged = {"_id": document.id, "body": expected, **self._live()}
+        with self._translated_errors():
+            target = await self._writable(collection)
+            return bool((await target.replace_one(unchanged, _row(document))).matched_count)
+
+    async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
+        with self._translated_errors():
+            for collection, run in groupby(writes, key=lambda write: write.collection):
+                target = await self._writable(collection, durable)
+                await target.bulk_write([_request(write) for write in run])
+
+    async def sweep(self) -> None:
+        with self._translated_errors():
+            for name in await self._database.list_collection_names():
+                if name.startswith(PREFIX):
+                    await self._database[name].delete_many({"expires": {"$lte": self._now()}})
+
+    async def close(self) -> None:
+        if self._own_client:
+            await self._own_client.close()
+
+    def _now(self) -> float:
+        return self._clock.now().timestamp()
+
+    def _live(self) -> dict[str, Any]:
+        return {"expires": {"$not": {"$lte": self._now()}}}
+
+    async def _writable(self, collection: str, durable: bool = False) -> Any:
+        """Indexes are made at the first write, so that only reading changes nothing."""
+        target = self._database[PREFIX + collection]
+        if collection not in self._indexed:
+            await target.create_indexes(
+                [
+                    IndexModel([("tags", 1), ("rank", 1), ("_id", 1)]),
+                    IndexModel([("rank", 1), ("_id", 1)]),
+                    IndexModel("expires"),
+                ]
+            )
+            self._indexed.add(collection)
+        if durable:
+            return target.with_options(write_concern=WriteConcern(w="majority", j=True))
+        return target
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except mongo.PyMongoError as error:
+            if isinstance(error, mongo.OperationFailure) and error.code in _NOT_ALLOWED:
+                raise MemekinError(
+                    f"Access to {self.description} was refused. Check the user and password in "
+                    "the `database` URL, and that the user has the readWrite role."
+                ) from error
+            cause = str(error).partition(" (configured timeouts")[0].partition(", Timeout:")[0]
+            raise StoreUnavailable(
+                f"Cannot use {self.description}: {cause[:200]}. "
+                "Check that the server is running and that `database` names it."
+            ) from error
+
+
+def _request(write: Write) -> ReplaceOne[Any] | UpdateOne | DeleteOne:
+    match write:
+        case Put(_, document):
+            return ReplaceOne({"_id": document.id}, _row(document), upsert=True)
+        case Increment(_, id_, amount, expires):
+            change = {
+                "$inc": {"count": amount},
+                "$set": {"expires": expires},
+                "$setOnInsert": {"body": b"", "rank": 0, "tags": []},
+            }
+            return UpdateOne({"_id": id_}, change, upsert=True)
+        case Delete(_, id_):
+            return DeleteOne({"_id": id_})
+
+
+def _row(document: Document) -> dict[str, Any]:
+    return {
+        "_id": document.id,
+        "body": document.body,
+        "rank": document.rank,
+        "tags": list(document.tags),
+        "expires": document.expires,
+        "count": document.count,
+    }
+
+
+def _document(row: dict[str, Any]) -> Document:
+    return Document(
+        row["_id"], row["body"], int(row["rank"]), tuple(row["tags"]), row["expires"], row["count"]
+    )

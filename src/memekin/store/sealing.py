@@ -1,0 +1,40 @@
+"""Encryption of what is stored, and keyed hashes of what it is looked up by."""
+
+import hashlib
+import os
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+NONCE_BYTES = 12
+
+
+class BrokenSeal(Exception):
+    """The bytes were sealed under another key or for another place, or were changed since."""
+
+
+class Seal:
+    """AES-256-GCM and keyed BLAKE2b, under separate keys derived from one secret."""
+
+    def __init__(self, secret: bytes) -> None:
+        keys = HKDF(SHA256(), length=64, salt=None, info=b"memekin seal").derive(secret)
+        self._cipher = AESGCM(keys[:32])
+        self._hash_key = keys[32:]
+
+    def close(self, plain: bytes, place: str) -> bytes:
+        """Encrypt, bound to `place`, so that the result cannot be moved to another record."""
+        nonce = os.urandom(NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, plain, place.encode())
+
+    def open(self, sealed: bytes, place: str) -> bytes:
+        try:
+            return self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], place.encode())
+        except (InvalidTag, ValueError):
+            raise BrokenSeal from None
+
+    def digest(self, *words: str) -> str:
+        """A stand-in for words that can be compared but not read."""
+        data = "\0".join(words).encode("utf-8", "surrogatepass")
+        return hashlib.blake2b(data, key=self._hash_key, digest_size=16).hexdigest()

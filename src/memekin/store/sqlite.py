@@ -1,0 +1,189 @@
+"""Documents in an embedded SQLite file."""
+
+import asyncio
+import json
+import sqlite3
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError, StoreUnavailable
+from memekin.store.documents import Delete, Document, Increment, Put, Query, Write
+
+T = TypeVar("T")
+
+BUSY_TIMEOUT_SECONDS = 10
+SWEEP_BATCH = 500
+
+_TAG = """INSERT OR IGNORE INTO tags
+    SELECT DISTINCT new.collection, value, new.rank, new.id FROM json_each(new.tags);"""
+_UNTAG = """DELETE FROM tags WHERE collection = old.collection AND rank = old.rank AND id = old.id
+    AND tag IN (SELECT value FROM json_each(old.tags));"""
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS documents (
+    collection TEXT NOT NULL, id TEXT NOT NULL, rank INTEGER NOT NULL, expires REAL,
+    count INTEGER NOT NULL, tags TEXT NOT NULL, body BLOB NOT NULL,
+    PRIMARY KEY (collection, id));
+CREATE INDEX IF NOT EXISTS by_rank ON documents (collection, rank, id);
+CREATE INDEX IF NOT EXISTS by_expiry ON documents (expires) WHERE expires IS NOT NULL;
+CREATE TABLE IF NOT EXISTS tags (
+    collection TEXT, tag TEXT, rank INTEGER, id TEXT,
+    PRIMARY KEY (collection, tag, rank, id)) WITHOUT ROWID;
+CREATE TRIGGER IF NOT EXISTS tag AFTER INSERT ON documents BEGIN {_TAG} END;
+CREATE TRIGGER IF NOT EXISTS untag AFTER DELETE ON documents BEGIN {_UNTAG} END;
+CREATE TRIGGER IF NOT EXISTS retag AFTER UPDATE OF tags, rank ON documents
+    BEGIN {_UNTAG} {_TAG} END;
+COMMIT;
+"""
+
+_SELECT = "SELECT d.id, d.body, d.rank, d.tags, d.expires, d.count"
+_LIVE = "(d.expires IS NULL OR d.expires > :now)"
+_VALUES = "rank = :rank, expires = :expires, count = :count, tags = :tags, body = :body"
+_ADD = """INSERT INTO documents AS d
+    VALUES (:collection, :id, :rank, :expires, :count, :tags, :body)
+    ON CONFLICT (collection, id) DO UPDATE SET"""
+
+
+class SQLiteDocuments:
+    """One connection on one thread, so the event loop never waits for the disk."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self.description = str(path)
+        self._path = path
+        self._clock = clock
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
+        self._connection: sqlite3.Connection | None = None
+
+    async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
+        return await self._select(
+            f"""{_SELECT} FROM documents d WHERE d.collection = :collection
+                AND d.id IN (SELECT value FROM json_each(:ids)) AND {_LIVE}""",
+            collection=collection,
+            ids=json.dumps(list(ids)),
+        )
+
+    async def find(self, collection: str, query: Query) -> list[Document]:
+        if query.tag is None:
+            by, source = "d", "documents d WHERE"
+        else:
+            by, source = "t", "tags t CROSS JOIN documents d USING (collection, id) WHERE"
+            source += " t.tag = :tag AND"
+        beyond, direction = ("<", "DESC") if query.descending else (">", "ASC")
+        after = f"AND ({by}.rank, {by}.id) {beyond} (:rank, :id)" if query.after else ""
+        rank, id_ = query.after or (0, "")
+        return await self._select(
+            f"""{_SELECT} FROM {source} {by}.collection = :collection {after} AND {_LIVE}
+                ORDER BY {by}.rank {direction}, {by}.id {direction} LIMIT :limit""",
+            collection=collection,
+            tag=query.tag,
+            rank=rank,
+            id=id_,
+            limit=query.limit,
+        )
+
+    async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
+        sql = f"{_ADD} {_VALUES} WHERE NOT {_LIVE}"
+        row = _row(collection, document) | {"now": self._now()}
+        return await self._commit([(sql, row)], durable) > 0
+
+    async def swap(self, collection: str, document: Document, expected: bytes) -> bool:
+        sql = f"""UPDATE documents AS d SET {_VALUES}
+            WHERE collection = :collection AND id = :id AND body = :expected AND {_LIVE}"""
+        row = _row(collection, document) | {"expected": expected, "now": self._now()}
+        return await self._commit([(sql, row)]) > 0
+
+    async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
+        await self._commit([_statement(write) for write in writes], durable)
+
+    async def sweep(self) -> None:
+        sql = f"""DELETE FROM documents WHERE rowid IN
+            (SELECT rowid FROM documents WHERE expires <= :now LIMIT {SWEEP_BATCH})"""
+        while await self._commit([(sql, {"now": self._now()})]):
+            pass
+        await self._run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._run(lambda db: db.close())
+        self._thread.shutdown(wait=False)
+
+    def _now(self) -> float:
+        return self._clock.now().timestamp()
+
+    async def _select(self, sql: str, **values: object) -> list[Document]:
+        values["now"] = self._now()
+        rows = await self._run(lambda db: db.execute(sql, values).fetchall())
+        return [
+            Document(id_, body, rank, tuple(json.loads(tags)), expires, count)
+            for id_, body, rank, tags, expires, count in rows
+        ]
+
+    async def _commit(
+        self, statements: Sequence[tuple[str, dict[str, Any]]], durable: bool = False
+    ) -> int:
+        """Run statements as one transaction, and count the documents that they changed."""
+
+        def transaction(db: sqlite3.Connection) -> int:
+            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                return sum(db.execute(sql, values).rowcount for sql, values in statements)
+
+        return await self._run(transaction)
+
+    async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        loop = asyncio.get_running_loop()
+        try:
+            return await loop.run_in_executor(self._thread, lambda: work(self._connect()))
+        except (sqlite3.OperationalError, OSError) as error:
+            raise StoreUnavailable(
+                f"The database {self._path} cannot be used: {error}. "
+                "Check the disk's free space and the folder's permissions."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise MemekinError(
+                f"The database {self._path} is damaged: {error}. "
+                "Put a backup in its place, or move it away to start afresh."
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            if not self._path.exists():
+                self._path.touch(mode=0o600)
+            db = sqlite3.connect(self._path, timeout=BUSY_TIMEOUT_SECONDS, isolation_level=None)
+            try:
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("PRAGMA secure_delete = ON")
+                db.executescript(_SCHEMA)
+            except sqlite3.Error:
+                db.close()
+                raise
+            self._connection = db
+        return self._connection
+
+
+def _statement(write: Write) -> tuple[str, dict[str, Any]]:
+    match write:
+        case Put(collection, document):
+            return f"{_ADD} {_VALUES}", _row(collection, document)
+        case Increment(collection, id_, amount, expires):
+            row = _row(collection, Document(id_, expires=expires, count=amount))
+            return f"{_ADD} count = count + :count, expires = :expires", row
+        case Delete(collection, id_):
+            sql = "DELETE FROM documents WHERE collection = :collection AND id = :id"
+            return sql, {"collection": collection, "id": id_}
+
+
+def _row(collection: str, document: Document) -> dict[str, Any]:
+    return {
+        "collection": collection,
+        "id": document.id,
+        "rank": document.rank,
+        "expires": document.expires,
+        "count": document.count,
+        "tags": json.dumps(document.tags),
+        "body": document.body,
+    }

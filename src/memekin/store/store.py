@@ -1,0 +1,150 @@
+"""Typed records, sealed on their way into either database."""
+
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import TypeVar
+
+from memekin.store.documents import Delete, Document, Documents, Increment, Put, Query, Write
+from memekin.store.sealing import BrokenSeal, Seal
+from memekin.store.tables import Addition, Change, Counter, Removal, Saving, Table, Tag
+
+T = TypeVar("T")
+
+PAGE_SIZE = 250
+"""Small enough that unsealing a page holds the event loop for a few milliseconds at most."""
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    """The methods keep the contracts of their namesakes in `Documents`."""
+
+    def __init__(self, documents: Documents, seal: Seal) -> None:
+        self.documents = documents
+        self._seal = seal
+
+    async def get(self, table: Table[T], id: str) -> T | None:
+        return (await self.get_many(table, [id])).get(id)
+
+    async def get_many(self, table: Table[T], ids: Iterable[str]) -> dict[str, T]:
+        found = await self._fetch(table.name, ids)
+        opened = {id_: self._open(table, document) for id_, document in found.items()}
+        return {id_: record for id_, record in opened.items() if record is not None}
+
+    async def counts(self, counter: Counter, *ids: str) -> list[int]:
+        found = await self._fetch(counter.name, ids)
+        return [found[id_].count if id_ in found else 0 for id_ in ids]
+
+    async def newest(self, table: Table[T], tag: Tag | None = None, *, limit: int) -> list[T]:
+        """The records of highest rank, the highest first."""
+        query = Query(limit, self._tag(table, tag), descending=True)
+        return self._open_all(table, await self.documents.find(table.name, query))
+
+    async def pages(
+        self, table: Table[T], tag: Tag | None = None, *, from_rank: int | None = None
+    ) -> AsyncIterator[list[T]]:
+        """All the records, or all with a tag, in order of rank."""
+        start = None if from_rank is None else (from_rank, "")
+        query = Query(PAGE_SIZE, self._tag(table, tag), after=start)
+        while page := await self.documents.find(table.name, query):
+            yield self._open_all(table, page)
+            if len(page) < PAGE_SIZE:
+                return
+            query = replace(query, after=(page[-1].rank, page[-1].id))
+
+    async def all(
+        self, table: Table[T], tag: Tag | None = None, *, from_rank: int | None = None
+    ) -> list[T]:
+        pages = self.pages(table, tag, from_rank=from_rank)
+        return [record async for page in pages for record in page]
+
+    async def insert(self, table: Table[T], record: T) -> bool:
+        return await self.documents.insert(table.name, self._close(table, record))
+
+    async def update(self, table: Table[T], id: str, change: Callable[[T | None], T]) -> T:
+        """Replace a record by a function of it, which runs again if another writer came between."""
+        while True:
+            document = (await self._fetch(table.name, [id])).get(id)
+            old = self._open(table, document) if document else None
+            new = change(old)
+            if new == old:
+                return new
+            sealed = self._close(table, new)
+            if document is None:
+                stored = await self.documents.insert(table.name, sealed)
+            else:
+                stored = await self.documents.swap(table.name, sealed, document.body)
+            if stored:
+                return new
+
+    async def amend(self, table: Table[T], id: str, change: Callable[[T], T]) -> None:
+        """Like `update`, but a record that is gone stays gone."""
+        while document := (await self._fetch(table.name, [id])).get(id):
+            old = self._open(table, document)
+            if old is None or (new := change(old)) == old:
+                return
+            if await self.documents.swap(table.name, self._close(table, new), document.body):
+                return
+
+    async def write(self, *changes: Change, durable: bool = False) -> None:
+        for start in range(0, len(changes), PAGE_SIZE):
+            writes = [self._write(change) for change in changes[start : start + PAGE_SIZE]]
+            await self.documents.write(writes, durable=durable)
+
+    async def sweep(self) -> None:
+        await self.documents.sweep()
+
+    async def close(self) -> None:
+        await self.documents.close()
+
+    async def _fetch(self, collection: str, ids: Iterable[str]) -> dict[str, Document]:
+        plain = {self._seal.digest(collection, id_): id_ for id_ in ids}
+        hashed = list(plain)
+        found = {}
+        for start in range(0, len(hashed), PAGE_SIZE):
+            for document in await self.documents.get(collection, hashed[start : start + PAGE_SIZE]):
+                found[plain[document.id]] = document
+        return found
+
+    def _tag(self, table: Table[T], tag: Tag | None) -> str | None:
+        return self._seal.digest(table.name, *tag) if tag else None
+
+    def _write(self, change: Change) -> Write:
+        match change:
+            case Saving(table, record):
+                return Put(table.name, self._close(table, record))
+            case Removal(collection, id_):
+                return Delete(collection, self._seal.digest(collection, id_))
+            case Addition(collection, id_, amount, expires):
+                hashed = self._seal.digest(collection, id_)
+                return Increment(collection, hashed, amount, _timestamp(expires))
+
+    def _close(self, table: Table[T], record: T) -> Document:
+        filing = table.filing(record)
+        id_ = self._seal.digest(table.name, filing.id)
+        return Document(
+            id=id_,
+            body=self._seal.close(table.codec.dump_json(record), f"{table.name}/{id_}"),
+            rank=filing.rank,
+            tags=tuple(self._seal.digest(table.name, *tag) for tag in filing.tags),
+            expires=_timestamp(filing.expires),
+        )
+
+    def _open(self, table: Table[T], document: Document) -> T | None:
+        """One damaged record is reported and passed over, so that it cannot stop a room."""
+        place = f"{table.name}/{document.id}"
+        try:
+            return table.codec.validate_json(self._seal.open(document.body, place))
+        except BrokenSeal:
+            log.error("The record %s is damaged and was skipped. A backup may hold it.", place)
+            return None
+
+    def _open_all(self, table: Table[T], documents: Sequence[Document]) -> list[T]:
+        opened = (self._open(table, document) for document in documents)
+        return [record for record in opened if record is not None]
+
+
+def _timestamp(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None

@@ -1,0 +1,76 @@
+"""How a part of the program declares what it stores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+Tag: TypeAlias = tuple[str, str]
+"""An indexed field and its value, such as `("room", "telegram:42")`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filing:
+    """Where a record goes. The id and the tags are stored as keyed hashes."""
+
+    id: str
+    rank: int = 0
+    tags: Sequence[Tag] = ()
+    expires: datetime | None = None
+
+
+class Table(Generic[T]):
+    """A collection of one type of dataclass."""
+
+    def __init__(self, name: str, kind: type[T], filing: Callable[[T], Filing]) -> None:
+        self.name = name
+        self.filing = filing
+        self._kind = kind
+
+    @cached_property
+    def codec(self) -> TypeAdapter[T]:
+        return TypeAdapter(self._kind)
+
+    def put(self, record: T) -> "Change":
+        return Saving(self, record)
+
+    def delete(self, id: str) -> "Change":
+        return Removal(self.name, id)
+
+
+@dataclass(frozen=True, slots=True)
+class Counter:
+    """A collection of numbers that several processes can add to at once."""
+
+    name: str
+
+    def add(self, id: str, amount: int, expires: datetime | None = None) -> "Change":
+        return Addition(self.name, id, amount, expires)
+
+
+@dataclass(frozen=True, slots=True)
+class Saving:
+    table: Table[Any]
+    record: object
+
+
+@dataclass(frozen=True, slots=True)
+class Removal:
+    collection: str
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    collection: str
+    id: str
+    amount: int
+    expires: datetime | None
+
+
+Change: TypeAlias = Saving | Removal | Addition

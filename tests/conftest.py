@@ -1,0 +1,80 @@
+import os
+import uuid
+import warnings
+from urllib.parse import urlsplit
+
+import pymongo
+import pytest
+
+from memekin.store import open_store
+from memekin.testing.clock import FakeClock
+from tests.support.mongo import Mongod, NoBuild, find_mongod
+
+OWNERS_VARIABLES = (
+    "DISCORD_TOKEN",
+    "TELEGRAM_TOKEN",
+    "MEMEKIN_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test gets an empty home and working folder, and none of the developer's secrets."""
+    before = dict(os.environ)
+    folder = tmp_path_factory.mktemp("home")
+    os.environ["MEMEKIN_HOME"] = str(folder)
+    for name in OWNERS_VARIABLES:
+        os.environ.pop(name, None)
+    monkeypatch.chdir(tmp_path_factory.mktemp("project"))
+    yield folder
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture(scope="session")
+def mongod_installed():
+    try:
+        find_mongod()
+    except NoBuild:
+        message = "MONGODB IS NOT TESTED: no build for this platform. Set MEMEKIN_TEST_MONGO_URL."
+        warnings.warn(message, stacklevel=1)
+        pytest.skip(message)
+
+
+@pytest.fixture(scope="session")
+def mongo_server(request, tmp_path_factory):
+    if url := os.environ.get("MEMEKIN_TEST_MONGO_URL"):
+        yield url
+        return
+    request.getfixturevalue("mongod_installed")
+    with Mongod(tmp_path_factory.mktemp("mongod")) as server:
+        yield server.url
+
+
+@pytest.fixture
+def mongo_url(mongo_server):
+    """The URL of a new, empty database."""
+    name = f"memekin_test_{uuid.uuid4().hex}"
+    yield urlsplit(mongo_server)._replace(path=f"/{name}").geturl()
+    with pymongo.MongoClient(mongo_server) as client:
+        client.drop_database(name)
+
+
+@pytest.fixture(params=["sqlite", "mongodb"])
+def database(request):
+    """The `database` setting, once for each store."""
+    return request.getfixturevalue("mongo_url") if request.param == "mongodb" else None
+
+
+@pytest.fixture
+async def store(database, home, clock):
+    store = await open_store(database, home, clock)
+    yield store
+    await store.close()

@@ -1,0 +1,128 @@
+"""The contract that every database keeps."""
+
+import asyncio
+import random
+from dataclasses import replace
+
+import pytest
+from motor.motor_asyncio import AsyncIOMotorClient
+
+from memekin.store.documents import Delete, Document, Increment, Put, Query
+from memekin.store.mongo import MongoDocuments
+from memekin.store.sqlite import SQLiteDocuments
+
+
+@pytest.fixture(params=["sqlite", "pymongo", "motor"])
+def driver(request):
+    return request.param, None if request.param == "sqlite" else request.getfixturevalue(
+        "mongo_url"
+    )
+
+
+@pytest.fixture
+async def connect(driver, tmp_path, clock):
+    name, url = driver
+    opened, clients = [], []
+
+    def connect():
+        if name == "sqlite":
+            opened.append(SQLiteDocuments(tmp_path / "test.db", clock))
+        elif name == "pymongo":
+            opened.append(MongoDocuments.connect(url, clock))
+        else:
+            clients.append(AsyncIOMotorClient(url))
+            opened.append(MongoDocuments(clients[-1].get_default_database(), clock))
+        return opened[-1]
+
+    yield connect
+    for documents in opened:
+        await documents.close()
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture
+def db(connect):
+    return connect()
+
+
+def ids(documents):
+    return [document.id for document in documents]
+
+
+async def test_a_document_comes_back_as_it_went_in(db, clock):
+    document = Document("a", b"\x00\xff", 2**62, ("x", "y"), clock.now().timestamp() + 0.5, 7)
+    assert await db.insert("c", document, durable=True)
+    assert await db.get("c", ["a", "missing"]) == [document]
+    assert await db.get("other", ["a"]) == []
+    assert await db.get("c", []) == []
+
+
+async def test_of_many_inserts_of_one_id_from_two_connections_one_wins(connect):
+    connections = [connect(), connect()]
+    await connections[0].get("c", ["a"])
+    attempts = [connections[n % 2].insert("c", Document("a", bytes([n]))) for n in range(10)]
+    won = await asyncio.gather(*attempts)
+    assert won.count(True) == 1
+    assert await connections[1].get("c", ["a"]) == [Document("a", bytes([won.index(True)]))]
+
+
+async def test_a_swap_needs_the_expected_body(db):
+    assert not await db.swap("c", Document("a", b"new"), b"old")
+    await db.insert("c", Document("a", b"old", tags=("before",)))
+    assert not await db.swap("c", Document("a", b"new"), b"other")
+    assert await db.swap("c", Document("a", b"new", tags=("after",)), b"old")
+    assert await db.find("c", Query(9, "before")) == []
+    assert await db.find("c", Query(9, "after")) == [Document("a", b"new", tags=("after",))]
+
+
+async def test_writes_apply_in_order_across_collections(db):
+    a, b = Document("a", b"1"), Document("b", b"2")
+    await db.write([Put("c", a), Put("d", a), Delete("c", "a"), Put("c", b), Delete("c", "none")])
+    assert await db.find("c", Query(9)) == [b]
+    assert await db.find("d", Query(9)) == [a]
+
+
+async def test_no_increment_is_lost(connect):
+    connections = [connect(), connect()]
+    await connections[0].get("c", ["n"])
+    await asyncio.gather(*(connections[n % 2].write([Increment("c", "n", 3)]) for n in range(40)))
+    assert await connections[0].get("c", ["n"]) == [Document("n", count=120)]
+
+
+async def test_what_has_expired_is_absent_and_then_swept(db, clock):
+    mortal = Document("a", b"1", tags=("t",), expires=clock.now().timestamp() + 10)
+    await db.write([Put("c", mortal), Put("c", replace(mortal, id="b")), Put("c", Document("z"))])
+    clock.advance(seconds=10)
+    assert await db.get("c", ["a"]) == []
+    assert await db.find("c", Query(9, "t")) == []
+    assert not await db.swap("c", Document("a", b"2"), b"1")
+    assert await db.insert("c", Document("a", b"3"))
+
+    await db.sweep()
+    clock.advance(seconds=-10)
+    assert ids(await db.find("c", Query(9))) == ["a", "z"]
+
+
+@pytest.mark.parametrize("descending", [False, True])
+async def test_pages_follow_rank_and_then_id_after_any_history(db, descending):
+    rng = random.Random(1)
+    model, writes = {}, []
+    for _ in range(300):
+        id_ = f"{rng.randrange(80):02}"
+        if rng.random() < 0.2:
+            model.pop(id_, None)
+            writes.append(Delete("c", id_))
+        else:
+            tags = tuple(rng.choices("xyz", k=rng.randrange(3)))
+            model[id_] = Document(id_, b"", rng.randrange(-3, 6), tags)
+            writes.append(Put("c", model[id_]))
+    await db.write(writes)
+
+    for tag in (None, "x", "y"):
+        found, query = [], Query(7, tag, descending=descending)
+        while page := await db.find("c", query):
+            found += page
+            query = replace(query, after=(page[-1].rank, page[-1].id))
+        wanted = [document for document in model.values() if tag in (None, *document.tags)]
+        assert found == sorted(wanted, key=lambda d: (d.rank, d.id), reverse=descending)
