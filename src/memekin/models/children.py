@@ -1,0 +1,92 @@
+"""Child processes that cannot outlive their parent.
+
+The parent writes one line of JSON to the child's stdin and keeps the pipe open. However the parent
+ends, the pipe closes, and the child exits. The child reports in lines of JSON on its stdout.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+_EXIT_SECONDS = 2
+
+# Out of the terminal's process group, so that Ctrl-C reaches the parent alone.
+if sys.platform == "win32":
+    _DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    _DETACHED: dict[str, Any] = {"start_new_session": True}
+
+
+class Child:
+    """The parent's end."""
+
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self.process = process
+
+    @classmethod
+    async def spawn(
+        cls,
+        module: str,
+        job: Mapping[str, object],
+        environment: Mapping[str, str],
+        stderr: int | None = None,
+    ) -> Self:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", module),  # -P: import nothing from the working folder.
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            env=environment,
+            **_DETACHED,
+        )
+        assert process.stdin
+        process.stdin.write(json.dumps(job).encode() + b"\n")
+        return cls(process)
+
+    async def report(self) -> dict[str, str] | None:
+        """The child's next report, or None once it has exited."""
+        assert self.process.stdout
+        while line := await self.process.stdout.readline():
+            with contextlib.suppress(ValueError):  # Something printed while Python was starting.
+                return dict(json.loads(line))
+        await self.process.wait()
+        return None
+
+    async def stop(self) -> None:
+        assert self.process.stdin
+        self.process.stdin.close()
+        try:
+            await asyncio.wait_for(self.process.wait(), _EXIT_SECONDS)
+        except TimeoutError:
+            with contextlib.suppress(ProcessLookupError):
+                self.process.kill()
+            await self.process.wait()
+
+
+class Parent:
+    """The child's end. From its making on, the process exits when the parent's pipe closes."""
+
+    def __init__(self) -> None:
+        self.job: dict[str, Any] = json.loads(sys.stdin.buffer.readline() or sys.exit())
+        self.before_exit: Callable[[], object] = lambda: None
+        self._reports = os.dup(1)
+        os.dup2(2, 1)  # Whatever a library prints must not pass for a report.
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def report(self, **fields: str) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._reports, json.dumps(fields).encode() + b"\n")
+
+    def _watch(self) -> None:
+        try:
+            while os.read(0, 1):
+                pass
+            self.before_exit()
+        finally:
+            os._exit(0)

@@ -1,0 +1,92 @@
+"""The cache of downloaded models. A child process fills it, so a download can stop at once."""
+
+import logging
+import os
+import re
+from enum import StrEnum
+from pathlib import Path
+
+from memekin.core.errors import ModelError, ModelUnavailable
+from memekin.core.paths import cache_folder
+from memekin.models.children import Child
+
+log = logging.getLogger(__name__)
+
+EMBEDDER_WEIGHTS = "onnx/model_quantized.onnx"
+EMBEDDER_TOKENIZER = "tokenizer.json"
+
+_REPO = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+_QUANTISATIONS = ("q4_k_m", "q4_k_s", "q5_k_m", "q4_0", "q6_k", "q8_0")
+_SHARD = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
+
+
+class Task(StrEnum):
+    CHAT_MODEL = "chat model"
+    EMBEDDER = "embedder"
+    CONVERSION = "conversion"
+
+
+class DownloadRefused(ModelError):
+    """The hub was reached, and will not give this model."""
+
+
+ERRORS = {error.__name__: error for error in (DownloadRefused, ModelUnavailable, ModelError)}
+
+
+def is_repo(name: str) -> bool:
+    return bool(_REPO.fullmatch(name))
+
+
+def cached_folder(name: str) -> Path:
+    return cache_folder() / "models" / name.replace("/", "--")
+
+
+def is_complete(task: Task, folder: Path) -> bool:
+    if task is Task.EMBEDDER:
+        return all((folder / file).is_file() for file in (EMBEDDER_WEIGHTS, EMBEDDER_TOKENIZER))
+    return gguf_in(folder) is not None
+
+
+def gguf_in(folder: Path) -> Path | None:
+    files = choose_gguf([path.name for path in folder.glob("*.gguf")])
+    return folder / files[0] if files else None
+
+
+def choose_gguf(files: list[str]) -> list[str]:
+    """The quantisation best suited to a CPU: its one file, or its shards in order."""
+
+    def rank(file: str) -> int:
+        matches = (n for n, name in enumerate(_QUANTISATIONS) if name in file.lower())
+        return next(matches, len(_QUANTISATIONS))
+
+    models = sorted(file for file in files if file.endswith(".gguf") and "mmproj" not in file)
+    if not models:
+        return []
+    best = min(models, key=lambda file: (rank(file), bool(_SHARD.search(file))))
+    if not _SHARD.search(best):
+        return [best]
+    return [file for file in models if file != _SHARD.sub("", file) == _SHARD.sub("", best)]
+
+
+async def fetch(task: Task, source: str, folder: Path) -> None:
+    """Fill a cache folder from a repository or, for a conversion, from the owner's folder."""
+    job = {"task": task, "source": source, "folder": str(folder)}
+    environment = {
+        "HF_HUB_VERBOSITY": "error",
+        **os.environ,
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_XET_CHUNK_CACHE_SIZE_BYTES": "0",  # That cache would be a second copy.
+    }
+    child = await Child.spawn("memekin.models.fetcher", job, environment)
+    try:
+        while report := await child.report():
+            if "error" in report:
+                raise ERRORS[report["error"]](report["text"])
+            log.info("%s", report["text"])
+    finally:
+        await child.stop()
+    if child.process.returncode:
+        raise ModelUnavailable(
+            f"The process that prepares {source} ended with code {child.process.returncode}. "
+            "Check that there is free memory, and try again."
+        )

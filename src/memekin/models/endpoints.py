@@ -1,0 +1,169 @@
+"""From what the owner wrote to a server's address, key and habits."""
+
+import dataclasses
+import ipaddress
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from memekin.core.errors import MemekinError
+from memekin.core.settings import ModelSettings
+
+_TUNABLE = {"timeout", "concurrency", "prompt_tokens", "reply_tokens", "temperature"}
+_OLLAMA_PORT = 11434
+_CHECK_API_KEY = "Check `api_key` under `model` in memekin.yaml"
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """One model on one OpenAI-compatible server. The defaults suit a hosted one."""
+
+    name: str
+    """As the owner knows it."""
+    model: str
+    """As the server knows it."""
+    base_url: str
+    key: str | None = field(default=None, repr=False)
+    timeout: float = 60
+    concurrency: int = 32
+    prompt_tokens: int = 3000
+    reply_tokens: int = 1000
+    temperature: float | None = None
+    cap_field: str = "max_tokens"
+    extra_body: Mapping[str, object] = field(default_factory=dict)
+    check_key: str = _CHECK_API_KEY
+    check_name: str = "Check the model's `name`, and `base_url`, which usually ends in /v1"
+    check_server: str = "Check `base_url`, and that the server is running"
+
+    def tuned(self, settings: ModelSettings) -> "Endpoint":
+        """With the owner's numbers in place of the defaults."""
+        return dataclasses.replace(self, **settings.model_dump(include=_TUNABLE, exclude_none=True))
+
+    @property
+    def is_loopback(self) -> bool:
+        host = urlsplit(self.base_url).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+
+def resolve_endpoint(settings: ModelSettings) -> Endpoint:
+    """The endpoint of any model but a local one."""
+    return _defaults(settings).tuned(settings)
+
+
+def _defaults(settings: ModelSettings) -> Endpoint:
+    name = settings.name.strip()
+    key = _checked_key(
+        settings.api_key.get_secret_value() if settings.api_key else None, "`api_key`"
+    )
+    if settings.base_url is not None:
+        return Endpoint(name, name, _checked_url(settings.base_url, "The model's `base_url`"), key)
+    provider, _, model = (part.strip() for part in name.partition(":"))
+    if provider not in _PROVIDERS:
+        raise MemekinError(
+            f"The model {name!r} names no known provider. Write local, local:REPO_OR_PATH, "
+            "ollama:NAME, openai:NAME or openrouter:NAME, or give the server's `base_url`."
+        )
+    if not model:
+        raise MemekinError(f"The model {name!r} lacks a name. Write {provider}:NAME.")
+    return _PROVIDERS[provider](model, key)
+
+
+def _ollama(model: str, key: str | None) -> Endpoint:
+    # The default prompt and reply together fit Ollama's smallest context, 4096 tokens.
+    return Endpoint(
+        f"ollama:{model}",
+        model,
+        _ollama_url(os.environ.get("OLLAMA_HOST", "").strip()),
+        key,
+        timeout=180,
+        concurrency=2,
+        check_name=f"Run `ollama pull {model}`",
+        check_server="Start it with `ollama serve`, or set OLLAMA_HOST",
+    )
+
+
+def _openai(model: str, key: str | None) -> Endpoint:
+    # Where OPENAI_BASE_URL is set, that is the server which OPENAI_API_KEY is meant for.
+    url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+    return Endpoint(
+        f"openai:{model}",
+        model,
+        _checked_url(url, "OPENAI_BASE_URL"),
+        key or _required_key("OPENAI_API_KEY", "https://platform.openai.com/api-keys"),
+        reply_tokens=4000,  # Hidden reasoning counts against the cap.
+        cap_field="max_completion_tokens",
+        check_key=_CHECK_API_KEY if key else "Check OPENAI_API_KEY",
+        check_name="Check the model's name",
+        check_server="Check the network",
+    )
+
+
+def _openrouter(model: str, key: str | None) -> Endpoint:
+    return Endpoint(
+        f"openrouter:{model}",
+        model,
+        "https://openrouter.ai/api/v1",
+        key or _required_key("OPENROUTER_API_KEY", "https://openrouter.ai/keys"),
+        reply_tokens=2000,
+        check_key=_CHECK_API_KEY if key else "Check OPENROUTER_API_KEY",
+        check_name="Check the model's name, which has the form maker/model",
+        check_server="Check the network",
+    )
+
+
+_PROVIDERS = {"ollama": _ollama, "openai": _openai, "openrouter": _openrouter}
+
+
+def _ollama_url(host: str) -> str:
+    """OLLAMA_HOST may leave out the scheme, the host or the port."""
+    if "://" not in host:
+        host = host.rstrip("/")
+        if host.count(":") > 1 and not host.startswith("["):
+            host = f"[{host}]"
+        if ":" not in host.rpartition("]")[2]:
+            host = f"{host}:{_OLLAMA_PORT}"
+        host = f"http://{host}"
+    # The same variable tells Ollama where to listen, so it often says "everywhere".
+    for everywhere, here in (
+        ("//:", "//127.0.0.1:"),
+        ("//0.0.0.0", "//127.0.0.1"),
+        ("[::]", "[::1]"),
+    ):
+        host = host.replace(everywhere, here)
+    return _checked_url(host, "OLLAMA_HOST").removesuffix("/v1") + "/v1"
+
+
+def _checked_url(url: str, source: str) -> str:
+    """The errors do not quote the URL, because a wrong one may hold a key."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        host = (parts.hostname or "").encode("idna")
+        usable = parts.scheme in ("http", "https") and host and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in url or not url.isprintable():
+        raise MemekinError(f"{source} is not a web address. Write it as http://HOST:PORT/v1.")
+    if "@" in parts.netloc or "?" in url or "#" in url:
+        raise MemekinError(
+            f"{source} holds a password or a query, which would reach the log. "
+            "Remove it; a key goes in `api_key`."
+        )
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _required_key(variable: str, page: str) -> str:
+    if key := _checked_key(os.environ.get(variable), variable):
+        return key
+    raise MemekinError(f"{variable} is not set. Make a key at {page} and put it in .env.")
+
+
+def _checked_key(key: str | None, source: str) -> str | None:
+    key = (key or "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise MemekinError(f"{source} holds a character that no key has. Paste the key again.")
+    return key or None

@@ -1,0 +1,229 @@
+"""The child process that downloads and converts a model. A cache folder appears whole or not at
+all, and only one process at a time makes it."""
+
+import contextlib
+import io
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import filelock
+import httpx2
+import huggingface_hub
+from huggingface_hub import errors as hub_errors
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, tqdm
+
+from memekin.core.errors import ModelError, ModelUnavailable
+from memekin.models.children import Parent
+from memekin.models.downloads import (
+    EMBEDDER_TOKENIZER,
+    EMBEDDER_WEIGHTS,
+    DownloadRefused,
+    Task,
+    choose_gguf,
+    is_complete,
+)
+
+_LISTING_SECONDS = 15
+_PROGRESS_LINE_SECONDS = 5
+_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+
+Say = Callable[[str], None]
+
+
+def main() -> None:
+    parent = Parent()
+    task, source = Task(parent.job["task"]), parent.job["source"]
+    folder = Path(parent.job["folder"])
+
+    def say(text: str) -> None:
+        parent.report(text=text)
+
+    try:
+        with _named_errors(source, folder), _sole_maker(folder, source, say):
+            if not is_complete(task, folder):
+                with _staged(folder, parent) as staging:
+                    _MAKERS[task](source, staging, say)
+    except ModelError as error:
+        parent.report(error=type(error).__name__, text=str(error))
+
+
+@contextlib.contextmanager
+def _sole_maker(folder: Path, source: str, say: Say) -> Iterator[None]:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(f"{folder}.lock")
+    try:
+        lock.acquire(timeout=2)
+    except filelock.Timeout:
+        say(f"Waiting for another process that is preparing {source}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextlib.contextmanager
+def _staged(folder: Path, parent: Parent) -> Iterator[Path]:
+    """An empty folder that becomes `folder` if all goes well, and is removed if not."""
+    staging = Path(f"{folder}.partial")
+
+    def discard() -> None:
+        shutil.rmtree(staging, ignore_errors=True)
+
+    discard()
+    parent.before_exit = discard
+    try:
+        staging.mkdir()
+        yield staging
+        for file in staging.rglob("*"):
+            if file.is_file():
+                with file.open("r+b") as written:
+                    os.fsync(written.fileno())
+        shutil.rmtree(folder, ignore_errors=True)
+        staging.rename(folder)
+    finally:
+        parent.before_exit = lambda: None
+        discard()
+
+
+@contextlib.contextmanager
+def _named_errors(source: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, httpx2.HTTPError, hub_errors.XetDownloadError, RuntimeError) as error:
+        raise _explain(error, source, folder) from None
+    except hub_errors.HFValidationError:
+        raise ModelError(f"{source} is not a repository's name. Write it as OWNER/NAME.") from None
+
+
+def _explain(error: BaseException, source: str, folder: Path) -> ModelError:
+    if isinstance(error, hub_errors.LocalEntryNotFoundError) and error.__cause__:
+        error = error.__cause__
+    match error:
+        case hub_errors.HfHubHTTPError() if error.response.status_code in (401, 403, 404, 410, 451):
+            return DownloadRefused(
+                f"Hugging Face refused {source} ({error.response.status_code}). "
+                "Check its name; a gated or private model also needs HF_TOKEN."
+            )
+        case hub_errors.HfHubHTTPError():
+            cause = f"Hugging Face answered {error.response.status_code}. Try again later"
+        case hub_errors.OfflineModeIsEnabled():
+            cause = "HF_HUB_OFFLINE is set. Unset it for the first run"
+        case OSError(strerror=str(reason)) if not isinstance(error, ConnectionError):
+            return ModelError(
+                f"{source} cannot be stored in {folder.parent}: {reason}. "
+                "Check the free space and the permissions there."
+            )
+        case _:
+            cause = "the connection to Hugging Face failed. The first run needs the network"
+    return ModelUnavailable(f"{source} cannot be downloaded: {cause}.")
+
+
+class _Repo:
+    """One revision of a repository, so that its files belong together."""
+
+    def __init__(self, name: str, say: Say) -> None:
+        info = huggingface_hub.model_info(name, files_metadata=True, timeout=_LISTING_SECONDS)
+        self._name, self._revision, self._say = name, info.sha, say
+        self._sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
+        self.files = list(self._sizes)
+
+    def announce(self, files: list[str]) -> None:
+        megabytes = sum(self._sizes[file] for file in files) // 10**6
+        size = f" ({megabytes:,} MB)" if megabytes else ""
+        self._say(f"Downloading {self._name}{size}; this happens once")
+
+    def download(self, files: list[str], folder: Path) -> None:
+        for file in files:
+            huggingface_hub.hf_hub_download(
+                self._name,
+                file,
+                revision=self._revision,
+                local_dir=folder,
+                tqdm_class=_progress(self._say, shown=not file.endswith((".json", ".jinja"))),
+            )
+        shutil.rmtree(folder / ".cache", ignore_errors=True)
+
+
+def _progress(say: Say, shown: bool) -> type[tqdm]:
+    """A bar on a terminal, and elsewhere a line in the log now and then."""
+    options: dict[str, Any] = {"disable": not shown or are_progress_bars_disabled(), "leave": False}
+    terminal = sys.stderr.isatty()
+    if not terminal:
+        options |= {
+            "delay": _PROGRESS_LINE_SECONDS,
+            "mininterval": _PROGRESS_LINE_SECONDS,
+            "bar_format": "{desc}: {percentage:.0f}% of {total_fmt}B, {remaining} left",
+            "file": io.StringIO(),
+        }
+
+    class Progress(tqdm):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs | options)  # type: ignore[no-untyped-call]
+
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if terminal:
+                super().display(msg, pos)
+            elif msg is None:
+                say(str(self))
+
+    return Progress
+
+
+def _make_embedder(source: str, staging: Path, say: Say) -> None:
+    repo, files = _Repo(source, say), [EMBEDDER_TOKENIZER, EMBEDDER_WEIGHTS]
+    if missing := [file for file in files if file not in repo.files]:
+        raise ModelError(f"{source} has no {missing[0]}. Choose an embedder exported to ONNX.")
+    repo.announce(files)
+    repo.download(files, staging)
+
+
+def _make_chat_model(source: str, staging: Path, say: Say) -> None:
+    repo, originals = _Repo(source, say), staging / "originals"
+    if ggufs := choose_gguf(repo.files):
+        repo.announce(ggufs)
+        repo.download(ggufs, originals)
+        for file in ggufs:
+            (originals / file).rename(staging / Path(file).name)
+    else:
+        _download_safetensors(source, repo, originals)
+        _convert(source, originals, staging, say)
+    shutil.rmtree(originals)
+
+
+def _download_safetensors(source: str, repo: _Repo, folder: Path) -> None:
+    from memekin.models.convert import check_convertible
+
+    weights = [file for file in repo.files if fnmatch(file, "model*.safetensors")]
+    if not weights or "config.json" not in repo.files:
+        raise ModelError(f"{source} has no GGUF or safetensors weights. Choose a GGUF repository.")
+    repo.download(["config.json", *(f for f in _TOKENIZER_FILES if f in repo.files)], folder)
+    check_convertible(source, folder)  # Before gigabytes are spent on it.
+    repo.announce(weights)
+    repo.download(weights, folder)
+
+
+def _convert(source: str, originals: Path, staging: Path, say: Say) -> None:
+    from memekin.models.convert import convert
+
+    say(f"Converting {source} to 8-bit GGUF")
+    convert(source, originals, staging / "model-q8_0.gguf")
+
+
+def _make_conversion(source: str, staging: Path, say: Say) -> None:
+    _convert(source, Path(source), staging, say)
+
+
+_MAKERS = {
+    Task.CHAT_MODEL: _make_chat_model,
+    Task.EMBEDDER: _make_embedder,
+    Task.CONVERSION: _make_conversion,
+}
+
+if __name__ == "__main__":
+    main()

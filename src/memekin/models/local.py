@@ -1,0 +1,139 @@
+"""A chat model on this machine, served by llama.cpp in a child process."""
+
+import asyncio
+import logging
+import os
+import secrets
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError, ModelError, ModelUnavailable
+from memekin.core.settings import ModelSettings
+from memekin.models.children import Child
+from memekin.models.client import ServerModel
+from memekin.models.endpoints import Endpoint
+from memekin.models.startup import Startup
+from memekin.models.weights import Weights, default_weights, named_weights
+
+log = logging.getLogger(__name__)
+
+_SAMPLING = {"repeat_penalty": 1.1, "repeat_last_n": 64, "min_p": 0.1}
+_LEAST_CONTEXT_TOKENS = 4096
+_LOG_TAIL_BYTES = 8192
+
+# By default OpenMP threads spin while they wait, and two models on the same cores all but stop.
+_QUIET_THREADS = {"GOMP_SPINCOUNT": "1000", "OMP_WAIT_POLICY": "PASSIVE"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Server:
+    child: Child
+    base_url: str
+    log_tail: asyncio.Task[str]
+
+
+class LocalModel(ServerModel):
+    """Downloads its weights on first use, and starts its server again if that dies."""
+
+    def __init__(self, settings: ModelSettings, clock: Clock, home: Path) -> None:
+        _, colon, source = settings.name.partition(":")
+        self._source = source.strip()
+        if colon and not (self._source and self._source.isprintable()):
+            raise MemekinError("`local:` needs a GGUF file, a folder or a repository after it.")
+        defaults = Endpoint(
+            settings.name,
+            "local",
+            "http://127.0.0.1",
+            secrets.token_urlsafe(32),
+            timeout=180,
+            concurrency=1,
+            prompt_tokens=1100,
+            reply_tokens=100,
+            temperature=0.4,
+            extra_body=_SAMPLING,
+            check_server="Check that there is free memory",
+        )
+        super().__init__(defaults.tuned(settings), clock)
+        self._home = home
+        self._weights: Weights | None = None
+        self._running: _Server | None = None
+        self._launch = Startup(self._start_server)
+
+    @property
+    def name(self) -> str:
+        """With the default model's repository, once that is chosen."""
+        return f"local:{self._weights.source}" if self._weights else super().name
+
+    async def start(self) -> None:
+        await asyncio.gather(super().start(), self._base_url())
+
+    async def close(self) -> None:
+        await super().close()
+        self._running = None
+        if server := await self._launch.reset():
+            await server.child.stop()
+            await server.log_tail
+
+    async def _base_url(self) -> str:
+        if self._running and (code := self._running.child.process.returncode) is not None:
+            log.warning("The local model stopped with code %d; starting it again", code)
+            dead, self._running = self._running, None
+            await self._launch.reset()
+            await dead.child.stop()
+        return (await self._launch.result()).base_url
+
+    async def _start_server(self) -> _Server:
+        weights = await (
+            named_weights(self._source) if self._source else default_weights(self._home)
+        )
+        if weights != self._weights:
+            log.info("The local model is %s", weights.source)
+        self._weights = weights
+        self._running = await _serve(weights.file, self._endpoint)
+        return self._running
+
+
+async def _serve(file: Path, endpoint: Endpoint) -> _Server:
+    # The budget is an estimate, which a text of digits or symbols can exceed several times over.
+    context = max(_LEAST_CONTEXT_TOKENS, 2 * endpoint.prompt_tokens + endpoint.reply_tokens)
+    job = {
+        "file": str(file),
+        "key": endpoint.key,
+        "slots": endpoint.concurrency,
+        "context": context,
+    }
+    environment = {**_QUIET_THREADS, **os.environ}
+    child = await Child.spawn("memekin.models.llama_server", job, environment, subprocess.PIPE)
+    log_tail = asyncio.create_task(_tail(child))
+    try:
+        if report := await child.report():
+            return _Server(child, f"{report['address']}/v1", log_tail)
+    except asyncio.CancelledError:
+        await child.stop()
+        raise
+    await child.stop()
+    raise _load_failure(file, child.process.returncode, await log_tail)
+
+
+async def _tail(child: Child) -> str:
+    """Drain the child's stderr, which can quote prompts and so is shown only if loading fails."""
+    assert child.process.stderr
+    tail = b""
+    while chunk := await child.process.stderr.read(_LOG_TAIL_BYTES):
+        tail = (tail + chunk)[-_LOG_TAIL_BYTES:]
+    return tail.decode("utf-8", "replace")
+
+
+def _load_failure(file: Path, code: int | None, output: str) -> ModelError:
+    if code in (-9, -15):
+        return ModelUnavailable(
+            f"llama.cpp was killed while it loaded {file}. Check that there is free memory."
+        )
+    reasons = [line for line in output.splitlines() if "error" in line.lower()]
+    reason = reasons[0].strip()[:300] if reasons else f"it ended with code {code}"
+    return ModelError(
+        f"llama.cpp cannot load {file}: {reason}. If the file is damaged, delete it and "
+        "download it again; otherwise choose another `model`."
+    )

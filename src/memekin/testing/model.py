@@ -1,0 +1,191 @@
+"""A stand-in for an OpenAI-compatible model server, as strict as the strictest real ones."""
+
+import asyncio
+import re
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from aiohttp import web
+
+from memekin.testing.server import StandIn
+
+_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    body: dict[str, Any]
+    headers: Mapping[str, str]
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        return list(self.body["messages"])
+
+    @property
+    def text(self) -> str:
+        """The contents of all the messages, one after another."""
+        return "\n".join(message["content"] for message in self.messages)
+
+
+@dataclass(frozen=True, slots=True)
+class Truncated:
+    """An answer that the output cap stopped."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """An error body. With status 200, it is how OpenRouter reports a failed generation."""
+
+    status: int
+    message: str = "The stand-in was told to fail"
+    code: str | int | None = None
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """A body sent as it is: a string as HTML, anything else as JSON."""
+
+    body: object
+    status: int = 200
+
+
+Answer: TypeAlias = str | Truncated | Failure | Raw
+
+
+class ModelServer(StandIn):
+    """Answers with `reply`, which may be a function of the request. Checks `key` if given."""
+
+    def __init__(
+        self, reply: Answer | Callable[[ModelRequest], Answer] = "gm", *, key: str | None = None
+    ) -> None:
+        super().__init__()
+        self.reply = reply
+        self.key = key
+        self.fail_with: int | None = None
+        """A status for every request until it is None again. Scripted answers wait meanwhile."""
+        self.requests: list[ModelRequest] = []
+        """Every well-formed request, in order of arrival."""
+        self.waiting = 0
+        """How many requests `hold` is keeping now."""
+        self._script: deque[Answer] = deque()
+        self._released = asyncio.Event()
+        self._released.set()
+
+    @property
+    def base_url(self) -> str:
+        return f"{self.origin}/v1"
+
+    def script(self, *answers: Answer) -> None:
+        """Queue answers that are each given once, ahead of `reply`."""
+        self._script.extend(answers)
+
+    def hold(self) -> None:
+        """Keep requests unanswered until `release`."""
+        self._released.clear()
+
+    def release(self) -> None:
+        self._released.set()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/v1/chat/completions", self._complete)]
+
+    async def _complete(self, http: web.Request) -> web.Response:
+        try:
+            body = await http.json()
+        except ValueError:
+            body = None
+        if fault := _fault(body):
+            return _error(Failure(400, fault))
+        request = ModelRequest(body, http.headers)
+        self.requests.append(request)
+        self.changed()
+        if self.key and http.headers.get("Authorization") != f"Bearer {self.key}":
+            return _error(Failure(401, "Incorrect API key provided", "invalid_api_key"))
+        if not self._released.is_set():
+            await self._wait()
+        return _respond(request, self._answer(request))
+
+    async def _wait(self) -> None:
+        self.waiting += 1
+        self.changed()
+        try:
+            await self._released.wait()
+        finally:
+            self.waiting -= 1
+            self.changed()
+
+    def _answer(self, request: ModelRequest) -> Answer:
+        if self.fail_with is not None:
+            return Failure(self.fail_with)
+        if self._script:
+            return self._script.popleft()
+        return self.reply(request) if callable(self.reply) else self.reply
+
+
+def _fault(body: Any) -> str | None:
+    """Why some real server would refuse this request."""
+    match body:
+        case {"model": str(), "messages": [*messages]}:
+            pass
+        case _:
+            return "The body must be a JSON object with `model` and `messages`"
+    if not all(isinstance(m, dict) and isinstance(m.get("content"), str) for m in messages):
+        return "Every message must have text as its `content`"
+    if not all(_NAME.fullmatch(str(m["name"])) for m in messages if "name" in m):
+        return f"A message's `name` must match {_NAME.pattern}"
+    roles = [message.get("role") for message in messages]
+    turns = roles[1:] if roles[:1] == ["system"] else roles
+    if "system" in turns:
+        return "Only the first message may be a system message"
+    if turns[:1] != ["user"]:
+        return "The conversation must begin with a user turn"
+    if any(role != ("user", "assistant")[index % 2] for index, role in enumerate(turns)):
+        return "Roles must alternate between user and assistant"
+    return None
+
+
+def _respond(request: ModelRequest, answer: Answer) -> web.Response:
+    match answer:
+        case Failure():
+            return _error(answer)
+        case Raw(str(page), status):
+            return web.Response(text=page, status=status, content_type="text/html")
+        case Raw(body, status):
+            return web.json_response(body, status=status)
+        case Truncated(text):
+            return _completion(request, text, "length")
+        case _:
+            return _completion(request, answer, "stop")
+
+
+def _completion(request: ModelRequest, text: str, finish_reason: str) -> web.Response:
+    read, written = len(request.text) // 4 + 1, len(text) // 4 + 1
+    message = {"role": "assistant", "content": text}
+    return web.json_response(
+        {
+            "id": "chatcmpl-stand-in",
+            "object": "chat.completion",
+            "created": 0,
+            "model": request.body["model"],
+            "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+            "usage": {
+                "prompt_tokens": read,
+                "completion_tokens": written,
+                "total_tokens": read + written,
+            },
+        }
+    )
+
+
+def _error(failure: Failure) -> web.Response:
+    wait = failure.retry_after
+    return web.json_response(
+        {"error": {"message": failure.message, "code": failure.code}},
+        status=failure.status,
+        headers=None if wait is None else {"Retry-After": f"{wait:g}"},
+    )
