@@ -1,17 +1,63 @@
 """What `memekin.yaml` can say. Every key is optional."""
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
+
+
+class Invalid(ValueError):
+    """A value cannot be used. `problem` follows the key's name, and never repeats the value."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem}. {remedy}")
+        self.problem = problem
+        self.remedy = remedy
+
+
+def clean_token(token: str) -> str:
+    """A bot's token without the white space around it. Raises `Invalid`."""
+    token = token.strip()
+    if re.fullmatch(r"[A-Za-z0-9_.:+/=-]+", token):
+        return token
+    remedy = "Copy it again from the platform, with nothing before or after it"
+    if not token:
+        raise Invalid("is empty", remedy)
+    if re.search(r"\s", token):
+        raise Invalid("has a space or a line break inside", remedy)
+    raise Invalid("has a character that no token has, such as a quote or a bracket", remedy)
+
+
+def _web_address(url: str | None) -> str | None:
+    if url is None:
+        return None
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in url or not url.isprintable():
+        remedy = "Write it as `http://HOST:PORT/PATH` or `https://HOST/PATH`"
+        raise Invalid("is not a web address", remedy)
+    return url
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+    )
 
 
 class ModelSettings(Section):
     """A chat model. In the file, a bare string stands for `name`."""
+
+    shorthand_for: ClassVar[str] = "name"
 
     name: str = "local"
     """With `base_url`, the server's own name for it. Otherwise `local`, `local:REPO_OR_PATH`,
@@ -24,6 +70,18 @@ class ModelSettings(Section):
     prompt_tokens: int | None = Field(None, ge=500)
     reply_tokens: int | None = Field(None, ge=1)
     temperature: float | None = Field(None, ge=0, le=2)
+
+    _check_base_url = field_validator("base_url")(_web_address)
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is None:
+            return None
+        text = key.get_secret_value().strip()
+        if not (text.isascii() and text.isprintable()):
+            raise Invalid("has a character that no key has", "Copy it again from the provider")
+        return SecretStr(text)
 
     @property
     def is_local(self) -> bool:
@@ -60,6 +118,30 @@ class AccountSettings(Section):
     member_roles: tuple[str, ...] = ()
     """Discord roles, by name or id, that mean "every member" in servers that verify newcomers."""
 
+    _check_base_url = field_validator("base_url")(_web_address)
+
+    @field_validator("platform", mode="before")
+    @classmethod
+    def _in_any_case(cls, platform: object) -> object:
+        return platform.lower() if isinstance(platform, str) else platform
+
+    @field_validator("token")
+    @classmethod
+    def _clean_token(cls, token: SecretStr) -> SecretStr:
+        return SecretStr(clean_token(token.get_secret_value()))
+
+    @field_validator("characters")
+    @classmethod
+    def _as_ids(cls, characters: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(character.lower() for character in characters))
+
+    @field_validator("member_roles")
+    @classmethod
+    def _only_on_discord(cls, roles: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if roles and info.data.get("platform") == "telegram":
+            raise Invalid("does nothing on Telegram, which has no roles", "Remove it")
+        return roles
+
 
 class Settings(Section):
     characters: Path | None = None
@@ -72,3 +154,18 @@ class Settings(Section):
     """Seconds to wait for the rest of someone's thought."""
     limits: Limits = Limits()
     accounts: tuple[AccountSettings, ...] = ()
+
+    @field_validator("database")
+    @classmethod
+    def _is_mongodb(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.fullmatch(r"mongodb(\+srv)?://[^\s/]\S*", url.get_secret_value()):
+            remedy = "Start it with `mongodb://` or `mongodb+srv://`, or remove it to use SQLite"
+            raise Invalid("is not a MongoDB address", remedy)
+        return url
+
+    @field_validator("api", mode="before")
+    @classmethod
+    def _only_off(cls, api: object) -> bool:
+        if str(api).lower() not in ("false", "no", "off", "0"):
+            raise Invalid("cannot be switched on in this version", "Write `api: false`")
+        return False

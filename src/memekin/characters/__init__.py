@@ -1,0 +1,16 @@
+"""Characters, their files, and the cast that they make up."""
+
+from memekin.characters.cast import Cast, bundled_folder, load_cast
+from memekin.characters.character import Character, ExampleLine, Lines, Style
+from memekin.characters.file import load_character
+
+__all__ = [
+    "Cast",
+    "Character",
+    "ExampleLine",
+    "Lines",
+    "Style",
+    "bundled_folder",
+    "load_cast",
+    "load_character",
+]

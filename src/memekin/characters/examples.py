@@ -1,0 +1,112 @@
+"""Read `messageExamples`, in the long form and the short one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memekin.characters.character import ExampleLine, name_key
+from memekin.core.form import Form, closest, shown
+from memekin.core.yamlfile import Items, Node, Pairs, Text
+
+_MEMBER = re.compile(r"\{\{ ?(user|name)\d* ?\}\}|user ?\d*")
+_CHARACTER = re.compile(r"\{\{ ?(char|agent|agentname) ?\}\}|char|character|assistant")
+_SPOKEN = re.compile(r"([^:\n]{1,80}):\s+(.+)", re.DOTALL)
+_HOW = "Write `- user: their words`, then `- NAME: the answer`"
+
+
+@dataclass(frozen=True, slots=True)
+class _Said:
+    line: int
+    speaker: str
+    text: str
+
+
+def read_examples(
+    form: Form, node: Node, names: Sequence[str]
+) -> tuple[tuple[ExampleLine, ...], ...]:
+    """The conversations of the character that goes by `names`, which are none if it has no name."""
+    examples = []
+    for entries in _conversations(form, node):
+        before = len(form.faults)
+        spoken = [said for entry in entries for said in _lines(form, entry)]
+        lines = tuple(ExampleLine(said.text, _is_character(form, said, names)) for said in spoken)
+        if not lines or len(form.faults) > before:
+            continue
+        if names and not any(line.by_character for line in lines):
+            problem = f"{shown(names[0])} never speaks in this conversation"
+            form.fault(spoken[0].line, problem, "Give the answer under that name, or `{{char}}`")
+        examples.append(lines)
+    return tuple(examples)
+
+
+def _conversations(form: Form, node: Node) -> list[list[Node]]:
+    """Lines that follow one another without the outer dash are one conversation."""
+    conversations: list[list[Node]] = []
+    loose = False
+    for entry in form.entries(node):
+        whole = isinstance(entry, Items) or (
+            isinstance(entry, Pairs) and len(entry.pairs) > 1 and not _is_long_form(entry)
+        )
+        if whole or not loose:
+            conversations.append([])
+        conversations[-1] += form.entries(entry)
+        loose = not whole
+    return conversations
+
+
+def _is_long_form(entry: Pairs) -> bool:
+    keys = [key.value for key, _ in entry.pairs]
+    return any(closest(key, ["content", "text"], cutoff=0.85) for key in keys)
+
+
+def _lines(form: Form, entry: Node) -> list[_Said]:
+    if isinstance(entry, Pairs):
+        return _long_form(form, entry) if _is_long_form(entry) else _short_form(form, entry)
+    if isinstance(entry, Items):
+        form.fault(entry.line, "a conversation has a list where a line should be", _HOW)
+        return []
+    found = [_SPOKEN.fullmatch(line.strip()) for line in entry.value.split("\n") if line.strip()]
+    if not all(found):
+        form.fault(entry.line, "this example does not say who speaks", _HOW)
+    return [_Said(entry.line, said[1].strip(), said[2]) for said in found if said]
+
+
+def _short_form(form: Form, entry: Pairs) -> list[_Said]:
+    spoken = []
+    for speaker, words in entry.pairs:
+        if text := form.text(words, f"what {shown(speaker.value)} says"):
+            spoken.append(_Said(speaker.line, speaker.value, text))
+        elif text is not None:
+            remedy = "Add the words, in double quotes if they hold a comma or start with `#`"
+            form.fault(speaker.line, f"{shown(speaker.value)} says nothing", remedy)
+    return spoken
+
+
+def _long_form(form: Form, entry: Pairs) -> list[_Said]:
+    before = len(form.faults)
+    keys = form.keys(entry, "this example", ["user", "name", "content", "text"])
+    speakers = [keys[key] for key in ("user", "name") if key in keys]
+    contents = [keys[key] for key in ("content", "text") if key in keys]
+    if len(speakers) != 1 or len(contents) != 1:
+        if len(form.faults) == before:
+            remedy = "Write it as `{user: NAME, content: {text: WORDS}}`"
+            form.fault(entry.line, "this example needs one speaker and one text", remedy)
+        return []
+    words: Node | None = contents[0]
+    if not isinstance(contents[0], Text):
+        words = form.keys(contents[0], "`content`", ["text"], required=["text"]).get("text")
+    speaker = form.text(speakers[0], "the speaker")
+    text = form.text(words, "`text`") if words else None
+    return [_Said(entry.line, speaker, text)] if speaker and text else []
+
+
+def _is_character(form: Form, said: _Said, names: Sequence[str]) -> bool:
+    speaker = name_key(said.speaker)
+    if _MEMBER.fullmatch(speaker):
+        return False
+    if _CHARACTER.fullmatch(speaker) or speaker in map(name_key, names):
+        return True
+    if match := closest(speaker, reversed(names), cutoff=0.8):
+        problem = f"{shown(said.speaker)} is not the character's name (did you mean `{match}`?)"
+        form.fault(said.line, problem, "Correct it, or write `user` for anyone else")
+    return False

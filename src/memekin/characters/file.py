@@ -1,0 +1,154 @@
+"""Read one character file."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from memekin.characters.character import Character, Lines, Style, name_key
+from memekin.characters.examples import read_examples
+from memekin.characters.picture import read_picture
+from memekin.core.form import Form, shown
+from memekin.core.yamlfile import Items, Node, Pairs, Text, read_yaml
+
+MAX_NAME = 80
+"""Discord's limit for the name that a webhook speaks under."""
+MAX_LINE = 500
+
+KEYS = (
+    *("name", "aliases", "system", "bio", "lore", "topics", "adjectives", "style"),
+    *("messageExamples", "postExamples", "knowledge", "picture", "lines"),
+)
+_STYLES = ("all", "chat", "post")
+_LINES = ("unavailable", "limited")
+_ADVICE = {
+    **dict.fromkeys(KEYS, "Move it to the top level, with no indentation"),
+    **dict.fromkeys(_STYLES, "Indent it under `style`"),
+    **dict.fromkeys(_LINES, "Indent it under `lines`"),
+    **dict.fromkeys(("action", "actions"), "Remove it: this version has no actions"),
+    **dict.fromkeys(("description", "personality"), "Put its text under `bio`"),
+    **dict.fromkeys(("avatar", "image"), "Call it `picture`"),
+    **dict.fromkeys(("model", "modelProvider"), "Choose the model in `memekin.yaml`"),
+    **dict.fromkeys(("clients", "settings", "secrets"), "Use `memekin.yaml` and `.env` instead"),
+    "examples": "Call it `messageExamples` or `postExamples`",
+    "id": "Remove it: the id is the file's name",
+    "plugins": "Remove it: this version has no plugins",
+    "posts": "Remove it: this version has no scheduled posts",
+}
+_SOURCE = re.compile(
+    r"(path|directory|file|folder|feed|url): \S+|(https?://|\.{0,2}/|~/)\S+|\S+(/|\.(md|txt|pdf|html?))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class CharacterFile:
+    """A character and where it was written."""
+
+    path: Path
+    character: Character
+    lines: Mapping[str, int]
+    """The line of each top-level key's value."""
+
+
+def load_character(path: Path) -> Character:
+    """The character in a YAML file. Raises `FileFaults` with all that is wrong in it."""
+    return read_file(path).character
+
+
+def id_of(path: Path) -> str:
+    # macOS spells an accent in a file's name as two code points.
+    return unicodedata.normalize("NFC", path.stem).strip().lower()
+
+
+def read_file(path: Path) -> CharacterFile:
+    form = Form(path, _ADVICE)
+    keys = form.keys(read_yaml(path), "the file", KEYS, required=["name"])
+    if not (id_of(path) and id_of(path).isprintable()):
+        form.fault(None, "the file's name cannot serve as an id", "Rename it with plain letters")
+
+    def value(key: str) -> Node:
+        return keys.get(key, Text(1, ""))
+
+    name = _name(form, value("name"), "`name`")
+    aliases = _aliases(form, value("aliases"), name)
+    names = (name, *aliases, id_of(path)) if name else ()
+    character = Character(
+        id=id_of(path),
+        name=name,
+        aliases=aliases,
+        system="\n".join(_sentences(form, value("system"), "system")),
+        bio=_sentences(form, value("bio"), "bio"),
+        lore=_sentences(form, value("lore"), "lore"),
+        topics=_sentences(form, value("topics"), "topics"),
+        adjectives=_sentences(form, value("adjectives"), "adjectives"),
+        style=_style(form, value("style")),
+        message_examples=read_examples(form, value("messageExamples"), names),
+        post_examples=_sentences(form, value("postExamples"), "postExamples"),
+        knowledge=_knowledge(form, value("knowledge")),
+        picture=read_picture(form, value("picture")),
+        lines=_lines(form, value("lines")),
+    )
+    form.raise_faults()
+    return CharacterFile(path, character, {key: node.line for key, node in keys.items()})
+
+
+def _sentences(form: Form, node: Node, key: str) -> tuple[str, ...]:
+    return tuple(text.value for text in form.texts(node, f"`{key}`"))
+
+
+def _name(form: Form, node: Node, what: str) -> str:
+    name = form.text(node, what) or ""
+    if "\n" in name or len(name) > MAX_NAME:
+        problem = f"{what} is longer than one line of {MAX_NAME} characters"
+        form.fault(node.line, problem, "Shorten it, and describe the character under `bio`")
+    elif name and all(unicodedata.category(sign)[0] in "CMZ" for sign in name):
+        form.fault(node.line, f"{what} has nothing in it that can be seen", "Retype it")
+    return " ".join(name.split())
+
+
+def _aliases(form: Form, node: Node, name: str) -> tuple[str, ...]:
+    entries = form.texts(node, "`aliases`")
+    if isinstance(node, Text):
+        entries = [Text(node.line, part.strip()) for part in node.value.split(",")]
+    aliases: dict[str, str] = {}
+    for entry in entries:
+        alias = _name(form, entry, "an alias")
+        if alias and name_key(alias) != name_key(name):
+            aliases.setdefault(name_key(alias), alias)
+    return tuple(aliases.values())
+
+
+def _style(form: Form, node: Node) -> Style:
+    """Directions given with no `all`, `chat` or `post` above them apply always."""
+    if not isinstance(node, Pairs):
+        entries = node.items if isinstance(node, Items) else (node,)
+        if not any(map(_starts_a_style, entries)):
+            return Style(all=_sentences(form, node, "style"))
+    keys = form.keys(node, "`style`", _STYLES)
+    return Style(**{key: _sentences(form, value, key) for key, value in keys.items()})
+
+
+def _starts_a_style(node: Node) -> bool:
+    if isinstance(node, Pairs):
+        return any(key.value in _STYLES for key, _ in node.pairs)
+    return isinstance(node, Text) and node.value.startswith(tuple(f"{key}:" for key in _STYLES))
+
+
+def _knowledge(form: Form, node: Node) -> tuple[str, ...]:
+    entries = form.texts(node, "`knowledge`")
+    for entry in entries:
+        if _SOURCE.fullmatch(entry.value):
+            problem = f"{shown(entry.value)} names a file or a feed, which this version cannot read"
+            form.fault(entry.line, problem, "Write the facts here, as sentences")
+    return tuple(entry.value for entry in entries)
+
+
+def _lines(form: Form, node: Node) -> Lines:
+    lines = {}
+    for key, value in form.keys(node, "`lines`", _LINES).items():
+        lines[key] = form.text(value, f"`{key}`") or ""
+        if len(lines[key]) > MAX_LINE:
+            form.fault(value.line, f"`{key}` is longer than {MAX_LINE} characters", "Shorten it")
+    return Lines(**lines)

@@ -1,0 +1,60 @@
+"""Find and check a character's picture."""
+
+import io
+import warnings
+from pathlib import Path
+
+from memekin.core.errors import FileFaults
+from memekin.core.form import Form, did_you_mean, shown
+from memekin.core.textfile import read_bytes
+from memekin.core.yamlfile import Node
+
+MAX_BYTES = 8 * 1024 * 1024
+MAX_SIDE = 4096
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+
+
+def read_picture(form: Form, node: Node) -> Path | None:
+    """The picture's real path. It is uploaded, so it must be a picture and in the file's folder."""
+    if not (written := form.text(node, "`picture`")):
+        return None
+    what = f"the picture {shown(written)}"
+    folder = form.path.parent.resolve()
+    try:
+        path = (folder / written.replace("\\", "/")).resolve()
+        if "://" in written or written.startswith("~/") or not path.is_relative_to(folder):
+            remedy = "Save a copy beside this file, and give that name"
+            form.fault(node.line, f"{what} is outside this file's folder", remedy)
+        elif not path.exists():
+            others = (other.name for other in folder.iterdir() if other.name != form.path.name)
+            problem = f"{what} does not exist{did_you_mean(written, others)}"
+            form.fault(node.line, problem, "Put it beside this file, or remove `picture`")
+        elif flaw := _flaw(read_bytes(path, MAX_BYTES)):
+            form.fault(node.line, f"{what} {flaw}", "Save it again as a PNG of about 512 pixels")
+        else:
+            return path
+    except FileFaults as error:
+        [fault] = error.faults
+        form.fault(node.line, f"{what} cannot be used: {fault.problem}", fault.remedy)
+    except (OSError, RuntimeError):
+        form.fault(node.line, f"{what} cannot be reached", "Check its name and its permissions")
+    return None
+
+
+def _flaw(data: bytes) -> str | None:
+    from PIL import Image, UnidentifiedImageError
+
+    too_large = f"is more than {MAX_SIDE} pixels wide or high"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            picture = Image.open(io.BytesIO(data), formats=_FORMATS)
+            if max(picture.size) > MAX_SIDE:
+                return too_large
+            picture.load()
+    except Image.DecompressionBombError:
+        return too_large
+    except UnidentifiedImageError:
+        return "is not a PNG, JPEG, GIF or WebP file"
+    except (OSError, SyntaxError, ValueError):
+        return "is damaged or cut short"
+    return None

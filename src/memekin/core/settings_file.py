@@ -1,0 +1,238 @@
+"""Load `memekin.yaml`, `.env` and the defaults that depend on the machine."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from memekin.core.envfile import load_env
+from memekin.core.errors import Fault, FileFaults
+from memekin.core.form import Form, did_you_mean, listed, shown
+from memekin.core.settings import (
+    AccountSettings,
+    IdLists,
+    Invalid,
+    Limits,
+    ModelSettings,
+    Settings,
+    clean_token,
+)
+from memekin.core.textfile import refusal, unreadable
+from memekin.core.validation import Binder, Place
+from memekin.core.yamlfile import Node, Text, read_yaml
+
+__all__ = ["check_accounts", "find_settings", "load_env", "load_settings"]
+
+_TOKEN_VARIABLES = {"discord": "DISCORD_TOKEN", "telegram": "TELEGRAM_TOKEN"}
+_PROVIDERS = ("local", "ollama", "openai", "openrouter")
+_FILE_NAME = re.compile(r"memekin\.ya?ml(\.txt)?", re.IGNORECASE)
+_REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_]\w*) *\}|\$\{|\A\$[A-Z_][A-Z0-9_]*\Z")
+_PLATFORM_ID = re.compile(r"-?[0-9]+([:/_][0-9]+)?")
+_ID_LISTS = ("servers", "chats", "people")
+_ADVICE = {
+    **dict.fromkeys(Settings.model_fields, "Move it to the top level, with no indentation"),
+    **dict.fromkeys(ModelSettings.model_fields, "Indent it under `model`"),
+    **dict.fromkeys(Limits.model_fields, "Indent it under `limits`"),
+    **dict.fromkeys(IdLists.model_fields, "Indent it under an account's `allow` or `deny`"),
+    **dict.fromkeys(AccountSettings.model_fields, "Line it up with an account's other keys"),
+    **dict.fromkeys(_TOKEN_VARIABLES.values(), "Set it in `.env` instead"),
+    "base_url": "Indent it under `model`, or under an entry of `accounts`",
+    "characters": "Move it to the top level for a folder, or under an entry of `accounts`",
+    "plugins": "Remove it: this version has no plugins",
+}
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """The settings in `path`, else in the working folder's file, else the defaults.
+
+    Loads `.env` from beside the file and from the working folder first. Raises `FileFaults`.
+    """
+    path = path or find_settings()
+    folder = path.absolute().parent if path else Path.cwd()
+    binder = _SettingsBinder(Form(path or Path("memekin.yaml"), _ADVICE))
+    origins: dict[str, tuple[Path, int]] = {}
+    try:
+        for place in dict.fromkeys([folder, Path.cwd()]):
+            origins = {name: (place / ".env", n) for name, n in load_env(place).items()} | origins
+    except FileFaults as error:
+        binder.form.faults += error.faults
+    try:
+        data = binder.shape(read_yaml(path) if path else Text(1, ""), Settings)
+    except FileFaults as error:
+        raise FileFaults([*binder.form.faults, *error.faults]) from None
+
+    _settle_characters(binder, data, folder)
+    _settle_model(binder, data.get("model", {}), folder)
+    if "accounts" in data:
+        _check_tokens_and_ids(binder, data["accounts"])
+    else:
+        data["accounts"] = _accounts_from_environment(binder.form, origins)
+    settings = binder.validate(Settings, data)
+    binder.form.raise_faults()
+    assert settings is not None
+    return settings
+
+
+def find_settings() -> Path | None:
+    """The working folder's `memekin.yaml` or `memekin.yml`, in any case. Raises `FileFaults`."""
+    try:
+        names = [entry.name for entry in Path.cwd().iterdir()]
+    except OSError as error:
+        raise FileFaults([unreadable(Path(), error)]) from None
+    found = sorted(
+        (Path(name) for name in names if _FILE_NAME.fullmatch(name)),
+        key=lambda path: (path.suffix.lower() == ".txt", path),
+    )
+    usable = [path for path in found if path.suffix.lower() != ".txt"]
+    if len(usable) > 1:
+        raise refusal(usable[1], None, f"`{usable[0]}` is here too", "Keep one of the two")
+    if found and not usable:
+        raise refusal(found[0], None, "the name ends in `.txt`", "Rename it to `memekin.yaml`")
+    return usable[0] if usable else None
+
+
+def check_accounts(path: Path | None, known: Collection[str]) -> list[Fault]:
+    """A fault for each character that an account names and whose id is not among `known`.
+
+    `path` is as for `load_settings`, which reports whatever else is wrong with the file.
+    """
+    try:
+        if not (path := path or find_settings()):
+            return []
+        binder = _SettingsBinder(Form(path))
+        data = binder.shape(read_yaml(path), Settings)
+    except FileFaults:
+        return []
+    remedy = f"Use one of {listed(known)}" if known else "Add that character, or remove it here"
+    return [
+        Fault(
+            path,
+            binder.lines[place],
+            f"the cast has no character with the id {shown(name)}{did_you_mean(name, known)}",
+            remedy,
+        )
+        for number, account in enumerate(data.get("accounts", ()))
+        for place, name in _entries(account, ("accounts", number), "characters")
+        if name.lower() not in known
+    ]
+
+
+class _SettingsBinder(Binder):
+    """Expands `${NAME}` in values that are already parsed, so that none can add to the YAML."""
+
+    def convert(self, text: str, kind: Any, place: Place) -> Any:
+        try:
+            text = _REFERENCE.sub(_variable, text)
+        except Invalid as error:
+            self.fault(place, error.problem, error.remedy)
+            return None
+        return super().convert(text, kind, place)
+
+    def shape(self, node: Node, kind: Any, place: Place = ()) -> Any:
+        """Ids hold no commas, so `1, 2` is two of them, also when it comes from a variable."""
+        value = super().shape(node, kind, place)
+        if not isinstance(value, list) or place[-1] not in ("characters", *_ID_LISTS):
+            return value
+        parts = [
+            (part.strip(), self.lines[*place, n])
+            for n, entry in enumerate(value)
+            for part in (entry or "").split(",")
+            if part.strip()
+        ]
+        self.lines.update({(*place, n): line for n, (_, line) in enumerate(parts)})
+        return [part for part, _ in parts]
+
+
+def _variable(reference: re.Match[str]) -> str:
+    if reference[0] == "$${":
+        return "${"
+    if not (name := reference[1]):
+        remedy = "Write `${NAME}` for a variable, or `$${` for those very signs"
+        raise Invalid("has a `$` that does not name a variable properly", remedy)
+    if value := os.environ.get(name, "").strip():
+        return value
+    label = f"`{name}`" if name.isupper() else shown(name)
+    if name in os.environ:
+        raise Invalid(f"needs the variable {label}, which is empty", "Give it a value in `.env`")
+    hint = did_you_mean(name, filter(str.isidentifier, os.environ), cutoff=0.85)
+    raise Invalid(f"needs the variable {label}, which is not set{hint}", "Set it in `.env`")
+
+
+def _entries(section: dict[str, Any], place: Place, key: str) -> Iterator[tuple[Place, str]]:
+    return (((*place, key, n), entry) for n, entry in enumerate(section.get(key, ())))
+
+
+def _located(binder: Binder, place: Place, written: str, folder: Path) -> Path:
+    try:
+        return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
+    except (OSError, RuntimeError):
+        binder.fault(place, "is a path that leads nowhere", "Write it out in full")
+        return folder
+
+
+def _settle_characters(binder: Binder, data: dict[str, Any], folder: Path) -> None:
+    if written := data.get("characters"):
+        data["characters"] = _located(binder, ("characters",), written, folder)
+    elif (folder / "characters").is_dir():
+        data["characters"] = (folder / "characters").resolve()
+
+
+def _settle_model(binder: Binder, model: dict[str, Any], folder: Path) -> None:
+    """Without `base_url`, the name has to say who serves the model."""
+    if "base_url" in model or not model.get("name"):
+        return
+    place = ("model", "name")
+    provider, colon, name = (part.strip() for part in model["name"].partition(":"))
+    provider = provider.lower()
+    if provider not in _PROVIDERS:
+        problem = f"does not start with a provider of models{did_you_mean(provider, _PROVIDERS)}"
+        forms = ["local", "local:REPO_OR_PATH", *(f"{known}:NAME" for known in _PROVIDERS[1:])]
+        binder.fault(place, problem, f"Write one of {listed(forms)}, or add a `base_url`")
+    elif not name and (colon or provider != "local"):
+        binder.fault(place, "does not say which model", f"Write it as `{provider}:NAME`")
+    elif provider == "local" and name and _is_path(name, folder):
+        name = str(_located(binder, place, name, folder))
+    model["name"] = f"{provider}{colon}{name}"
+
+
+def _is_path(name: str, folder: Path) -> bool:
+    """Whether what follows `local:` is on this machine, rather than a repository."""
+    return name.startswith((".", "~")) or os.path.lexists(folder / name)
+
+
+def _check_tokens_and_ids(binder: Binder, accounts: list[dict[str, Any]]) -> None:
+    first_lines: dict[str, int] = {}
+    for number, account in enumerate(accounts):
+        place = ("accounts", number)
+        if (token := account.get("token")) in first_lines:
+            problem = f"is also that of the account on line {first_lines[token]}"
+            remedy = "Keep one account, and list all its characters there"
+            binder.fault((*place, "token"), problem, remedy)
+        elif token:
+            first_lines[token] = binder.lines[place]
+        for rule in ("allow", "deny"):
+            for key in _ID_LISTS:
+                for at, entry in _entries(account.get(rule, {}), (*place, rule), key):
+                    if not _PLATFORM_ID.fullmatch(entry):
+                        remedy = "Use the number that the platform shows, not a name"
+                        binder.fault(at, "is not an id", remedy)
+
+
+def _accounts_from_environment(
+    form: Form, origins: dict[str, tuple[Path, int]]
+) -> list[dict[str, str]]:
+    accounts: list[dict[str, str]] = []
+    for platform, variable in _TOKEN_VARIABLES.items():
+        if not (written := os.environ.get(variable, "").strip()):
+            continue
+        try:
+            token = clean_token(written)
+            if any(token == account["token"] for account in accounts):
+                raise Invalid("repeats another platform's token", "Keep only the right one")
+        except Invalid as error:
+            file, line = origins.get(variable, (Path("environment"), None))
+            form.faults.append(Fault(file, line, f"`{variable}` {error.problem}", error.remedy))
+        else:
+            accounts.append({"platform": platform, "token": token})
+    return accounts

@@ -1,0 +1,115 @@
+"""Fill a pydantic model from a YAML tree, turning its errors into faults with lines."""
+
+import re
+from dataclasses import dataclass, field
+from types import NoneType, UnionType
+from typing import Any, TypeAlias, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from memekin.core.form import Form, did_you_mean, listed
+from memekin.core.settings import Invalid
+from memekin.core.yamlfile import Node, Pairs, Text
+
+Place: TypeAlias = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+_BOUNDS = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at most"}
+_EXPONENT = re.compile(r"\d{1,9}(\.\d{1,9})?[eE]\+?\d{1,2}")
+_THOUSANDS = re.compile(r"\d+\.\d{3}")
+_WHOLE_NUMBER = ("should be a whole number", "Write digits only, as in `1000`")
+
+
+@dataclass(slots=True)
+class Binder:
+    """Shapes a tree into a model's plain data, remembering the line of each place in it."""
+
+    form: Form
+    lines: dict[Place, int] = field(default_factory=dict)
+    _faulty: set[Place] = field(default_factory=set)
+
+    def fault(self, place: Place, problem: str, remedy: str) -> None:
+        """Note that the value at `place` has a problem, unless one was noted for it already."""
+        if place not in self._faulty:
+            self._faulty.add(place)
+            self.form.fault(self.lines.get(place), f"{_named(place)} {problem}", remedy)
+
+    def shape(self, node: Node, kind: Any, place: Place = ()) -> Any:
+        """`node` as the data that the type `kind` takes; None if it is the wrong shape."""
+        self.lines[place] = node.line
+        if get_origin(kind) is UnionType or NoneType in get_args(kind):
+            kind = next(option for option in get_args(kind) if option is not NoneType)
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            return self._section(node, kind, place)
+        if get_origin(kind) is tuple:
+            return self._list(node, get_args(kind)[0], place)
+        if get_args(kind) == (False,) and not isinstance(node, Text):
+            return True  # a group of options asks for the thing to be on
+        text = self.form.text(node, _named(place))
+        value = None if text is None else self.convert(text, kind, place)
+        if value is None:
+            self._faulty.add(place)
+        return value
+
+    def convert(self, text: str, kind: Any, place: Place) -> Any:
+        """One scalar, ready for pydantic; None after a fault."""
+        if kind is int and _THOUSANDS.fullmatch(text):  # pydantic would read 100.000 as 100
+            self.fault(place, *_WHOLE_NUMBER)
+            return None
+        return float(text) if kind is int and _EXPONENT.fullmatch(text) else text
+
+    def validate(self, model: type[Model], data: object) -> Model | None:
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            for details in error.errors():
+                if details["type"] != "missing":  # `Form.keys` has said so
+                    self.fault(details["loc"], *_in_plain_words(details))
+        return None
+
+    def _section(self, node: Node, model: type[BaseModel], place: Place) -> dict[str, Any]:
+        fields = model.model_fields
+        if isinstance(node, Text) and (key := getattr(model, "shorthand_for", None)):
+            node = Pairs(node.line, ((Text(node.line, key), node),))
+        required = [name for name, info in fields.items() if info.is_required()]
+        values = self.form.keys(node, _named(place), fields, required)
+        return {
+            name: self.shape(value, fields[name].annotation, (*place, name))
+            for name, value in values.items()
+        }
+
+    def _list(self, node: Node, kind: Any, place: Place) -> list[Any]:
+        entries: list[Node] = (
+            [*self.form.texts(node, _named(place))] if kind is str else self.form.entries(node)
+        )
+        return [self.shape(entry, kind, (*place, n)) for n, entry in enumerate(entries)]
+
+
+def _named(place: Place) -> str:
+    """What a fault calls a place. The line number says which one of its kind."""
+    if not place:
+        return "the file"
+    return f"an entry of `{place[-2]}`" if isinstance(place[-1], int) else f"`{place[-1]}`"
+
+
+def _in_plain_words(details: ErrorDetails) -> tuple[str, str]:
+    """The value itself is never repeated, since any value may be a secret."""
+    kind, context = details["type"], details.get("ctx", {})
+    if isinstance(error := context.get("error"), Invalid):
+        return error.problem, error.remedy
+    for bound, words in _BOUNDS.items():
+        if bound in context:
+            return f"must be {words} {context[bound]:g}", "Change it, or remove it for the default"
+    if kind == "literal_error":
+        choices = re.findall(r"'(\w+)'", context["expected"])
+        hint = did_you_mean(str(details["input"]), choices)
+        return f"is not one that Memekin knows{hint}", f"Use one of {listed(choices)}"
+    if kind.startswith("int_"):
+        return _WHOLE_NUMBER
+    if kind.startswith(("float_", "finite_")):
+        return "should be a number", "Write it in digits, with a point and no unit, as in `1.5`"
+    if kind.startswith("bool_"):
+        hint = did_you_mean(str(details["input"]), ["true", "false"])
+        return f"should be true or false{hint}", "Write one of the two"
+    return "has a value that cannot be used", "Change it, or remove it for the default"

@@ -1,0 +1,213 @@
+"""YAML as people type it: a parser that forgives unquoted prose, and its errors in plain words."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.events import Event
+from ruamel.yaml.scanner import Scanner, ScannerError
+from ruamel.yaml.tokens import ScalarToken
+
+from memekin.core.errors import Fault, FileFaults
+from memekin.core.textfile import refusal
+
+MAX_DEPTH = 20
+TOO_DEEP = (f"the nesting is deeper than the limit of {MAX_DEPTH} levels", "Flatten it")
+
+# The braces of `{{user}}` and `${NAME}` would open a mapping, so they cross the parser disguised
+# as two code points that Unicode sets aside for a program's own use.
+_PLACEHOLDER = re.compile(r"\{\{ *\w+ *\}\}|\$\{[^{}\n]{0,200}\}")
+_HIDE_BRACES = str.maketrans("{}", "\ufdd0\ufdd1")
+_SHOW_BRACES = str.maketrans("\ufdd0\ufdd1", "{}")
+
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufdd0\ufdd1\ufffe\uffff]")
+_ODD_SPACE = "\xa0\u2000-\u200a\u202f\u205f\u3000"
+_MARGIN = re.compile(rf"^(?:[ \t\u200b{_ODD_SPACE}]|-(?=\s))+", re.MULTILINE)
+_CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
+_BULLET = re.compile(r"[–—•*] ")
+
+_REST_OF_LINE = re.compile(r" *([^\n\0]*)")
+_PROSE = re.compile(
+    r"""
+      [@`%,\]}] | \?\ | &(?![\w-])          # signs that cannot start a value
+    | !(?!![a-z])                           # not a tag
+    | \*(?![\w-]+$)                         # *sighs*, not an alias
+    | [|>](?![-+\d]{0,2}$)                  # >be me, not the head of a block
+    | \[[^][,]*\]\ *[^\s:,]                 # [sighs] and more
+    | (["'])(?:(?!\1)[^\\])*\1[,.!?]?\ +[^\s:].*(?<!\1)$    # "quoted" and more
+    """,
+    re.VERBOSE,
+)
+_PROSE_WITH_COLON = re.compile(r"""(?!-\ )[^"'\[{&!#].*:(?:\ |$)""")
+
+
+def tidy(text: str, path: Path) -> str:
+    """Undo what web pages and chat programs do to pasted YAML, keeping every line's number."""
+    text = re.sub(r"^\f", "", _CODE_FENCE.sub("", text), flags=re.MULTILINE)
+    if found := _UNPRINTABLE.search(text):
+        problem = f"there is an invisible control character (U+{ord(found[0]):04X})"
+        raise refusal(path, text.count("\n", 0, found.start()) + 1, problem, "Retype the line")
+    text = _MARGIN.sub(lambda margin: _plain_spaces(margin[0]), text)
+    return re.sub(rf":[{_ODD_SPACE}]", ": ", text)
+
+
+def _plain_spaces(margin: str) -> str:
+    return re.sub(f"[{_ODD_SPACE}]", " ", margin.replace("\u200b", "").replace("\u3000", "  "))
+
+
+def without_tabs(text: str, width: int) -> str:
+    """The text as an editor with that tab width shows it."""
+    return _MARGIN.sub(lambda margin: margin[0].expandtabs(width), text).replace("\t", " ")
+
+
+def events(text: str, path: Path) -> Iterator[Event]:
+    """Parse lazily, so that a limit can stop it early. Pass each scalar through `restored`."""
+    yaml = YAML(typ="base", pure=True)
+    yaml.Scanner = _ForgivingScanner
+    hidden = _PLACEHOLDER.sub(lambda found: found[0].translate(_HIDE_BRACES), text)
+    try:
+        yield from yaml.parse(hidden)
+    except MarkedYAMLError as error:
+        raise FileFaults([_explain(error, yaml.scanner.long_quote, text, path)]) from None
+    except (AssertionError, OverflowError, ValueError):
+        # ruamel.yaml lets these out for an unknown `%YAML` version and for impossible escapes.
+        problem = "a `%YAML` line or a backslash code is not valid"
+        raise refusal(path, None, problem, "Remove it") from None
+
+
+def restored(value: str) -> str:
+    """A scalar with its braces back, and with the halves of JSON's `\\ud83d\\ude00` joined."""
+    whole = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return _UNPRINTABLE.sub("", whole.translate(_SHOW_BRACES))
+
+
+class _ForgivingScanner(Scanner):
+    """Takes the rest of a line as text where YAML could make nothing else of it."""
+
+    long_quote: range = range(0)
+    """The lines of the latest quoted text, if it had several: its quote may have been left open."""
+
+    def fetch_more_tokens(self) -> Any:
+        if self.flow_level > MAX_DEPTH:  # the scanner reads far ahead of whoever counts levels
+            raise ScannerError(None, None, "too deep", self.reader.get_mark())
+        self.scan_to_next_token()
+        if self._at_bullet():
+            self.stale_possible_simple_keys()
+            self.unwind_indent(self.reader.column)
+            return self.fetch_block_entry()
+        return super().fetch_more_tokens()
+
+    def fetch_block_entry(self) -> None:
+        super().fetch_block_entry()
+        self._fetch_prose(_PROSE)
+
+    def fetch_value(self) -> None:
+        super().fetch_value()
+        self._fetch_prose(_PROSE, _PROSE_WITH_COLON)
+
+    def scan_flow_scalar(self, style: Any) -> Any:
+        token = super().scan_flow_scalar(style)
+        first, last = token.start_mark.line, token.end_mark.line
+        self.long_quote = range(first, last + 1) if last > first else range(0)
+        return token
+
+    def _at_bullet(self) -> bool:
+        """Whether a line starts here with what a word processor or Markdown makes of a dash."""
+        text, at = self.reader.buffer, self.reader.pointer
+        if self.flow_level or not _BULLET.match(text, at):
+            return False
+        return not text[at - self.reader.column : at].strip()
+
+    def _fetch_prose(self, *kinds: re.Pattern[str]) -> None:
+        text, at = self.reader.buffer, self.reader.pointer
+        if self.flow_level or not (rest := _REST_OF_LINE.match(text, at)):
+            return
+        prose = rest[1].partition(" #")[0].rstrip()
+        if any(kind.match(prose) for kind in kinds):
+            self.reader.forward(rest.start(1) - at)
+            start = self.reader.get_mark()
+            self.reader.forward(len(prose))
+            self.tokens.append(ScalarToken(prose, True, start, self.reader.get_mark()))
+            self.allow_simple_key = False
+
+
+_QUOTE_IT = "or put the whole text in double quotes"
+_OPEN_QUOTE = ("a quote that opens here is not closed", f"Close it, {_QUOTE_IT}")
+_MISALIGNED = (
+    "this line does not fit with those above it",
+    f"Indent it as far as its neighbours, {_QUOTE_IT}",
+)
+# What ruamel.yaml says; whether the fault lies where the construct began; what Memekin says.
+_EXPLANATIONS = [
+    ("too deep", False, TOO_DEEP),
+    ("escape", False, (
+        "a backslash in double quotes starts a code that does not exist",
+        "Use single quotes, or write the backslash twice",
+    )),
+    ("quoted scalar", True, _OPEN_QUOTE),
+    ("flow sequence", True, (
+        "the list that `[` opens here lacks a comma or its `]`", f"Add it, {_QUOTE_IT}",
+    )),
+    ("flow mapping", True, (
+        "the group that `{` opens here lacks a comma or its `}`", f"Add it, {_QUOTE_IT}",
+    )),
+    ("flow node", False, (
+        "a value or a closing bracket is missing", "Check the commas and brackets up to here",
+    )),
+    ("simple key", True, (
+        "this line is neither `key: value` nor `- entry`",
+        "Add the colon or the dash; if it continues a text, put that whole text in double quotes",
+    )),
+    ("sequence entries", False, (
+        "a list starts on the same line as its key", f"Move the `-` to the next line, {_QUOTE_IT}",
+    )),
+    ("cannot start any token", False, (
+        "a value starts with a sign that YAML reserves", "Put the whole text in double quotes",
+    )),
+    ("block scalar", False, (
+        "the text after `|` or `>` is not evenly indented", "Indent all its lines alike",
+    )),
+    ("directive", False, ("a line starts with `%`", "Remove it, or make it a comment with `#`")),
+]  # fmt: skip
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+_CRAMPED = re.compile(r" *(?:- )*[A-Za-z_]+(?P<sign>:(?!//)(?=\S)| *=|：)| *(?P<dash>-)[^\s-]")
+
+
+def _explain(error: MarkedYAMLError, long_quote: range, text: str, path: Path) -> Fault:
+    """ruamel.yaml's own text is never shown: it quotes the file, which may hold a secret."""
+    if conflict := _CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        return Fault(path, line, "a merge conflict is unresolved", "Keep one of its two sides")
+    said = f"{error.context} {error.problem}"
+    at_start, words = next(
+        ((at_start, words) for sign, at_start, words in _EXPLANATIONS if sign in said),
+        (False, _MISALIGNED),
+    )
+    lines = text.rstrip("\n").split("\n")
+    mark = (error.context_mark if at_start else None) or error.problem_mark
+    index = min(mark.line, len(lines) - 1)
+    if index in long_quote:
+        return Fault(path, long_quote.start + 1, *_OPEN_QUOTE)
+    if words is _MISALIGNED or "simple key" in said:
+        # A key that lacks its space reads as text, and the parser trips on the line after it.
+        for suspect in (index, index - 1) if index else (index,):
+            if slip := cramped(lines[suspect]):
+                return Fault(path, suspect + 1, *slip)
+        if re.search(r"""(:|-) +(["']).*\2.*\S""", lines[index][:500]):
+            words = (
+                "there is more after the closing quote",
+                "Remove it, or use other outer quotes",
+            )
+    return Fault(path, index + 1, *words)
+
+
+def cramped(line: str) -> tuple[str, str] | None:
+    """The problem and remedy if the line reads `key:value`, `key = value` or `-entry`."""
+    if not (found := _CRAMPED.match(line)):
+        return None
+    if found["dash"]:
+        return "there is no space after the dash", "Write it as `- entry`"
+    return "the key is not followed by a colon and a space", "Write it as `key: value`"
