@@ -1,0 +1,207 @@
+"""The Bot API's methods, over HTTP."""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from aiohttp import web
+
+from memekin.testing.server import StandIn
+from memekin.testing.telegram.flood import FloodLimits
+from memekin.testing.telegram.refusal import Refusal
+from memekin.testing.telegram.text import checked_text_fields
+from memekin.testing.telegram.world import Bot, Chat, Json, Post, Request, Topic
+
+_TOKEN = re.compile(r"\d+:[\w-]+")
+_COMMAND = re.compile(r"[a-z0-9_]{1,32}")
+_STRING_PARAMS = {"text", "parse_mode", "action", "url", "secret_token", "language_code"}
+
+
+@dataclass(frozen=True, slots=True)
+class Hang:
+    delivered: bool
+
+
+class BotApi(StandIn):
+    """The side of the stand-in that bots talk to."""
+
+    def __init__(self, *, flood_limits: bool = True) -> None:
+        super().__init__()
+        self.sent: list[Post] = []
+        """All that bots sent, in order."""
+        self.typing: list[Chat | Topic] = []
+        self.requests: list[Request] = []
+        self.hung = 0
+        """How many sends were left without an answer."""
+        self._bots: dict[str, Bot] = {}
+        self._groups: dict[int, Chat] = {}
+        """An upgraded group is here under its old id as well."""
+        self._dms: dict[tuple[Bot, int], Chat] = {}
+        self._mishaps: deque[Refusal | Hang] = deque()
+        self._flood = FloodLimits() if flood_limits else None
+        self._methods: dict[str, Callable[[Bot, Json], Awaitable[Any]]] = {
+            "getme": self._get_me,
+            "getupdates": self._get_updates,
+            "setwebhook": self._set_webhook,
+            "deletewebhook": self._delete_webhook,
+            "getwebhookinfo": self._get_webhook_info,
+            "setmycommands": self._set_my_commands,
+            "sendchataction": self._send_chat_action,
+            "sendmessage": self._send_message,
+        }
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.route("*", "/bot{token}/{method}", self._serve)]
+
+    async def _serve(self, http: web.Request) -> web.Response:
+        token, method = http.match_info["token"], http.match_info["method"]
+        bot = self._bots.get(token)
+        request = Request(None if bot is None or bot.revoked else bot, method, await _params(http))
+        self.requests.append(request)
+        try:
+            request.answer = {"ok": True, "result": await self._call(token, request)}
+        except Refusal as refusal:
+            request.answer = refusal.body
+        finally:
+            self.changed()
+        return web.json_response(request.answer, status=request.answer.get("error_code", 200))
+
+    async def _call(self, token: str, request: Request) -> Any:
+        if request.bot is None:
+            raise Refusal(401 if _TOKEN.fullmatch(token) else 404)
+        if (method := self._methods.get(request.method.lower())) is None:
+            raise Refusal(404)
+        try:
+            return await method(request.bot, request.params)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise Refusal(400, f"a parameter is missing or malformed: {error}") from error
+
+    async def _get_me(self, bot: Bot, params: Json) -> Json:
+        return bot.as_json() | {
+            "can_join_groups": bot.can_join_groups,
+            "can_read_all_group_messages": not bot.privacy_mode,
+        }
+
+    async def _get_updates(self, bot: Bot, params: Json) -> list[Json]:
+        if bot.webhook:
+            raise Refusal(409, "can't use getUpdates method while webhook is active")
+        bot.updates.allowed = list(params.get("allowed_updates", bot.updates.allowed))
+        limit = min(max(params.get("limit", 100), 1), 100)
+        offset, timeout = params.get("offset", 0), params.get("timeout", 0)
+        return await bot.updates.poll(offset, limit, timeout, on_wait=self.changed)
+
+    async def _set_webhook(self, bot: Bot, params: Json) -> bool:
+        """The webhook only stands in the way of polling. Nothing is ever sent to it."""
+        bot.webhook = params.get("url", "")
+        if params.get("drop_pending_updates"):
+            bot.updates.pending.clear()
+        return True
+
+    async def _delete_webhook(self, bot: Bot, params: Json) -> bool:
+        return await self._set_webhook(bot, params | {"url": ""})
+
+    async def _get_webhook_info(self, bot: Bot, params: Json) -> Json:
+        return {
+            "url": bot.webhook,
+            "has_custom_certificate": False,
+            "pending_update_count": len(bot.updates.pending),
+        }
+
+    async def _set_my_commands(self, bot: Bot, params: Json) -> bool:
+        if len(params["commands"]) > 100:
+            raise Refusal(400, "BOT_COMMANDS_TOO_MUCH")
+        for command in params["commands"]:
+            if not _COMMAND.fullmatch(command["command"]):
+                raise Refusal(400, "BOT_COMMAND_INVALID")
+            if not 1 <= len(command["description"]) <= 256:
+                raise Refusal(400, "BOT_COMMAND_DESCRIPTION_INVALID")
+        bot.commands = params["commands"]
+        return True
+
+    async def _send_chat_action(self, bot: Bot, params: Json) -> bool:
+        room = self._destination(bot, params)
+        if params["action"] == "typing":
+            self.typing.append(room)
+        return True
+
+    async def _send_message(self, bot: Bot, params: Json) -> Json:
+        mishap = self._mishaps.popleft() if self._mishaps else None
+        if isinstance(mishap, Refusal):
+            raise mishap
+        if mishap:
+            if mishap.delivered:
+                self._deliver(bot, params)
+            self.hung += 1
+            self.changed()
+            await asyncio.Event().wait()
+        return self._deliver(bot, params).as_json(bot)
+
+    def _deliver(self, bot: Bot, params: Json) -> Post:
+        """Put a bot's message in its room. No other bot is told of it."""
+        room = self._destination(bot, params)
+        text = params.get("text", "")
+        content = checked_text_fields(text, params.get("parse_mode"), params.get("entities", ()))
+        reply_to = _reply_target(bot, room.chat, params)
+        if self._flood:
+            self._flood.admit(bot, room.chat)
+        post = Post(room, bot, text, content, int(time.time()), reply_to)
+        self._number(post)
+        self.sent.append(post)
+        return post
+
+    def _destination(self, bot: Bot, params: Json) -> Chat | Topic:
+        chat_id = params["chat_id"]
+        chat = self._dms.get((bot, chat_id)) or self._groups.get(chat_id)
+        if chat is None:
+            raise Refusal(400, "chat not found")
+        if chat.id != chat_id:
+            upgraded = "group chat was upgraded to a supergroup chat"
+            raise Refusal(400, upgraded, migrate_to_chat_id=chat.id)
+        if bot in chat.barred:
+            kicked = f"bot was kicked from the {chat.type} chat"
+            raise Refusal(403, "bot was blocked by the user" if chat.bot else kicked)
+        if not (thread := params.get("message_thread_id")):
+            return chat
+        if thread not in chat.topics:
+            raise Refusal(400, "message thread not found")
+        return chat.topics[thread]
+
+    def _number(self, post: Post) -> None:
+        """Give a post its id: one for all in a supergroup, elsewhere one for each bot."""
+        chat = post.room.chat
+        shared = next(chat.message_ids) if chat.type == "supergroup" else None
+        for bot in [chat.bot] if chat.bot else self._bots.values():
+            if bot not in chat.barred:
+                post.ids[bot] = shared or next(bot.message_ids)
+                chat.posts[bot, post.ids[bot]] = post
+
+
+def _reply_target(bot: Bot, chat: Chat, params: Json) -> Post | None:
+    reply = params.get("reply_parameters", params)
+    if not (message_id := reply.get("message_id") or reply.get("reply_to_message_id")):
+        return None
+    target = chat.posts.get((bot, message_id))
+    if target is None and not reply.get("allow_sending_without_reply"):
+        raise Refusal(400, "message to be replied not found")
+    return target
+
+
+async def _params(http: web.Request) -> Json:
+    """A call's parameters. In a form, all but the strings are themselves JSON."""
+    params: Json = dict(http.query)
+    # Telegram takes a body that it cannot read for no parameters.
+    with contextlib.suppress(TypeError, ValueError):
+        params.update(
+            await (http.json() if http.content_type == "application/json" else http.post())
+        )
+    for name, value in params.items():
+        if isinstance(value, str) and name not in _STRING_PARAMS:
+            with contextlib.suppress(ValueError):
+                params[name] = json.loads(value)
+    return params

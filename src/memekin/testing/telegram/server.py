@@ -1,0 +1,178 @@
+"""The controls with which a test plays Telegram's members, and its mishaps."""
+
+import itertools
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from memekin.testing.telegram.api import BotApi, Hang
+from memekin.testing.telegram.refusal import Refusal, too_many_requests
+from memekin.testing.telegram.text import text_fields
+from memekin.testing.telegram.world import Bot, Chat, Json, Post, Topic, User
+
+_SUPERGROUP_IDS = -1_000_000_000_000
+_COMMAND = re.compile(r"/\w+(@\w+)?")
+_SERVICE_FIELDS = {"forum_topic_created", "migrate_from_chat_id", "migrate_to_chat_id"}
+
+
+class TelegramServer(BotApi):
+    """Telegram on loopback, for any Bot API client that is given `base_url`.
+
+    async with TelegramServer() as server:
+        bot, ana = server.add_bot("doge_bot"), server.add_user("Ana")
+        server.say(server.dm(ana, bot), ana, "hi")
+        ...  # run a client with bot.token
+        await server.until(lambda: server.sent)
+    """
+
+    def __init__(self, *, flood_limits: bool = True) -> None:
+        super().__init__(flood_limits=flood_limits)
+        self._ids = itertools.count(5_000_000_000)
+        self._founder = User(next(self._ids), "Founder")
+
+    @property
+    def base_url(self) -> str:
+        return f"{self.origin}/bot"
+
+    def add_bot(self, username: str, *, privacy_mode: bool = False) -> Bot:
+        bot_id = next(self._ids)
+        bot = Bot(
+            id=bot_id,
+            name=username,
+            is_bot=True,
+            username=username,
+            token=f"{bot_id}:{secrets.token_urlsafe(26)}",
+            privacy_mode=privacy_mode,
+            message_ids=itertools.count(1 + 1000 * len(self._bots)),
+        )
+        self._bots[bot.token] = bot
+        return bot
+
+    def add_user(self, name: str, is_bot: bool = False) -> User:
+        """A member. With `is_bot`, someone else's bot that Bot-to-Bot Communication lets through.
+
+        Bots from `add_bot` never see each other's messages.
+        """
+        return User(next(self._ids), name, is_bot)
+
+    def add_group(self, name: str, *, basic: bool = False) -> Chat:
+        """A supergroup or a basic group with all bots in it, those added later too."""
+        number = next(self._ids)
+        chat_id, kind = (-number, "group") if basic else (_SUPERGROUP_IDS - number, "supergroup")
+        self._groups[chat_id] = Chat(chat_id, kind, name)
+        return self._groups[chat_id]
+
+    def add_topic(self, chat: Chat, name: str, *, by: User | None = None) -> Topic:
+        """A topic in a supergroup or a DM. It is a room like any other."""
+        if chat.type == "group":
+            raise ValueError("A basic group cannot have topics. Upgrade it first.")
+        topic = Topic(0, chat)
+        content = {"forum_topic_created": {"name": name, "icon_color": 0x6FB9F0}}
+        topic.opening = Post(topic, by or self._founder, "", content, int(time.time()))
+        self._number(topic.opening)
+        topic.id = next(iter(topic.opening.ids.values()), 0) or next(chat.message_ids)
+        chat.topics[topic.id] = topic
+        self._announce(topic.opening)
+        return topic
+
+    def dm(self, user: User, bot: Bot) -> Chat:
+        return self._dms.setdefault((bot, user.id), Chat(user.id, "private", user.name, bot))
+
+    def say(
+        self,
+        room: Chat | Topic,
+        user: User,
+        text: str = "",
+        reply_to: Post | None = None,
+        *,
+        at: datetime | None = None,
+        entities: Sequence[Json] = (),
+        **fields: Any,
+    ) -> Post:
+        """Post as a member. Mentions and commands are found here.
+
+        `fields` are more fields of the Bot API's `Message`, such as `sticker` or `forward_origin`.
+        """
+        content = (text_fields(text, entities) if text else {}) | fields
+        if reply_to and reply_to not in (room.chat.posts.get(key) for key in reply_to.ids.items()):
+            reply_to = None
+        post = Post(room, user, text, content, int(at.timestamp() if at else time.time()), reply_to)
+        self._number(post)
+        self._announce(post)
+        return post
+
+    def command(
+        self, room: Chat | Topic, user: User, bot: Bot, name: str, argument: str | None = None
+    ) -> Post:
+        """Pick a command from a bot's menu, which in a group adds the bot's username."""
+        command = f"/{name}" if room.chat.bot else f"/{name}{bot.mention}"
+        return self.say(room, user, f"{command} {argument}" if argument else command)
+
+    def push(self, bot: Bot, **update: Any) -> None:
+        """Queue any update as it is given, such as `edited_message={...}`."""
+        bot.updates.add(update)
+        self.changed()
+
+    def delete(self, target: Post | Topic) -> None:
+        if isinstance(target, Topic):
+            del target.chat.topics[target.id]
+        else:
+            for key in target.ids.items():
+                target.room.chat.posts.pop(key, None)
+        self.changed()
+
+    def bar(self, bot: Bot, chat: Chat) -> None:
+        """Block a bot in a DM, or kick it from a group."""
+        chat.barred.add(bot)
+        self.changed()
+
+    def upgrade(self, room: Chat) -> None:
+        """Make a basic group a supergroup. `room` gets a new id, and its messages stay behind."""
+        if room.type != "group":
+            raise ValueError("Only a basic group can be upgraded.")
+        old_id, new_id = room.id, _SUPERGROUP_IDS - next(self._ids)
+        self.say(room, self._founder, migrate_to_chat_id=new_id)
+        room.id, room.type = new_id, "supergroup"
+        room.posts.clear()
+        self._groups[new_id] = room
+        self.say(room, self._founder, migrate_from_chat_id=old_id)
+
+    def is_connected(self, bot: Bot) -> bool:
+        """Whether a long poll of this bot is waiting."""
+        return bot.updates.is_polled
+
+    def redeliver(self, bot: Bot) -> None:
+        """Serve the updates that a bot has confirmed again, under the same ids."""
+        bot.updates.rewind()
+        self.changed()
+
+    def fail_next_send(self, status: int, retry_after: float | None = None) -> None:
+        """Refuse one send. Calls of this and of `hang_next_send` take effect in turn."""
+        flooded = status == 429 and retry_after is not None
+        self._mishaps.append(too_many_requests(retry_after or 0) if flooded else Refusal(status))
+
+    def hang_next_send(self, delivered: bool) -> None:
+        """Never answer one send, whose message reaches the room or does not."""
+        self._mishaps.append(Hang(delivered))
+
+    def _announce(self, post: Post) -> None:
+        for bot in post.ids:
+            if _hears(bot, post):
+                bot.updates.add({"message": post.as_json(bot)})
+        self.changed()
+
+
+def _hears(bot: Bot, post: Post) -> bool:
+    if not _SERVICE_FIELDS.isdisjoint(post.content):
+        return True
+    if post.bot:
+        return False
+    if post.room.chat.bot or not bot.privacy_mode:
+        return True
+    if post.reply_to and post.reply_to.author is bot:
+        return True
+    command = _COMMAND.match(post.text)
+    return bool(command and (command[1] or bot.mention).lower() == bot.mention.lower())

@@ -1,0 +1,138 @@
+"""Who and what exists on the stand-in, and how the Bot API spells it."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from memekin.testing.telegram.updates import UpdateQueue
+
+Json = dict[str, Any]
+
+
+@dataclass(eq=False)
+class User:
+    id: int
+    name: str
+    is_bot: bool = False
+    username: str | None = None
+
+    def as_json(self) -> Json:
+        user = {"id": self.id, "is_bot": self.is_bot, "first_name": self.name}
+        return user | {"username": self.username} if self.username else user
+
+
+@dataclass(eq=False, kw_only=True)
+class Bot(User):
+    """A bot that connects to the stand-in. A test may change its settings at any time."""
+
+    token: str = field(repr=False)
+    privacy_mode: bool = False
+    can_join_groups: bool = True
+    revoked: bool = False
+    webhook: str = ""
+    commands: list[Json] = field(default_factory=list)
+    """Its menu, as last set."""
+    updates: UpdateQueue = field(default_factory=UpdateQueue, repr=False)
+    message_ids: Iterator[int] = field(repr=False)
+    """Its own numbering, across all of its DMs and basic groups."""
+
+    @property
+    def mention(self) -> str:
+        return f"@{self.username}"
+
+
+@dataclass(eq=False)
+class Chat:
+    """A DM or a group. In a group with topics, this stands for General."""
+
+    id: int
+    type: str
+    name: str
+    bot: Bot | None = None
+    """Whose DM this is. Every bot is in every group."""
+    barred: set[Bot] = field(default_factory=set, repr=False)
+    topics: dict[int, "Topic"] = field(default_factory=dict, repr=False)
+    posts: dict[tuple[Bot, int], "Post"] = field(default_factory=dict, repr=False)
+    """What can be replied to, by the id that each bot knows it under."""
+    message_ids: Iterator[int] = field(default_factory=lambda: itertools.count(2), repr=False)
+    """A supergroup's numbering. 1 is taken by General."""
+
+    @property
+    def chat(self) -> "Chat":
+        """Itself, so that `room.chat` works for a chat as for a topic."""
+        return self
+
+    def as_json(self) -> Json:
+        if self.type == "private":
+            return {"id": self.id, "type": self.type, "first_name": self.name}
+        chat = {"id": self.id, "type": self.type, "title": self.name}
+        return chat | {"is_forum": True} if self.topics else chat
+
+
+@dataclass(eq=False)
+class Topic:
+    id: int
+    chat: Chat
+    opening: "Post" = field(init=False, repr=False)
+
+
+@dataclass(eq=False)
+class Post:
+    """A message, from a member or from a bot."""
+
+    room: Chat | Topic
+    author: User
+    text: str
+    """Exactly as it was given, markup included."""
+    content: Json = field(repr=False)
+    """Its own fields of the Bot API's `Message`, such as `text` and `entities`."""
+    date: int
+    reply_to: "Post | None" = field(default=None, repr=False)
+    ids: dict[Bot, int] = field(default_factory=dict, repr=False)
+    """Its id for each bot in the chat."""
+    speaker: None = None
+    """Telegram cannot show a message under another name than its sender's."""
+
+    @property
+    def bot(self) -> Bot | None:
+        return self.author if isinstance(self.author, Bot) else None
+
+    def as_json(self, viewer: Bot, *, nested: bool = False) -> Json:
+        chat = self.room.chat
+        message = {
+            "message_id": self.ids[viewer],
+            "from": self.author.as_json(),
+            "chat": chat.as_json(),
+            # In a basic group, even the date can differ from bot to bot.
+            "date": self.date - (list(self.ids).index(viewer) % 2 if chat.type == "group" else 0),
+        }
+        target = self.reply_to if self.reply_to and viewer in self.reply_to.ids else None
+        if isinstance(self.room, Topic):
+            message |= {"message_thread_id": self.room.id, "is_topic_message": True}
+            if chat.type == "supergroup" and self is not self.room.opening:
+                target = target or self.room.opening
+        elif target and chat.type == "supergroup":
+            message["message_thread_id"] = target.first_of_chain(viewer).ids[viewer]
+        if target and viewer in target.ids and not nested:
+            message["reply_to_message"] = target.as_json(viewer, nested=True)
+        return message | self.content
+
+    def first_of_chain(self, viewer: Bot) -> "Post":
+        post = self
+        while post.reply_to and viewer in post.reply_to.ids:
+            post = post.reply_to
+        return post
+
+
+@dataclass(eq=False, slots=True)
+class Request:
+    """One call of the Bot API."""
+
+    bot: Bot | None
+    """None if the token was not accepted."""
+    method: str
+    params: Json
+    """Decoded, whether they came as a form or as JSON."""
+    answer: Json | None = None
+    """The body of the response. None until there is one."""
