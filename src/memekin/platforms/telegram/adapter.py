@@ -1,0 +1,149 @@
+"""One Telegram bot as a `Platform`."""
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+import telegram
+from telegram.constants import BotCommandLimit, ChatAction, FloodLimit
+from telegram.error import ChatMigrated
+
+from memekin.core.errors import NeedsOwner, PlatformError, SendRefused
+from memekin.core.findings import Finding
+from memekin.core.messages import Part, Persona, Room
+from memekin.core.platform import CommandSpec, Host, Rate
+from memekin.core.settings import AccountSettings
+from memekin.platforms.telegram.checkup import check_up
+from memekin.platforms.telegram.client import Client
+from memekin.platforms.telegram.incoming import Reader
+from memekin.platforms.telegram.outgoing import room_for_text, written
+from memekin.platforms.telegram.places import DM, Place, Upgrade
+from memekin.platforms.telegram.polling import Poller
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
+_NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
+
+
+class TelegramPlatform:
+    """A bot that speaks for one character, or for several behind a name prefix."""
+
+    needs_bookmarks = False
+
+    def __init__(self, settings: AccountSettings, cast: Sequence[Persona]) -> None:
+        token = settings.token.get_secret_value()
+        self.id = _account_id(token)
+        self.cast = tuple(cast)
+        self._names_speakers = len(cast) > 1
+        self.text_limit = room_for_text([p.name for p in cast] if self._names_speakers else [])
+        self._settings = settings
+        self._client = Client(token, settings.base_url)
+        self._bot = self._client.bot
+        self._host: Host | None = None
+        self._menu: tuple[CommandSpec, ...] | None = None
+
+    async def listen(self, host: Host) -> None:
+        self._host = host
+        with self._client.errors():
+            me = await self._bot.get_me()
+            await self._bot.delete_webhook()
+        menu = asyncio.create_task(self._set_menu(tuple(host.commands)))
+        try:
+            await Poller(self._client, Reader(self.id, me), host).run()
+        finally:
+            menu.cancel()
+            await asyncio.wait([menu])
+
+    async def send(self, part: Part) -> str:
+        speaker = part.persona.name if part.persona and self._names_speakers else None
+        text, entities = written(part.text, speaker)
+
+        async def send_to(place: Place) -> str:
+            number = await self._bot.send_text(
+                chat_id=place.chat,
+                text=text,
+                entities=entities or None,
+                message_thread_id=place.topic,
+                link_preview_options=_NO_PREVIEW,
+                reply_parameters=_reply(part, place),
+            )
+            return place.message_id(number)
+
+        return await self._in_room(part.room, send_to)
+
+    async def show_typing(self, room: Room) -> None:
+        def show_in(place: Place) -> Awaitable[bool]:
+            return self._bot.send_chat_action(
+                place.chat, ChatAction.TYPING, message_thread_id=place.topic
+            )
+
+        # A server without this method answers as it would to a bad token, which `listen` reports.
+        with contextlib.suppress(NeedsOwner):
+            await self._in_room(room, show_in)
+
+    def rates(self, room: Room) -> Sequence[Rate]:
+        if not self._settings.pacing:
+            return ()
+        place = Place.of(self.id, room)
+        rates = [
+            Rate("bot", FloodLimit.MESSAGES_PER_SECOND.value, 1),
+            Rate(f"chat:{place.chat}", FloodLimit.MESSAGES_PER_SECOND_PER_CHAT.value, 1),
+        ]
+        if place.kind != DM:
+            per_minute = FloodLimit.MESSAGES_PER_MINUTE_PER_GROUP.value
+            rates.append(Rate(f"group:{place.chat}", per_minute, 60))
+        return rates
+
+    async def diagnose(self) -> Sequence[Finding]:
+        return await check_up(self._client, self._settings.allow)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _in_room(self, room: Room, call: Callable[[Place], Awaitable[T]]) -> T:
+        """Make a call in a room, following it if it has become a supergroup."""
+        place = Place.of(self.id, room)
+        with self._client.errors(refusal=SendRefused):
+            try:
+                return await call(place)
+            except ChatMigrated as migrated:
+                upgrade = Upgrade.of(self.id, place.chat, migrated.new_chat_id)
+        if self._host:
+            await self._host.room_moved(upgrade.old.room, upgrade.new.room)
+        with self._client.errors(refusal=SendRefused):
+            return await call(upgrade.new)
+
+    async def _set_menu(self, commands: tuple[CommandSpec, ...]) -> None:
+        """Commands work without the menu, so nothing waits for this or fails with it."""
+        if commands == self._menu:
+            return
+        menu = [
+            (command.name, command.description[: BotCommandLimit.MAX_DESCRIPTION] or command.name)
+            for command in commands
+            if _COMMAND_NAME.fullmatch(command.name)
+        ]
+        try:
+            with self._client.errors():
+                await self._bot.set_my_commands(menu)
+        except PlatformError:
+            log.info("%s could not set its command menu. Typed commands still work.", self.id)
+        else:
+            self._menu = commands
+
+
+def _account_id(token: str) -> str:
+    if bot_id := re.fullmatch(r"([0-9]+):.+", token):
+        return f"telegram:{bot_id[1]}"
+    return f"telegram:{hashlib.sha256(token.encode()).hexdigest()[:16]}"
+
+
+def _reply(part: Part, place: Place) -> telegram.ReplyParameters | None:
+    number = place.number_of(part.answers.ref) if part.answers and place.kind != DM else None
+    return telegram.ReplyParameters(number, allow_sending_without_reply=True) if number else None

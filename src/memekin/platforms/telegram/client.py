@@ -1,0 +1,111 @@
+"""The library's `Bot`, kept from leaking, and its errors in the runtime's terms."""
+
+import contextlib
+import logging
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+from urllib.parse import quote
+
+import telegram
+from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
+
+from memekin.core.errors import NeedsOwner, PlatformError, RetryLater
+from memekin.platforms.telegram.transport import ANSWER_SECONDS, BadAddress, Transport
+
+PAGE_SIZE = 100
+MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
+"""What the library raises on JSON that is not as it expects. A date out of range is an OSError."""
+
+_TELEGRAM = "https://api.telegram.org/bot"
+# Enough for 50 chats to send and show typing at once. Polling has a pool of its own.
+_CONNECTIONS = 100
+# Blotting out anything shorter would hit ordinary words.
+_SHORTEST_SECRET = 8
+
+
+class Bot(telegram.Bot):
+    # The library's own logger gets the token and members' text at DEBUG. This one is attached
+    # to nothing, and other bots in the process keep theirs.
+    _LOGGER = logging.Logger("memekin.unheard", logging.CRITICAL + 1)
+
+    async def get_raw_updates(self, offset: int | None, wait: int) -> list[Any]:
+        """As `get_updates`, which fails on the whole page if it cannot parse one update."""
+        page = await self._post(
+            "getUpdates",
+            {"offset": offset, "limit": PAGE_SIZE, "timeout": wait, "allowed_updates": ["message"]},
+            read_timeout=wait + ANSWER_SECONDS,
+        )
+        if not isinstance(page, list):
+            raise TypeError("getUpdates must return a list")
+        return page
+
+    async def send_text(self, **params: object) -> int:
+        """As `send_message`, which fails after delivery if it cannot parse the replied-to message.
+
+        Returns the message's number.
+        """
+        return int((await self._post("sendMessage", params))["message_id"])
+
+
+class Client:
+    """One token's connection to the Bot API."""
+
+    def __init__(self, token: str, base_url: str | None) -> None:
+        self._token = token
+        self._base_url = base_url
+        self._pools = Transport(_CONNECTIONS), Transport(1)
+        self.bot = Bot(
+            token=quote(token, safe=":"),
+            base_url=base_url or _TELEGRAM,
+            request=self._pools[0],
+            get_updates_request=self._pools[1],
+        )
+
+    @contextlib.contextmanager
+    def errors(self, refusal: type[PlatformError] = RetryLater) -> Iterator[None]:
+        """Turn what a call raises into a `PlatformError`; a 400 or a 403 into `refusal`."""
+        # Chaining would put the library's text, which may hold the token, into tracebacks.
+        try:
+            yield
+        except TelegramError as error:
+            raise self._translated(error, refusal) from None
+        except MALFORMED:
+            raise RetryLater("Telegram's answer is not what the Bot API specifies.") from None
+
+    async def close(self) -> None:
+        for pool in self._pools:
+            await pool.shutdown()
+
+    def _translated(self, error: TelegramError, refusal: type[PlatformError]) -> PlatformError:
+        cause = self._redacted(error.message).rstrip(".")
+        match error:
+            case RetryAfter(retry_after=wait):
+                seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait
+                return RetryLater(f"Telegram's flood limit asks to wait {seconds:g} s.", seconds)
+            case InvalidToken():
+                also = ", and check that base_url ends in /bot" if self._base_url else ""
+                return NeedsOwner(
+                    f"Telegram rejected the token ({cause}). Send /token to @BotFather and put "
+                    f"the whole token in .env{also}."
+                )
+            case BadAddress():
+                return NeedsOwner(error.message)
+            case Conflict():
+                return RetryLater(
+                    "Another program uses the token of this Telegram bot, which can serve only "
+                    "one. Stop that program, or send /revoke to @BotFather for a new token."
+                )
+            case BadRequest() | Forbidden():
+                return refusal(f"Telegram refused: {cause}.")
+            case _:
+                return RetryLater(f"Telegram is not available: {cause}.")
+
+    def _redacted(self, text: str) -> str:
+        """The library changes the case of a server's text, so this ignores case."""
+        secret = self._token.rpartition(":")[2]
+        if len(secret) < _SHORTEST_SECRET:
+            secret = self._token
+        forms = f"{re.escape(secret)}|{re.escape(quote(secret))}"
+        return re.sub(forms, "[token]", text, flags=re.IGNORECASE)

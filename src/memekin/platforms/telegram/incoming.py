@@ -1,0 +1,209 @@
+"""From Telegram's updates to the runtime's messages."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import UTC
+from typing import Any
+
+import telegram
+from telegram import MessageEntity
+
+from memekin.core.messages import Addressing, Message, Person, Quote
+from memekin.platforms.telegram.client import MALFORMED
+from memekin.platforms.telegram.places import BASIC_GROUP, DM, SUPERGROUP, Place, Upgrade
+from memekin.platforms.telegram.utf16 import index_at, well_formed
+
+_COMMAND_FOR_BOT = re.compile(r"(?P<command>/\w+)@(?P<bot>\w+)")
+_AFTER_ADDRESS = re.compile(r"[\s,:;]+")
+
+# In order: a GIF is also a document, a live photo also a photo, and a venue also a location.
+_ATTACHMENTS = {
+    "sticker": "a sticker",
+    "animation": "a GIF",
+    "photo": "a photo",
+    "video": "a video",
+    "video_note": "a video message",
+    "voice": "a voice message",
+    "audio": "an audio file",
+    "document": "a file",
+    "paid_media": "paid media",
+    "story": "a story",
+    "poll": "a poll",
+    "checklist": "a checklist",
+    "dice": "a dice roll",
+    "game": "a game",
+    "contact": "a contact",
+    "location": "a location",
+}
+_ESSENTIAL_FIELDS = (
+    *("message_id", "date", "chat", "message_thread_id", "is_topic_message"),
+    *("from", "sender_chat", "author_signature", "forward_origin", "is_automatic_forward"),
+    *("text", "entities", "caption", "caption_entities"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """Reads updates as one account."""
+
+    account: str
+    me: telegram.User
+
+    def read(self, update: dict[str, Any]) -> Message | Upgrade | None:
+        """What an update means to the runtime, if anything. Raises one of `MALFORMED`."""
+        if "message" not in update:
+            return None
+        message = _parsed(update["message"])
+        chat = message.chat
+        if message.migrate_to_chat_id:
+            return Upgrade.of(self.account, int(chat.id), int(message.migrate_to_chat_id))
+        if message.migrate_from_chat_id:
+            return Upgrade.of(self.account, int(message.migrate_from_chat_id), int(chat.id))
+        # A channel's inbox looks like a supergroup, but holds many people's private conversations.
+        if chat.type not in (DM, BASIC_GROUP, SUPERGROUP) or chat.is_direct_messages:
+            return None
+        return None if message.is_automatic_forward else self._message(message)
+
+    def _message(self, message: telegram.Message) -> Message | None:
+        # A reply chain has a thread id too, but is no room of its own.
+        topic = int(message.message_thread_id or 0) if message.is_topic_message else None
+        place = Place(self.account, str(message.chat.type), int(message.chat.id), topic or None)
+        quote = self._quote(message.reply_to_message, place)
+        addressing, text = self._addressed(message, quote)
+        if place.kind == DM:
+            addressing = Addressing.DIRECT
+        if not text or (addressing is Addressing.NONE and not _words(message)):
+            return None
+        author = self._author(message)
+        message_id = place.message_id(int(message.message_id))
+        fingerprint = _digest(place.chat, author.id, _text(message))
+        return Message(
+            id=message_id,
+            account=self.account,
+            room=place.room,
+            author=author,
+            text=text,
+            at=message.date.astimezone(UTC),
+            addressing=addressing,
+            ref=message_id,
+            quote=quote,
+            fingerprint=fingerprint if place.kind == BASIC_GROUP else None,
+        )
+
+    def _addressed(self, message: telegram.Message, quote: Quote | None) -> tuple[Addressing, str]:
+        """How a message points at this bot, and its text without the pointing."""
+        text = _text(message)
+        replied = quote is not None and quote.author.id == self.account
+        otherwise = Addressing.REPLY if replied else Addressing.NONE
+        if message.forward_origin:
+            return otherwise, text
+        if command := _COMMAND_FOR_BOT.match(text):
+            if not self._is_my_username(command["bot"]):
+                return Addressing.NONE, text
+            return Addressing.MENTION, command["command"] + text[command.end() :]
+        mentions = [entity for entity in _entities(message) if self._mentions_me(message, entity)]
+        if not mentions:
+            return otherwise, text
+        return Addressing.MENTION, _without_address(text, mentions[0])
+
+    def _mentions_me(self, message: telegram.Message, entity: MessageEntity) -> bool:
+        if entity.type == MessageEntity.TEXT_MENTION:
+            return entity.user is not None and entity.user.id == self.me.id
+        if entity.type != MessageEntity.MENTION:
+            return False
+        words = _words(message)
+        start, end = index_at(words, entity.offset), index_at(words, entity.offset + entity.length)
+        return self._is_my_username(words[start + 1 : end])
+
+    def _is_my_username(self, name: str) -> bool:
+        return name.lower() == (self.me.username or "").lower()
+
+    def _quote(self, target: telegram.Message | None, place: Place) -> Quote | None:
+        # Service messages have no text. Whatever is said in a topic replies to the one that
+        # opened it.
+        if target is None or not (text := _text(target)):
+            return None
+        return Quote(place.message_id(int(target.message_id)), self._author(target), text)
+
+    def _author(self, message: telegram.Message) -> Person:
+        # For a channel or an anonymous admin, `from_user` is a placeholder that they all share.
+        if chat := message.sender_chat:
+            title = message.author_signature if chat.id == message.chat.id else None
+            suffix = f"#{_digest(title)[:8]}" if title else ""
+            name = title or chat.effective_name or "Anonymous"
+            return Person(f"telegram:{chat.id}{suffix}", well_formed(name))
+        if (user := message.from_user) is None:
+            raise ValueError("a message must have a sender")
+        person_id = self.account if user.id == self.me.id else f"telegram:{int(user.id)}"
+        return Person(person_id, well_formed(user.full_name), bool(user.is_bot))
+
+
+def _parsed(fields: dict[str, Any]) -> telegram.Message:
+    """Telegram changes faster than the library: a strange attachment must not cost the words."""
+    try:
+        return telegram.Message.de_json(fields)
+    except MALFORMED:
+        return telegram.Message.de_json(_essentials(fields))
+
+
+def _essentials(fields: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: fields[name] for name in _ESSENTIAL_FIELDS if name in fields}
+    if target := fields.get("reply_to_message"):
+        kept["reply_to_message"] = _essentials(target)
+    return kept
+
+
+def _words(message: telegram.Message) -> str:
+    return well_formed(message.text or message.caption or "")
+
+
+def _entities(message: telegram.Message) -> list[MessageEntity]:
+    return sorted(message.entities or message.caption_entities, key=lambda entity: entity.offset)
+
+
+def _text(message: telegram.Message) -> str:
+    """A message's words, or else what is attached. Empty for a service message."""
+    text = _words(message)
+    for entity in reversed(_entities(message)):
+        if entity.type == MessageEntity.TEXT_MENTION:
+            start = index_at(text, entity.offset)
+            text = f"{text[:start]}@{text[start:]}"
+    text = text or _attachment(message)
+    if text and message.forward_origin:
+        return well_formed(f"[forwarded from {_origin(message.forward_origin)}] {text}")
+    return text
+
+
+def _attachment(message: telegram.Message) -> str:
+    if message.sticker and message.sticker.emoji:
+        return well_formed(f"[a sticker: {message.sticker.emoji}]")
+    return next((f"[{what}]" for name, what in _ATTACHMENTS.items() if getattr(message, name)), "")
+
+
+def _origin(origin: telegram.MessageOrigin) -> str:
+    match origin:
+        case telegram.MessageOriginUser(sender_user=user):
+            return user.full_name
+        case telegram.MessageOriginHiddenUser(sender_user_name=name):
+            return name
+        case (
+            telegram.MessageOriginChat(sender_chat=chat) | telegram.MessageOriginChannel(chat=chat)
+        ):
+            return chat.effective_name or "a chat"
+        case _:
+            return "elsewhere"
+
+
+def _without_address(text: str, mention: MessageEntity) -> str:
+    """Drop a mention that only opens the message, as in `@bot, hi` but not `@bot's hat`."""
+    if mention.offset > 0:
+        return text
+    added_at_sign = mention.type == MessageEntity.TEXT_MENTION
+    gap = _AFTER_ADDRESS.match(text, index_at(text, mention.length + added_at_sign))
+    rest = text[gap.end() :] if gap else ""
+    return rest if any(character.isalnum() for character in rest) else text
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

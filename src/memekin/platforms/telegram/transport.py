@@ -1,0 +1,124 @@
+"""python-telegram-bot's requests, carried by aiohttp.
+
+With many chats at once its default, httpx, spends several times the CPU on each request. It also
+logs every URL, and the Bot API's URLs hold the token.
+"""
+
+import json
+import urllib.request
+from typing import Any
+
+import aiohttp
+from telegram.error import NetworkError, TelegramError, TimedOut
+from telegram.request import BaseRequest, RequestData
+from yarl import URL
+
+# Generous, because a send that times out may have been delivered and will be repeated.
+ANSWER_SECONDS = 20.0
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+class BadAddress(TelegramError):
+    """The API server's address, or the proxy's, can never work."""
+
+
+class Transport(BaseRequest):
+    """A pool of connections that opens on first use, and again after `shutdown`. No uploads."""
+
+    def __init__(self, connections: int) -> None:
+        self._connections = connections
+        self._session: aiohttp.ClientSession | None = None
+
+    @property
+    def read_timeout(self) -> float:
+        return ANSWER_SECONDS
+
+    async def initialize(self) -> None:
+        """The pool waits for the first request, whose address decides the proxy."""
+
+    async def shutdown(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+    async def do_request(
+        self,
+        url: str,
+        method: str,
+        request_data: RequestData | None = None,
+        read_timeout: object = None,
+        write_timeout: object = None,
+        connect_timeout: object = None,
+        pool_timeout: object = None,
+    ) -> tuple[int, bytes]:
+        """Make one request, all of which has `read_timeout` seconds."""
+        seconds = read_timeout if isinstance(read_timeout, float | int) else self.read_timeout
+        form = request_data.url_encoded_parameters().encode() if request_data else b""
+        self._session = self._session or self._open(url)
+        # The text of most of aiohttp's errors holds the URL or the proxy's password.
+        try:
+            async with self._session.request(
+                method,
+                url,
+                data=form,
+                headers=_FORM,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(total=seconds),
+            ) as response:
+                body = await response.read()
+        except TimeoutError:
+            raise TimedOut(f"no answer in {seconds:g} s") from None
+        except aiohttp.ClientConnectorError as error:
+            raise NetworkError(str(error)) from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise NetworkError(f"the proxy answered {error.status}") from None
+        except aiohttp.ClientError as error:
+            raise NetworkError(f"the connection failed ({type(error).__name__})") from None
+        # The library would quote a gateway's error page whole, and such pages echo the URL.
+        return response.status, body if response.status < 300 or body.startswith(b"{") else b"{}"
+
+    @staticmethod
+    def parse_json_payload(payload: bytes) -> dict[str, Any]:
+        """As the library's own, which logs whatever it cannot parse."""
+        try:
+            answer = json.loads(payload.decode(errors="replace"))
+        except ValueError:
+            raise NetworkError("the answer is not JSON") from None
+        return answer if isinstance(answer, dict) else {"result": answer}
+
+    def _open(self, url: str) -> aiohttp.ClientSession:
+        server = _http_url(url)
+        if server is None:
+            raise BadAddress(
+                "The Telegram account's base_url makes no address with the token after it. "
+                "Write it like http://127.0.0.1:8081/bot."
+            )
+        return aiohttp.ClientSession(
+            proxy=_proxy_for(server),
+            connector=aiohttp.TCPConnector(limit=self._connections),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": self.USER_AGENT},
+        )
+
+
+def _proxy_for(server: URL) -> URL | None:
+    """The environment's proxy. aiohttp's `trust_env` would look it up on every request."""
+    proxies = urllib.request.getproxies()
+    address = proxies.get(server.scheme) or proxies.get("all")
+    if not address or urllib.request.proxy_bypass(f"{server.host}:{server.port}"):
+        return None
+    if proxy := _http_url(address if "://" in address else f"http://{address}"):
+        return proxy
+    raise BadAddress(
+        "The proxy in the environment is not an HTTP proxy, so Telegram cannot be reached through "
+        f"it. Set {server.scheme.upper()}_PROXY to an http:// address, or add {server.host} to "
+        "NO_PROXY."
+    )
+
+
+def _http_url(address: str) -> URL | None:
+    try:
+        url = URL(address)
+    except ValueError:
+        return None
+    return url if url.scheme in ("http", "https") and url.host else None

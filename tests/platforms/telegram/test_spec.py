@@ -1,0 +1,78 @@
+"""Both ends of the wire, against Telegram's published Bot API."""
+
+from memekin.core.messages import Part, Persona
+from tests.support.host import eventually, listening
+
+SCALARS = {"Integer": (int,), "String": (str,), "Boolean": (bool,), "Float": (int, float)}
+
+
+def faults_in_value(spec, value, types, path):
+    """No faults if the value is of any of the types; else those against the nearest."""
+    return min((faults_against_type(spec, value, name, path) for name in types), key=len)
+
+
+def faults_against_type(spec, value, name, path):
+    wrong = [f"{path} is not {name}"]
+    if name in SCALARS:
+        return [] if type(value) in SCALARS[name] else wrong
+    if (item := name.removeprefix("Array of ")) != name:
+        if not isinstance(value, list):
+            return wrong
+        return [fault for each in value for fault in faults_against_type(spec, each, item, path)]
+    if subtypes := spec["types"][name].get("subtypes"):
+        return faults_in_value(spec, value, subtypes, path)
+    if not isinstance(value, dict):
+        return wrong
+    return faults_in_fields(spec, value, spec["types"][name], path)
+
+
+def faults_in_fields(spec, value, definition, path):
+    fields = {field["name"]: field for field in definition.get("fields", ())}
+    faults = [f"{path}.{name} is unknown" for name in value.keys() - fields.keys()]
+    for name, field in fields.items():
+        if name in value:
+            faults += faults_in_value(spec, value[name], field["types"], f"{path}.{name}")
+        elif field["required"]:
+            faults.append(f"{path}.{name} is missing")
+    return faults
+
+
+def test_the_check_finds_faults(spec):
+    params = {"chat_id": 1.5, "colour": "red", "entities": [{"type": "bold", "offset": 0}]}
+    assert sorted(faults_in_fields(spec, params, spec["methods"]["sendMessage"], "")) == [
+        ".chat_id is not Integer",
+        ".colour is unknown",
+        ".entities.length is missing",
+        ".text is missing",
+    ]
+
+
+async def test_every_request_and_answer_is_as_specified(spec, server, bot, ana, group, connect):
+    doge = Persona("doge", "Doge")
+    platform = connect(bot, [doge, Persona("stonks", "Stonks")])
+    basic, dm = server.add_group("old", basic=True), server.dm(ana, bot)
+    rooms = [group, server.add_topic(group, "memes"), basic, dm, server.add_topic(dm, "plans")]
+    for room in rooms:
+        server.say(room, ana, "🐕 @doge_bot hi", server.command(room, ana, bot, "talk", "doge"))
+    server.upgrade(basic)
+    async with listening(platform) as host:
+        for message in host.messages:
+            await platform.show_typing(message.room)
+            await platform.send(Part("n", message.room, "hi @ana_b", doge, answers=message))
+        await platform.diagnose()
+        await eventually(lambda: bot.commands)
+
+    faults = []
+    for request in server.requests:
+        method, answer = spec["methods"][request.method], request.answer or {}
+        faults += faults_in_fields(spec, request.params, method, request.method)
+        if "result" in answer:
+            faults += faults_in_value(spec, answer["result"], method["returns"], "result")
+        if "parameters" in answer:
+            faults += faults_in_value(spec, answer["parameters"], ["ResponseParameters"], "error")
+    assert faults == []
+    assert len(server.sent) == 2 * len(rooms)
+    assert {request.method for request in server.requests} == {
+        *("getMe", "deleteWebhook", "getUpdates", "setMyCommands"),
+        *("sendChatAction", "sendMessage", "getWebhookInfo"),
+    }
