@@ -33,7 +33,7 @@ def clean_reply(completion: Completion, speaker: str, others: Collection[str]) -
         text, truncated = _peel(text, truncated, speaker, others)
         if text == wrapped:
             break
-    if truncated:
+    if truncated and _VISIBLE.search(text):
         text, looped = cut_endless_loop(text)
         text = _close_code(text) if looped else _finish(text)
     text = collapse_loops(text).strip()
@@ -62,7 +62,7 @@ def _finish(text: str) -> str:
     if ends := [end.end() for end in _SENTENCE_END.finditer(text)]:
         return text[: ends[-1]]
     whole_words = text.rpartition(" ")[0] or text
-    return whole_words.rstrip(" ,;:-") + "…" if text else ""
+    return whole_words.rstrip(" ,;:-") + "…"
 
 
 def _close_code(text: str) -> str:

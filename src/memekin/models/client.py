@@ -48,9 +48,10 @@ class ServerModel:
 
     async def complete(self, prompt: Sequence[ChatMessage]) -> Completion:
         await self.start()
+        transport = await self._transport.result()
         try:
             async with self._slots, asyncio.timeout(self._endpoint.timeout):
-                completion = await self._retrying(prompt)
+                completion = await self._retrying(transport, prompt)
         except TimeoutError:
             raise ModelUnavailable(
                 f"The model {self.name} gave no answer within {self._endpoint.timeout:g} s. "
@@ -70,12 +71,12 @@ class ServerModel:
         """Asked before every try, because a local server moves when it is restarted."""
         return self._endpoint.base_url
 
-    async def _retrying(self, prompt: Sequence[ChatMessage]) -> Completion:
+    async def _retrying(self, transport: Transport, prompt: Sequence[ChatMessage]) -> Completion:
         waits = backoff(0.5, 2)
         for _ in range(TRIES - 1):
             response = None
             try:
-                response = await self._post(prompt)
+                response = await self._post(transport, prompt)
                 return read_completion(response, self._endpoint, prompt)
             except WrongCapField:
                 self._cap_field = "max_completion_tokens"
@@ -85,10 +86,11 @@ class ServerModel:
                     raise
                 log.debug("Trying again: %s", error)
                 await self._clock.sleep(asked or next(waits))
-        return read_completion(await self._post(prompt), self._endpoint, prompt)
+        return read_completion(await self._post(transport, prompt), self._endpoint, prompt)
 
-    async def _post(self, prompt: Sequence[ChatMessage]) -> Response:
-        transport = await self._transport.result()
+    async def _post(self, transport: Transport, prompt: Sequence[ChatMessage]) -> Response:
+        if transport.closed:
+            raise ModelUnavailable(f"The model {self.name} was closed during a call.")
         url = f"{await self._base_url()}/chat/completions"
         try:
             return await transport.post(url, self._body(prompt))

@@ -58,7 +58,11 @@ def convert(name: str, folder: Path, target: Path) -> None:
 def _refusing(name: str) -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError as error:
+    except OSError as error:
+        if not (isinstance(error, FileNotFoundError) and error.filename):
+            raise ModelError(
+                f"{name} cannot be converted: {error}. Check the permissions and the free space."
+            ) from None
         cause = f"it has no {Path(error.filename).name}"
     except KeyError as error:
         cause = f"its JSON files lack {error}"

@@ -32,6 +32,15 @@ _LISTING_SECONDS = 15
 _PROGRESS_LINE_SECONDS = 5
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
+# A hotspot's sign-in page gives ValueError, and the Xet downloader RuntimeError.
+_DOWNLOAD_ERRORS = (
+    OSError,
+    ValueError,
+    RuntimeError,
+    httpx2.HTTPError,
+    hub_errors.XetDownloadError,
+)
+
 Say = Callable[[str], None]
 
 
@@ -95,10 +104,10 @@ def _staged(folder: Path, parent: Parent) -> Iterator[Path]:
 def _named_errors(source: str, folder: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, httpx2.HTTPError, hub_errors.XetDownloadError, RuntimeError) as error:
-        raise _explain(error, source, folder) from None
     except hub_errors.HFValidationError:
         raise ModelError(f"{source} is not a repository's name. Write it as OWNER/NAME.") from None
+    except _DOWNLOAD_ERRORS as error:
+        raise _explain(error, source, folder) from None
 
 
 def _explain(error: BaseException, source: str, folder: Path) -> ModelError:
@@ -145,14 +154,15 @@ class _Repo:
                 file,
                 revision=self._revision,
                 local_dir=folder,
-                tqdm_class=_progress(self._say, shown=not file.endswith((".json", ".jinja"))),
+                tqdm_class=_progress(file, self._say),
             )
         shutil.rmtree(folder / ".cache", ignore_errors=True)
 
 
-def _progress(say: Say, shown: bool) -> type[tqdm]:
+def _progress(file: str, say: Say) -> type[tqdm]:
     """A bar on a terminal, and elsewhere a line in the log now and then."""
-    options: dict[str, Any] = {"disable": not shown or are_progress_bars_disabled(), "leave": False}
+    hidden = file.endswith((".json", ".jinja")) or are_progress_bars_disabled()
+    options: dict[str, Any] = {"desc": Path(file).name, "disable": hidden, "leave": False}
     terminal = sys.stderr.isatty()
     if not terminal:
         options |= {

@@ -19,7 +19,8 @@ from memekin.models.weights import Weights, default_weights, named_weights
 
 log = logging.getLogger(__name__)
 
-_SAMPLING = {"repeat_penalty": 1.1, "repeat_last_n": 64, "min_p": 0.1}
+# A small model that is hotter, or penalised more, avoids the very names that it should recall.
+_SAMPLING = {"repeat_penalty": 1.05, "min_p": 0.1}
 _LEAST_CONTEXT_TOKENS = 4096
 _LOG_TAIL_BYTES = 8192
 
@@ -51,7 +52,7 @@ class LocalModel(ServerModel):
             concurrency=1,
             prompt_tokens=1100,
             reply_tokens=100,
-            temperature=0.4,
+            temperature=0.2,
             extra_body=_SAMPLING,
             check_server="Check that there is free memory",
         )

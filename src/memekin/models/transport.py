@@ -43,6 +43,10 @@ class Transport:
             {} if endpoint.key else {"headers": {"Authorization": openai.omit}}
         )
 
+    @property
+    def closed(self) -> bool:
+        return self._client.is_closed()
+
     async def post(self, url: str, body: bytes) -> Response:
         """Whatever the server answered. Raises `Unreachable` if it did not."""
         try:
