@@ -1,0 +1,80 @@
+import asyncio
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from memekin.core.errors import MemekinError, ModelError, ModelUnavailable
+from memekin.models import LocalEmbedder
+from memekin.models.embedder import DEFAULT_REPO
+
+pytestmark = pytest.mark.timeout(600)  # The first run downloads the model.
+
+
+@pytest.fixture
+async def embedder():
+    embedder = LocalEmbedder()
+    yield embedder
+    await embedder.close()
+
+
+async def test_texts_of_like_meaning_lie_close(embedder):
+    texts = ["what is my pet called?", "my cat's name is Biscuit", "rates rose in March"]
+    question, cat, rates = vectors = await embedder.embed(texts)
+    assert (vectors.shape, vectors.dtype) == ((3, 384), np.float32)
+    assert question @ cat > question @ rates + 0.3
+
+
+async def test_a_vector_does_not_depend_on_its_neighbours(embedder):
+    texts = [f"message {n} " + "wow " * n for n in range(11)]
+    alone = await asyncio.gather(*(embedder.embed([text]) for text in texts))
+    assert np.array_equal(np.concatenate(alone), await embedder.embed(texts))
+
+
+async def test_odd_text_gets_a_unit_vector(embedder):
+    vectors = await embedder.embed(["", " ", "\ud83d", "\x00", "🚀李", "a" * 10**5, "a b " * 10**5])
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert (await embedder.embed([])).shape == (0, 384)
+
+
+async def test_single_texts_overtake_bulk_work(embedder):
+    bulk = [asyncio.create_task(embedder.embed(["an old message"] * 1000)) for _ in range(4)]
+    await embedder.start()
+    await asyncio.gather(*(embedder.embed([f"hi {n}"]) for n in range(50)))
+    assert not any(task.done() for task in bulk)
+    await embedder.close()
+    outcomes = await asyncio.gather(*bulk, return_exceptions=True)
+    assert all(isinstance(outcome, ModelError) for outcome in outcomes)
+
+
+async def test_once_cached_it_needs_no_hub(embedder):
+    await embedder.start()
+    code = """if True:
+        import asyncio, sys, memekin.models
+        sys.addaudithook(lambda event, _: event == "subprocess.Popen" and sys.exit("spawned"))
+        asyncio.run(memekin.models.LocalEmbedder().embed(["hi"]))
+        print("huggingface_hub" in sys.modules)
+    """
+    assert (
+        await asyncio.to_thread(subprocess.check_output, [sys.executable, "-c", code]) == b"False\n"
+    )
+
+
+async def test_a_failed_download_is_not_repeated_for_every_reply(hub, embedder):
+    hub.repos[DEFAULT_REPO] = 503
+    for _ in range(3):
+        with pytest.raises(ModelUnavailable, match="503"):
+            await embedder.embed(["hi"])
+    assert hub.listed == [DEFAULT_REPO]
+
+
+async def test_a_damaged_model_names_the_folder_to_delete(hub, cache):
+    hub.repos["some/one"] = {"tokenizer.json": b"{}", "onnx/model_quantized.onnx": b"junk"}
+    with pytest.raises(ModelError, match=f"Delete {cache / 'some--one'}"):
+        await LocalEmbedder("some/one").start()
+
+
+def test_a_name_that_is_no_repository_is_refused():
+    with pytest.raises(MemekinError, match="OWNER/NAME"):
+        LocalEmbedder("../elsewhere")
