@@ -1,0 +1,190 @@
+"""The stand-in's things as Discord writes them."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from memekin.testing.discord.world import (
+    Bot,
+    Channel,
+    Guild,
+    Interaction,
+    Json,
+    Kind,
+    Permission,
+    Post,
+    Role,
+    User,
+    Webhook,
+    created,
+)
+
+_OWNER = User(1 << 22, "owner")
+_MESSAGE_CONTENT_FLAG = 1 << 19
+
+
+def user(who: User) -> Json:
+    return {
+        "id": str(who.id),
+        "username": who.name if who.is_bot else f"user{who.id % 100_000}",
+        "global_name": None if who.is_bot else who.name,
+        "discriminator": "0",
+        "avatar": None,
+        "bot": who.is_bot,
+    }
+
+
+def member(who: User, server: Guild) -> Json:
+    roles = [str(held.id) for held in server.roles if held.bot is who]
+    return {"user": user(who), "roles": roles, "joined_at": _timestamp(server.id), "flags": 0}
+
+
+def application(bot: Bot) -> Json:
+    return {
+        "id": str(bot.id),
+        "name": bot.name,
+        "description": "",
+        "icon": None,
+        "bot_public": bot.public,
+        "bot_require_code_grant": False,
+        "owner": user(_OWNER),
+        "verify_key": "",
+        "flags": _MESSAGE_CONTENT_FLAG if bot.message_content else 0,
+    }
+
+
+def role(held: Role) -> Json:
+    return {
+        "id": str(held.id),
+        "name": held.name,
+        "permissions": str(int(held.permissions)),
+        "position": held.guild.roles.index(held),
+        "managed": held.bot is not None,
+    } | ({"tags": {"bot_id": str(held.bot.id)}} if held.bot else {})
+
+
+def guild(server: Guild) -> Json:
+    return {
+        "id": str(server.id),
+        "name": server.name,
+        "owner_id": str(_OWNER.id),
+        "roles": [role(held) for held in server.roles],
+    }
+
+
+def whole_guild(server: Guild, rooms: Iterable[Channel], bot: Bot) -> Json:
+    """A server as GUILD_CREATE has it, which leaves out archived and hidden threads."""
+    inside = [room for room in rooms if room.guild is server]
+    threads = (room for room in inside if room.is_thread and not room.archived)
+    return guild(server) | {
+        "member_count": 2,
+        "members": [member(bot, server)],
+        "channels": [channel(room) for room in inside if not room.is_thread],
+        "threads": [channel(room) for room in threads if Permission.VIEW in room.permissions(bot)],
+    }
+
+
+def channel(room: Channel) -> Json:
+    latest = next(reversed(room.posts), None)
+    common = {"id": str(room.id), "type": room.kind, "last_message_id": latest and str(latest)}
+    if room.guild is None:
+        return common | {"recipients": [user(room.people[0])]}
+    common |= {
+        "guild_id": str(room.guild.id),
+        "name": room.name,
+        "parent_id": str(room.parent.id) if room.parent else None,
+    }
+    if room.is_thread:
+        metadata = {
+            "archived": room.archived,
+            "auto_archive_duration": 1440,
+            "archive_timestamp": _timestamp(room.id),
+        }
+        counts = {"message_count": len(room.posts), "member_count": 1}
+        return common | counts | {"owner_id": str(_OWNER.id), "thread_metadata": metadata}
+    overwrites = [
+        {
+            "id": str(target.id),
+            "type": int(isinstance(target, User)),
+            "allow": str(int(allow)),
+            "deny": str(int(deny)),
+        }
+        for target, (allow, deny) in room.overwrites.items()
+    ]
+    return common | {"position": 0, "nsfw": room.nsfw, "permission_overwrites": overwrites}
+
+
+def webhook(hook: Webhook, reader: Bot) -> Json:
+    return {
+        "id": str(hook.id),
+        "type": 1,
+        "name": hook.name,
+        "avatar": None,
+        "channel_id": str(hook.channel.id),
+        "application_id": str(hook.bot.id) if hook.bot else None,
+    } | ({"token": hook.token} if hook.bot in (None, reader) else {})
+
+
+def message(post: Post, reader: Bot | None, *, with_content: bool = True) -> Json:
+    """A message as one bot gets it: mostly blank, if that lacks the message-content intent."""
+    data = _message_alone(post, reader, with_content)
+    if isinstance(quoted := post.reply_to, Post):
+        data["message_reference"] = {"message_id": str(quoted.id), "channel_id": str(post.room.id)}
+        exists = quoted.id in quoted.room.posts
+        data["referenced_message"] = (
+            _message_alone(quoted, reader, with_content) if exists else None
+        )
+    return data
+
+
+def interaction(request: Interaction, kind: int, data: Json) -> Json:
+    room = request.room
+    sender = (
+        {"guild_id": str(room.guild.id), "member": member(request.author, room.guild)}
+        if room.guild
+        else {"user": user(request.author)}
+    )
+    return sender | {
+        "id": str(request.id),
+        "application_id": str(request.bot.id),
+        "type": kind,
+        "token": request.token,
+        "version": 1,
+        "channel_id": str(room.id),
+        "channel": channel(room),
+        "attachment_size_limit": 10 * 2**20,
+        "data": data,
+    }
+
+
+def _message_alone(post: Post, reader: Bot | None, with_content: bool) -> Json:
+    data: Json = {
+        "id": str(post.id),
+        "channel_id": str(post.room.id),
+        "type": 19 if isinstance(post.reply_to, Post) else 0,
+        "author": user(post.author),
+        "content": post.text,
+        "timestamp": _timestamp(post.id),
+        "edited_timestamp": None,
+        "tts": False,
+        "pinned": False,
+        "flags": 64 if post.ephemeral else 0,
+        "mention_everyone": not post.pinged.isdisjoint(("@everyone", "@here")),
+        "mentions": [user(who) for who in post.mentions],
+        "mention_roles": [ping[3:-1] for ping in post.pinged if ping.startswith("<@&")],
+        "attachments": [],
+        "embeds": [],
+    }
+    if post.webhook_id:
+        data["webhook_id"] = str(post.webhook_id)
+        data["application_id"] = str(post.bot.id) if post.bot else None
+    if post.speaker:
+        data["author"] = user(User(post.webhook_id or 0, post.speaker, is_bot=True))
+    data |= post.extras
+    is_own = post.author is reader and post.speaker is None
+    if not (with_content or is_own or post.room.kind is Kind.DM or reader in post.mentions):
+        data |= {"content": "", "attachments": [], "embeds": []}
+    return data
+
+
+def _timestamp(snowflake: int) -> str:
+    return datetime.fromtimestamp(created(snowflake), UTC).isoformat()

@@ -1,0 +1,152 @@
+"""The routes that send no message: reading, and setting up commands, emojis and webhooks."""
+
+import base64
+import re
+import secrets
+
+from memekin.testing.discord import payloads
+from memekin.testing.discord.rules import Refusal, caller, channel_for, invalid, webhook_name
+from memekin.testing.discord.state import State
+from memekin.testing.discord.world import Bot, Guild, Json, Permission, Request, Webhook
+
+MAX_COMMANDS = 100
+MAX_EMOJI_BYTES = 256 * 2**10
+WEBHOOKS_PER_CHANNEL = 15
+WEBHOOKS_PER_GUILD = 1000
+
+
+def current_user(_: State, request: Request) -> Json:
+    return payloads.user(caller(request))
+
+
+def application(_: State, request: Request) -> Json:
+    return payloads.application(caller(request))
+
+
+def own_guilds(state: State, request: Request) -> list[Json]:
+    guilds = state.guilds_of(caller(request))[: int(request.query.get("limit", 200))]
+    return [{"id": str(guild.id), "name": guild.name} for guild in guilds]
+
+
+def guild(state: State, request: Request) -> Json:
+    return payloads.guild(_guild(state, request))
+
+
+def guild_channels(state: State, request: Request) -> list[Json]:
+    server, bot = _guild(state, request), caller(request)
+    rooms = (room for room in state.channels.values() if room.guild is server)
+    return [
+        payloads.channel(room)
+        for room in rooms
+        if not room.is_thread and Permission.VIEW in room.permissions(bot)
+    ]
+
+
+def guild_member(state: State, request: Request) -> Json:
+    server = _guild(state, request)
+    if (user := state.users.get(int(request.ids["user_id"]))) is None:
+        raise Refusal(404, 10007, "Unknown Member")
+    return payloads.member(user, server)
+
+
+def channel(state: State, request: Request) -> Json:
+    return payloads.channel(channel_for(state, request))
+
+
+def history(state: State, request: Request) -> list[Json]:
+    """Newest first. With `after`, the page is the one nearest to that id."""
+    room, bot, query = channel_for(state, request), caller(request), request.query
+    limit = int(query.get("limit", 50))
+    if not 1 <= limit <= 100:
+        raise invalid("limit", "Must be between 1 and 100.")
+    posts = list(room.posts.values()) if Permission.HISTORY in room.permissions(bot) else []
+    if "after" in query:
+        page = [post for post in posts if post.id > int(query["after"])][:limit]
+    else:
+        page = [post for post in posts if post.id < int(query.get("before", 2**63))][-limit:]
+    return [payloads.message(post, bot, with_content=bot.message_content) for post in page[::-1]]
+
+
+def commands(_: State, request: Request) -> list[Json]:
+    return _owner(request).commands
+
+
+def set_commands(state: State, request: Request) -> list[Json]:
+    bot = _owner(request)
+    if len(request.body) > MAX_COMMANDS:
+        raise Refusal(400, 30032, "Maximum number of application commands reached")
+    for named in [*request.body, *(o for c in request.body for o in c.get("options") or ())]:
+        if (
+            not re.fullmatch(r"[-\w]{1,32}", named["name"])
+            or named["name"] != named["name"].lower()
+        ):
+            raise invalid("name", "Command name is invalid")
+        if not 1 <= len(named.get("description") or "") <= 100:
+            raise invalid("description", "Must be between 1 and 100 in length.")
+    bot.commands = [_as_registered(command, state.new_id(), bot) for command in request.body]
+    return bot.commands
+
+
+def emojis(_: State, request: Request) -> Json:
+    owned = _owner(request).emojis
+    return {"items": [{"id": str(id_), "name": name} for id_, (name, _) in owned.items()]}
+
+
+def add_emoji(state: State, request: Request) -> Json:
+    bot, name = _owner(request), request.body["name"]
+    if not re.fullmatch(r"\w{2,32}", name, re.ASCII) or name in dict(bot.emojis.values()):
+        raise invalid("name", "The name is invalid or taken.")
+    uri = re.fullmatch(r"data:image/\w+;base64,(.+)", request.body["image"])
+    if uri is None or len(image := base64.b64decode(uri[1])) > MAX_EMOJI_BYTES:
+        raise invalid("image", "Must be an image of 256 KiB at most.")
+    emoji_id = state.new_id()
+    bot.emojis[emoji_id] = (name, image)
+    return {"id": str(emoji_id), "name": name}
+
+
+def webhooks(state: State, request: Request) -> list[Json]:
+    room = channel_for(state, request, Permission.WEBHOOKS)
+    hooks = (hook for hook in state.webhooks.values() if hook.channel is room)
+    return [payloads.webhook(hook, caller(request)) for hook in hooks]
+
+
+def add_webhook(state: State, request: Request) -> Json:
+    room, bot = channel_for(state, request, Permission.WEBHOOKS), caller(request)
+    if room.is_thread:
+        raise Refusal(400, 50024, "Cannot execute action on this channel type")
+    channels = [hook.channel for hook in state.webhooks.values()]
+    if channels.count(room) >= WEBHOOKS_PER_CHANNEL:
+        raise Refusal(400, 30007, "Maximum number of webhooks reached (15)")
+    if sum(other.guild is room.guild for other in channels) >= WEBHOOKS_PER_GUILD:
+        raise Refusal(400, 30058, "Maximum number of webhooks per guild reached (1000)")
+    name = webhook_name(request.body["name"], "name")
+    hook = Webhook(state.new_id(), name, room, bot, secrets.token_urlsafe(48))
+    state.webhooks[hook.id] = hook
+    state.tell_of_webhooks(room)
+    return payloads.webhook(hook, bot)
+
+
+def _as_registered(command: Json, command_id: int, bot: Bot) -> Json:
+    """Discord adds ids, and leaves out what is false or empty."""
+    options = [
+        {key: value for key, value in option.items() if value}
+        for option in command.get("options") or ()
+    ]
+    added = {"id": str(command_id), "application_id": str(bot.id), "version": str(command_id)}
+    registered = {"type": 1} | command | added | {"options": options}
+    return {key: value for key, value in registered.items() if value}
+
+
+def _owner(request: Request) -> Bot:
+    bot = caller(request)
+    if request.ids["application_id"] != str(bot.id):
+        raise Refusal(403, 50001, "Missing Access")
+    return bot
+
+
+def _guild(state: State, request: Request) -> Guild:
+    bot = caller(request)
+    server = state.guilds.get(int(request.ids["guild_id"]))
+    if server is None or server.role_of(bot) is None:
+        raise Refusal(404, 10004, "Unknown Guild")
+    return server

@@ -1,0 +1,88 @@
+"""Discord's limits, and how it words a refusal."""
+
+import re
+from http import HTTPStatus
+
+from memekin.testing.discord.state import State
+from memekin.testing.discord.world import Bot, Channel, Json, Permission, Request
+
+MAX_CHARACTERS = 2000
+
+_BARRED_NAME = re.compile(r"clyde|discord|[@#:]|```|^(everyone|here)$", re.IGNORECASE)
+_USUAL = {
+    400: (50035, "Invalid Form Body"),
+    403: (50013, "Missing Permissions"),
+    404: (10003, "Unknown Channel"),
+}
+
+
+class Refusal(Exception):
+    """An error response. Without a code, it is the one most usual for the status."""
+
+    def __init__(self, status: int, code: int | None = None, message: str = "") -> None:
+        phrase = next((known.phrase for known in HTTPStatus if known == status), "Error")
+        usual_code, usual_message = _USUAL.get(status, (0, f"{status}: {phrase}"))
+        self.status = status
+        self.body: Json = {"code": code or usual_code, "message": message or usual_message}
+        self.headers: dict[str, str] = {}
+
+
+def too_many_requests(retry_after: float, *, is_global: bool = False) -> Refusal:
+    refusal = Refusal(429, message="You are being rate limited.")
+    refusal.body |= {"retry_after": retry_after, "global": is_global}
+    refusal.headers["Retry-After"] = str(int(retry_after) + 1)
+    return refusal
+
+
+def invalid(field: str, problem: str) -> Refusal:
+    refusal = Refusal(400)
+    refusal.body["errors"] = {field: {"_errors": [{"code": "INVALID", "message": problem}]}}
+    return refusal
+
+
+def caller(request: Request) -> Bot:
+    if request.bot is None:
+        raise Refusal(401)
+    return request.bot
+
+
+def channel_for(state: State, request: Request, needs: Permission = Permission.VIEW) -> Channel:
+    """The channel in a request's path, if its bot may do this there."""
+    bot = caller(request)
+    room = state.channels.get(int(request.ids["channel_id"]))
+    if room is None:
+        raise Refusal(404)
+    if needs is Permission.SEND and room.is_thread:
+        needs = Permission.SEND_IN_THREADS
+    if Permission.VIEW not in room.permissions(bot):
+        raise Refusal(403, 50001, "Missing Access")
+    if needs not in room.permissions(bot):
+        raise Refusal(403)
+    return room
+
+
+def content_of(body: Json) -> str:
+    text: str = body.get("content") or ""
+    if len(text) > MAX_CHARACTERS:
+        raise invalid("content", f"Must be {MAX_CHARACTERS} or fewer in length.")
+    if not text.strip() and not body.get("embeds"):
+        raise Refusal(400, 50006, "Cannot send an empty message")
+    return text
+
+
+def allowed_mentions(body: Json, default: Json) -> Json:
+    allowed: Json | None = body.get("allowed_mentions")
+    if allowed is None:
+        return default
+    for kind in allowed.get("parse") or ():
+        if allowed.get(kind):
+            raise invalid("allowed_mentions", f"parse:[{kind}] and {kind} are mutually exclusive.")
+    return allowed
+
+
+def webhook_name(name: str, field: str) -> str:
+    if not 1 <= len(name.strip()) <= 80:
+        raise invalid(field, "Must be between 1 and 80 in length.")
+    if barred := _BARRED_NAME.search(name):
+        raise invalid(field, f'Username cannot contain "{barred[0].lower()}"')
+    return name

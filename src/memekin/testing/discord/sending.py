@@ -1,0 +1,148 @@
+"""The routes that put something in a room."""
+
+from memekin.testing.discord import payloads
+from memekin.testing.discord.rules import (
+    Refusal,
+    allowed_mentions,
+    caller,
+    channel_for,
+    content_of,
+    invalid,
+    webhook_name,
+)
+from memekin.testing.discord.state import PING_ALL, State
+from memekin.testing.discord.world import (
+    Bot,
+    Channel,
+    Interaction,
+    Json,
+    Permission,
+    Post,
+    Request,
+    User,
+    Webhook,
+    created,
+)
+
+FIRST_RESPONSE_SECONDS = 3
+FOLLOW_UP_SECONDS = 15 * 60
+NONCE_SECONDS = 5 * 60
+
+_EPHEMERAL = 64
+_PING_USERS: Json = {"parse": ["users"]}
+_MESSAGE, _DEFERRAL, _CHOICES = 4, 5, 8
+
+
+class Sending:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._nonces: dict[tuple[Bot, str], Post] = {}
+        self.sent: list[Post] = []
+        self.typing: list[Channel] = []
+
+    def show_typing(self, request: Request) -> None:
+        self.typing.append(channel_for(self._state, request, Permission.SEND))
+
+    def message(self, request: Request) -> Json:
+        bot, body = caller(request), request.body
+        room = channel_for(self._state, request, Permission.SEND)
+        nonce = str(body.get("nonce") or "")
+        if len(nonce) > 25:
+            raise invalid("nonce", "Must be 25 or fewer in length.")
+        post = self._nonces.get((bot, nonce)) if body.get("enforce_nonce") else None
+        if post is None or self._age(post.id) > NONCE_SECONDS:
+            post = Post(self._state.new_id(), room, bot, content_of(body), _quoted(room, bot, body))
+            self._publish(post, allowed_mentions(body, PING_ALL))
+            if nonce:
+                self._nonces[bot, nonce] = post
+        return payloads.message(post, bot)
+
+    def execute(self, request: Request) -> Json | None:
+        """A webhook's message or a command's follow-up, which share a route."""
+        hook_id, token = int(request.ids["webhook_id"]), request.ids["webhook_token"]
+        interaction = self._state.interactions.get(token)
+        if interaction and interaction.bot.id == hook_id and interaction.answered:
+            if self._age(interaction.id) > FOLLOW_UP_SECONDS:
+                raise Refusal(401, 50027, "Invalid Webhook Token")
+            return payloads.message(self._answer(interaction, request.body), interaction.bot)
+        if (hook := self._state.webhooks.get(hook_id)) is None:
+            raise Refusal(404, 10015, "Unknown Webhook")
+        if hook.token != token:
+            raise Refusal(401, 50027, "Invalid Webhook Token")
+        post = self._through(hook, request)
+        return payloads.message(post, None) if request.query.get("wait") in ("1", "true") else None
+
+    def respond(self, request: Request) -> Json | None:
+        interaction = self._state.interactions.get(request.ids["interaction_token"])
+        if interaction and interaction.answered:
+            raise Refusal(400, 40060, "Interaction has already been acknowledged.")
+        if interaction is None or self._age(interaction.id) > FIRST_RESPONSE_SECONDS:
+            raise Refusal(404, 10062, "Unknown interaction")
+        kind, data = request.body["type"], request.body.get("data") or {}
+        if kind == _MESSAGE:
+            self._answer(interaction, data)
+        elif kind == _DEFERRAL:
+            interaction.deferred_as_ephemeral = _is_ephemeral(data)
+        elif kind == _CHOICES and len(data["choices"]) <= 25:
+            interaction.choices = [choice["value"] for choice in data["choices"]]
+        else:
+            raise invalid("type", "The stand-in takes a message, a deferral or up to 25 choices.")
+        interaction.answered = True
+        if request.query.get("with_response") not in ("1", "true"):
+            return None
+        return {"interaction": {"id": str(interaction.id), "type": 4 if kind == _CHOICES else 2}}
+
+    def _through(self, hook: Webhook, request: Request) -> Post:
+        body, room = request.body, hook.channel
+        if thread_id := request.query.get("thread_id"):
+            thread = self._state.channels.get(int(thread_id))
+            if thread is None or thread.parent is not room:
+                raise Refusal(400, 10003, "Unknown Channel")
+            room = thread
+        post = Post(
+            self._state.new_id(),
+            room,
+            hook.bot or User(hook.id, hook.name, is_bot=True),
+            content_of(body),
+            speaker=webhook_name(body.get("username", hook.name), "username"),
+            avatar_url=body.get("avatar_url"),
+            webhook_id=hook.id,
+        )
+        return self._publish(post, allowed_mentions(body, _PING_USERS))
+
+    def _answer(self, interaction: Interaction, body: Json) -> Post:
+        inherited = interaction.deferred_as_ephemeral
+        post = Post(
+            self._state.new_id(),
+            interaction.room,
+            interaction.bot,
+            content_of(body),
+            reply_to=interaction,
+            webhook_id=interaction.bot.id,
+            ephemeral=_is_ephemeral(body) if inherited is None else inherited,
+        )
+        self._publish(post, allowed_mentions(body, _PING_USERS))
+        interaction.deferred_as_ephemeral = None
+        return post
+
+    def _publish(self, post: Post, allowed: Json) -> Post:
+        self.sent.append(post)
+        return self._state.publish(post, allowed)
+
+    def _age(self, snowflake: int) -> float:
+        return self._state.now() - created(snowflake)
+
+
+def _is_ephemeral(body: Json) -> bool:
+    return bool((body.get("flags") or 0) & _EPHEMERAL)
+
+
+def _quoted(room: Channel, bot: Bot, body: Json) -> Post | None:
+    if (reference := body.get("message_reference")) is None:
+        return None
+    if Permission.HISTORY not in room.permissions(bot):
+        raise Refusal(400, 160002, "Cannot reply without permission to read message history")
+    quoted = room.posts.get(int(reference["message_id"]))
+    if quoted is None and reference.get("fail_if_not_exists", True):
+        raise invalid("message_reference", "Unknown message")
+    return quoted

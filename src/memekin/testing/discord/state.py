@@ -1,0 +1,117 @@
+"""The stand-in's state, and the events that a change to it sends."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+
+from memekin.testing.discord import payloads
+from memekin.testing.discord.sessions import Intent, Session
+from memekin.testing.discord.world import (
+    EPOCH_MILLISECONDS,
+    Bot,
+    Channel,
+    Guild,
+    Interaction,
+    Json,
+    Permission,
+    Post,
+    User,
+    Webhook,
+)
+
+_PING = re.compile(r"<@[!&]?\d+>|@everyone|@here")
+_CODE = re.compile(r"```.*?```|`[^`]*`", re.DOTALL)
+
+PING_ALL: Json = {"parse": ["users", "roles", "everyone"], "replied_user": True}
+
+
+class State:
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self.changed = changed
+        self.users: dict[int, User] = {}
+        self.guilds: dict[int, Guild] = {}
+        self.channels: dict[int, Channel] = {}
+        self.webhooks: dict[int, Webhook] = {}
+        self.interactions: dict[str, Interaction] = {}
+        self.sessions: dict[str, Session] = {}
+        self.bots: dict[str, Bot] = {}
+        self.skipped_seconds = 0.0
+        self._last_id = 0
+
+    def now(self) -> float:
+        return time.time() + self.skipped_seconds
+
+    def new_id(self) -> int:
+        milliseconds = int(self.now() * 1000) - EPOCH_MILLISECONDS
+        self._last_id = max(self._last_id + 1, milliseconds << 22)
+        return self._last_id
+
+    def bot_with(self, token: object) -> Bot | None:
+        bot = self.bots.get(str(token))
+        return None if bot is None or bot.revoked else bot
+
+    def guilds_of(self, bot: Bot) -> list[Guild]:
+        return [guild for guild in self.guilds.values() if guild.role_of(bot)]
+
+    def sessions_of(self, bot: Bot) -> list[Session]:
+        return [session for session in self.sessions.values() if session.bot is bot]
+
+    def tell(self, guild: Guild, event: str, data: Json, intent: Intent = Intent.GUILDS) -> None:
+        """Send an event to the bots in a server."""
+        for session in self._hearing(guild, intent):
+            if guild.role_of(session.bot):
+                session.dispatch(event, data | {"guild_id": str(guild.id)})
+        self.changed()
+
+    def tell_of_channel(self, room: Channel, change: str) -> None:
+        if room.guild:
+            event = f"THREAD_{change}" if room.is_thread else f"CHANNEL_{change}"
+            self.tell(room.guild, event, payloads.channel(room))
+
+    def tell_of_webhooks(self, room: Channel) -> None:
+        if room.guild:
+            self.tell(room.guild, "WEBHOOKS_UPDATE", {"channel_id": str(room.id)}, Intent.WEBHOOKS)
+
+    def publish(self, post: Post, allowed_mentions: Json) -> Post:
+        """Put a message in its room, ping those allowed, and send it to the bots that can see."""
+        self._ping(post, allowed_mentions)
+        room = post.room
+        if not post.ephemeral:
+            if room.archived:
+                room.archived = False
+                self.tell_of_channel(room, "UPDATE")
+            room.posts[post.id] = post
+            intent = Intent.GUILD_MESSAGES if room.guild else Intent.DIRECT_MESSAGES
+            for session in self._hearing(room.guild, intent):
+                if Permission.VIEW in room.permissions(session.bot):
+                    session.dispatch("MESSAGE_CREATE", _message_event(post, session))
+        self.changed()
+        return post
+
+    def _hearing(self, guild: Guild | None, intent: Intent) -> Iterator[Session]:
+        if guild is None or guild.available:
+            yield from (session for session in self.sessions.values() if session.intents & intent)
+
+    def _ping(self, post: Post, allowed: Json) -> None:
+        parse = allowed.get("parse") or ()
+        pinged = set()
+        for ping in _PING.findall(_CODE.sub("", post.text)):
+            kind = "roles" if "&" in ping else "users" if "<" in ping else "everyone"
+            if kind in parse or ping.strip("<@!&>") in map(str, allowed.get(kind) or ()):
+                pinged.add(ping.replace("!", ""))
+        quoted = post.reply_to
+        if allowed.get("replied_user") and isinstance(quoted, Post) and not quoted.speaker:
+            pinged.add(quoted.author.mention)
+        post.pinged = frozenset(pinged)
+        ids = (int(ping[2:-1]) for ping in pinged if ping[2].isdigit())
+        post.mentions = tuple(self.users[id_] for id_ in ids if id_ in self.users)
+
+
+def _message_event(post: Post, session: Session) -> Json:
+    with_content = bool(session.intents & Intent.MESSAGE_CONTENT)
+    data = payloads.message(post, session.bot, with_content=with_content)
+    if guild := post.room.guild:
+        data["guild_id"] = str(guild.id)
+        if post.webhook_id is None:
+            data["member"] = payloads.member(post.author, guild)
+    return data

@@ -1,0 +1,200 @@
+"""What the stand-in knows: people, servers, channels and messages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag
+from typing import Any
+
+Json = dict[str, Any]
+
+EPOCH_MILLISECONDS = 1_420_070_400_000
+
+
+def created(snowflake: int) -> float:
+    """When an id was made, in seconds since 1970."""
+    return ((snowflake >> 22) + EPOCH_MILLISECONDS) / 1000
+
+
+class Permission(IntFlag):
+    NONE = 0
+    ADMINISTRATOR = 1 << 3
+    VIEW = 1 << 10
+    SEND = 1 << 11
+    HISTORY = 1 << 16
+    WEBHOOKS = 1 << 29
+    SEND_IN_THREADS = 1 << 38
+    MEMBER = VIEW | SEND | HISTORY | SEND_IN_THREADS
+
+
+class Kind(IntEnum):
+    TEXT = 0
+    DM = 1
+    CATEGORY = 4
+    PUBLIC_THREAD = 11
+    PRIVATE_THREAD = 12
+
+
+@dataclass(eq=False)
+class User:
+    id: int
+    name: str
+    is_bot: bool = False
+
+    @property
+    def mention(self) -> str:
+        return f"<@{self.id}>"
+
+
+@dataclass(eq=False)
+class Bot(User):
+    """A bot and its application, which share an id. A test may flip any of its switches."""
+
+    token: str = field(default="", repr=False)
+    revoked: bool = False
+    message_content: bool = True
+    """Whether the privileged intent is on in the developer portal."""
+    public: bool = False
+    identifies: int = 0
+    """Sessions begun today. Past 1000 the token is revoked."""
+    commands: list[Json] = field(default_factory=list, repr=False)
+    emojis: dict[int, tuple[str, bytes]] = field(default_factory=dict, repr=False)
+    """The name and the image of each, by id."""
+
+
+@dataclass(eq=False)
+class Role:
+    id: int
+    name: str
+    guild: Guild = field(repr=False)
+    permissions: Permission
+    bot: Bot | None = None
+    """The bot whose managed role this is."""
+
+    @property
+    def mention(self) -> str:
+        return f"<@&{self.id}>"
+
+
+@dataclass(eq=False)
+class Guild:
+    """A server. Every user is a member; a bot is one while it has its role here."""
+
+    id: int
+    name: str
+    roles: list[Role] = field(default_factory=list, repr=False)
+    available: bool = True
+
+    @property
+    def everyone(self) -> Role:
+        return self.roles[0]
+
+    def role_of(self, bot: Bot) -> Role | None:
+        return next((role for role in self.roles if role.bot is bot), None)
+
+
+@dataclass(eq=False)
+class Channel:
+    """A channel, thread, category or DM."""
+
+    id: int
+    name: str
+    kind: Kind
+    guild: Guild | None = field(default=None, repr=False)
+    parent: Channel | None = field(default=None, repr=False)
+    nsfw: bool = False
+    archived: bool = False
+    overwrites: dict[Role | User, tuple[Permission, Permission]] = field(
+        default_factory=dict, repr=False
+    )
+    """What is allowed and what is denied."""
+    people: tuple[User, ...] = field(default=(), repr=False)
+    """A DM's member and bot."""
+    posts: dict[int, Post] = field(default_factory=dict, repr=False)
+
+    @property
+    def is_thread(self) -> bool:
+        return self.kind in (Kind.PUBLIC_THREAD, Kind.PRIVATE_THREAD)
+
+    def permissions(self, bot: Bot) -> Permission:
+        if self.guild is None:
+            return Permission.MEMBER if bot in self.people else Permission.NONE
+        if self.is_thread and self.parent:
+            return self.parent.permissions(bot)
+        if (role := self.guild.role_of(bot)) is None:
+            return Permission.NONE
+        granted = self.guild.everyone.permissions | role.permissions
+        if Permission.ADMINISTRATOR in granted:
+            return ~Permission.NONE
+        for target in (self.guild.everyone, role, bot):
+            allow, deny = self.overwrites.get(target, (Permission.NONE, Permission.NONE))
+            granted = granted & ~deny | allow
+        return granted if Permission.VIEW in granted else Permission.NONE
+
+
+@dataclass(eq=False)
+class Webhook:
+    id: int
+    name: str
+    channel: Channel
+    bot: Bot | None
+    """Whose application made it, if any did."""
+    token: str = field(repr=False)
+
+
+@dataclass(eq=False)
+class Interaction:
+    """A slash command, or a request to complete one."""
+
+    id: int
+    room: Channel
+    author: User
+    bot: Bot
+    token: str = field(repr=False)
+    answered: bool = False
+    """Whether the bot has made its first response."""
+    deferred_as_ephemeral: bool | None = None
+    """Set from a deferral until the first follow-up, which inherits it."""
+    choices: list[str] | None = None
+    """The values that the bot offered for completion."""
+
+
+@dataclass(eq=False)
+class Post:
+    """A message, from a member or from a bot."""
+
+    id: int
+    room: Channel
+    author: User
+    text: str
+    reply_to: Post | Interaction | None = field(default=None, repr=False)
+    speaker: str | None = None
+    """The name on a webhook's message."""
+    avatar_url: str | None = None
+    webhook_id: int | None = None
+    pinged: frozenset[str] = frozenset()
+    """Who was notified, as mentions are written: `<@1>`, `<@&2>`, `@everyone`."""
+    mentions: tuple[User, ...] = field(default=(), repr=False)
+    ephemeral: bool = False
+    extras: Json = field(default_factory=dict, repr=False)
+
+    @property
+    def bot(self) -> Bot | None:
+        return self.author if isinstance(self.author, Bot) else None
+
+
+@dataclass(eq=False)
+class Request:
+    """One call of the REST API."""
+
+    bot: Bot | None
+    """None if it carried no token that is accepted."""
+    method: str
+    route: str
+    """The path as Discord's OpenAPI file writes it, with placeholders."""
+    ids: dict[str, str] = field(repr=False)
+    """What stood in each placeholder."""
+    query: dict[str, str]
+    body: Any
+    status: int | None = None
+    """None until it is answered."""
