@@ -1,0 +1,96 @@
+"""Characters' pictures at URLs that a webhook can use.
+
+A webhook takes a message's avatar only by URL, and the owner has no web host. So each picture is
+uploaded once as an emoji of the application, which Discord serves to anyone.
+"""
+
+import asyncio
+import base64
+import hashlib
+import io
+import logging
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from memekin.core.clock import Clock
+from memekin.core.errors import PlatformError
+from memekin.platforms.discord.api import Api
+from memekin.platforms.discord.tasks import Background
+
+log = logging.getLogger(__name__)
+
+EMOJI_PIXELS = 128
+PATIENCE = timedelta(seconds=2)
+TRY_AGAIN_AFTER = timedelta(minutes=10)
+
+_EMOJIS = "/applications/{application_id}/emojis"
+
+
+@dataclass(frozen=True, slots=True)
+class _Upload:
+    task: asyncio.Task[str | None]
+    began: datetime
+
+    @property
+    def url(self) -> str | None:
+        return self.task.result() if self.task.done() and not self.task.cancelled() else None
+
+
+class Avatars:
+    def __init__(self, api: Api, background: Background, clock: Clock) -> None:
+        self._api = api
+        self._background = background
+        self._clock = clock
+        self._uploads: dict[Path, _Upload] = {}
+        """One for each picture of the cast."""
+        self._one_at_a_time = asyncio.Lock()
+
+    async def url(self, picture: Path) -> str | None:
+        """The picture's URL, or None if its upload failed or is slow."""
+        now = self._clock.now()
+        upload = self._uploads.get(picture)
+        if upload is None or (upload.url is None and now - upload.began > TRY_AGAIN_AFTER):
+            upload = _Upload(self._background.start(self._upload(picture)), now)
+            self._uploads[picture] = upload
+        if not upload.task.done():
+            patience = (upload.began + PATIENCE - now).total_seconds()
+            await asyncio.wait([upload.task], timeout=max(patience, 0))
+        return upload.url
+
+    async def _upload(self, picture: Path) -> str | None:
+        try:
+            png = await asyncio.to_thread(_as_emoji, picture)
+            async with self._one_at_a_time:
+                return f"https://cdn.discordapp.com/emojis/{await self._emoji_id(png)}.png"
+        except (OSError, PlatformError) as error:
+            log.warning("%s cannot be used as an avatar for now. %s", picture.name, error)
+            return None
+
+    async def _emoji_id(self, png: bytes) -> str:
+        # Named for its content, so that a restart finds it and a new picture does not.
+        name = f"memekin_{hashlib.sha256(png).hexdigest()[:16]}"
+        application = self._api.application_id or 0
+        listed = await self._api.call("GET", _EMOJIS, application_id=application)
+        emoji = next((emoji for emoji in listed["items"] if emoji["name"] == name), None)
+        if emoji is None:
+            body = {
+                "name": name,
+                "image": f"data:image/png;base64,{base64.b64encode(png).decode()}",
+            }
+            emoji = await self._api.call("POST", _EMOJIS, body, application_id=application)
+        return str(emoji["id"])
+
+
+def _as_emoji(picture: Path) -> bytes:
+    """The middle square of a picture, as a PNG far below Discord's 256 KiB. Raises `OSError`."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(picture) as image:
+            upright = ImageOps.exif_transpose(image).convert("RGBA")
+    except (Image.DecompressionBombError, SyntaxError, ValueError) as error:
+        raise OSError(error) from error
+    png = io.BytesIO()
+    ImageOps.fit(upright, (EMOJI_PIXELS, EMOJI_PIXELS)).save(png, "PNG")
+    return png.getvalue()

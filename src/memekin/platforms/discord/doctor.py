@@ -1,0 +1,153 @@
+"""Checking an account's set-up, by reading alone."""
+
+from collections.abc import Iterator, Sequence
+
+import discord
+
+from memekin.core.errors import PlatformError
+from memekin.core.findings import Finding, Level
+from memekin.core.settings import AccountSettings
+from memekin.platforms.discord.api import Api
+from memekin.platforms.discord.audience import everyone_reads, roles_called
+from memekin.platforms.discord.errors import PORTAL
+from memekin.platforms.discord.gateway import NO_CONTENT, NO_CONTENT_REMEDY
+
+MAX_SERVERS = 10
+
+_LABELS = {
+    "view_channel": "View Channels",
+    "send_messages": "Send Messages",
+    "send_messages_in_threads": "Send Messages in Threads",
+    "read_message_history": "Read Message History",
+    "manage_webhooks": "Manage Webhooks",
+}
+
+
+class Doctor:
+    def __init__(self, api: Api, settings: AccountSettings, *, is_shared: bool) -> None:
+        self._api = api
+        self._settings = settings
+        self._needed = [name for name in _LABELS if is_shared or name != "manage_webhooks"]
+
+    async def examine(self) -> list[Finding]:
+        findings: list[Finding] = []
+        try:
+            await self._api.open()
+            application = await self._api.application_info()
+            findings.append(Finding(Level.OK, f"Discord accepts the token of {self._api.user}"))
+            findings += self._application(application)
+            findings += await self._servers()
+        except PlatformError as error:
+            cause, _, remedy = str(error).partition(". ")
+            findings.append(
+                Finding(Level.FAILURE, cause, remedy or "Check the network, and try again")
+            )
+        return findings
+
+    @property
+    def _invite(self) -> str:
+        permissions = discord.Permissions(**dict.fromkeys(self._needed, True))
+        return discord.utils.oauth_url(self._api.application_id or 0, permissions=permissions)
+
+    def _application(self, application: discord.AppInfo) -> Iterator[Finding]:
+        page = f"{PORTAL}/{application.id}"
+        yield Finding(Level.OK, f"Invite it to a server with {self._invite}")
+        if self._api.reads_content:
+            yield Finding(Level.OK, "The message-content intent is on")
+        else:
+            yield Finding(Level.WARNING, NO_CONTENT, NO_CONTENT_REMEDY)
+        if application.bot_public and not self._settings.allow.servers:
+            yield Finding(
+                Level.WARNING,
+                "Strangers can invite the bot to their servers, and spend your model's budget",
+                f"At {page}/installation set Install Link to None, then at {page}/bot turn off "
+                "Public Bot. Or list your servers under `allow` in memekin.yaml",
+            )
+        if application.bot_require_code_grant:
+            yield Finding(
+                Level.WARNING,
+                "The invite link will not work, because the bot requires a code grant",
+                f"At {page}/bot turn off Requires OAuth2 Code Grant",
+            )
+        if application.interactions_endpoint_url:
+            yield Finding(
+                Level.WARNING,
+                "Slash commands go to another address, and never reach Memekin",
+                f"At {page}/information clear Interactions Endpoint URL",
+            )
+
+    async def _servers(self) -> list[Finding]:
+        listed = [guild async for guild in self._api.fetch_guilds(limit=MAX_SERVERS + 1)]
+        if not listed:
+            return [Finding(Level.WARNING, "The bot is in no server", f"Open {self._invite}")]
+        guilds = [await self._api.fetch_guild(guild.id) for guild in listed[:MAX_SERVERS]]
+        findings = [finding for guild in guilds for finding in await self._server(guild)]
+        if len(listed) > MAX_SERVERS:
+            return [*findings, Finding(Level.OK, f"Only {MAX_SERVERS} servers were checked")]
+        return findings + [
+            Finding(
+                Level.WARNING,
+                f"No server has the role {name!r}, which `member_roles` names",
+                "Write the role's name as in Server Settings, Roles, or give its id",
+            )
+            for name in self._settings.member_roles
+            if not any(roles_called(guild, name) for guild in guilds)
+        ]
+
+    async def _server(self, guild: discord.Guild) -> list[Finding]:
+        try:
+            bot = await guild.fetch_member(self._api.user.id if self._api.user else 0)
+            listed = await guild.fetch_channels()
+        except (PlatformError, discord.InvalidData) as error:
+            return [Finding(Level.WARNING, f"{guild.name} could not be checked. {error}")]
+        channels = [
+            channel
+            for channel in listed
+            if isinstance(channel, discord.TextChannel | discord.ForumChannel)
+        ]
+        visible = [channel for channel in channels if channel.permissions_for(bot).view_channel]
+        findings = [*self._permissions(bot, visible), *self._verification(guild, channels)]
+        return findings or [Finding(Level.OK, f"It has all that it needs in {guild.name}")]
+
+    def _permissions(
+        self, bot: discord.Member, visible: Sequence[discord.abc.GuildChannel]
+    ) -> Iterator[Finding]:
+        if not visible:
+            yield Finding(
+                Level.WARNING,
+                f"The bot can see no channel in {bot.guild.name}",
+                "Give it the role that members get, or add it in each channel's permissions. "
+                "If newcomers must verify, also name that role in `member_roles` in memekin.yaml",
+            )
+            return
+        granted = [channel.permissions_for(bot) for channel in visible]
+        # Any server has a few read-only channels, so only what is missing from all is a fault.
+        for name in self._needed:
+            if not any(getattr(permissions, name) for permissions in granted):
+                effect = ", so characters speak under its name" if name == "manage_webhooks" else ""
+                yield Finding(
+                    Level.WARNING,
+                    f"The bot lacks {_LABELS[name]} in {bot.guild.name}{effect}",
+                    f"Grant it in Server Settings, Roles, or invite the bot again: {self._invite}",
+                )
+
+    def _verification(
+        self, guild: discord.Guild, channels: Sequence[discord.abc.GuildChannel]
+    ) -> Iterator[Finding]:
+        """Warn if most channels are closed to @everyone, but open to one ordinary role."""
+
+        def opens_most(member_roles: Sequence[str]) -> bool:
+            readable = sum(everyone_reads(channel, member_roles) for channel in channels)
+            return readable * 2 >= len(channels)
+
+        if opens_most(self._settings.member_roles):
+            return
+        ordinary = (r for r in guild.roles if not r.managed and not r.permissions.administrator)
+        if role := next((role for role in ordinary if opens_most([str(role.id)])), None):
+            yield Finding(
+                Level.WARNING,
+                f"Most of {guild.name} is behind the role {role.name!r}, so each channel there "
+                "keeps its memories to itself",
+                f'If every member gets that role, add `member_roles: ["{role.id}"]` to this '
+                "account in memekin.yaml",
+            )

@@ -1,0 +1,63 @@
+"""Failures in the runtime's terms. No text here quotes a URL, since a webhook's holds its token."""
+
+from enum import IntEnum
+
+import aiohttp
+import discord
+
+from memekin.core.errors import NeedsOwner, PlatformError, RetryLater, SendRefused, SendUncertain
+
+PORTAL = "https://discord.com/developers/applications"
+
+
+class Code(IntEnum):
+    """Discord's error codes that the adapter acts on."""
+
+    UNKNOWN_WEBHOOK = 10015
+    INVALID_WEBHOOK_TOKEN = 50027
+    INVALID_BODY = 50035
+    REPLY_NEEDS_HISTORY = 160002
+
+
+_CAUSES = {
+    10003: "the channel no longer exists",
+    30007: "the channel has 15 webhooks, the most allowed; delete one in its settings",
+    30058: "the server has 1000 webhooks, the most allowed; delete one in its settings",
+    50001: "the bot cannot see the channel; give it View Channel there",
+    50007: "this person takes no DMs from the bot",
+    50013: "the bot lacks a permission there; `memekin doctor` lists those that it needs",
+    50278: "this person shares no server with the bot",
+    160005: "the thread is locked",
+    200000: "the server's AutoMod blocked the message",
+}
+
+UNREADABLE = (AttributeError, KeyError, TypeError, ValueError)
+"""What discord.py raises on a payload whose shape it does not know."""
+
+
+class Refused(SendRefused):
+    """Discord refused a request, with this error code."""
+
+    def __init__(self, reason: str, code: int) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+def bad_token() -> NeedsOwner:
+    return NeedsOwner(
+        f"Discord does not accept the token. At {PORTAL} open the application, then Bot, "
+        "click Reset Token, and put the new token in .env"
+    )
+
+
+def unreachable(error: BaseException) -> RetryLater:
+    cause = "it took too long" if isinstance(error, TimeoutError) else type(error).__name__
+    kind = RetryLater if isinstance(error, aiohttp.ClientConnectorError) else SendUncertain
+    return kind(f"Discord could not be reached ({cause})")
+
+
+def refusal(error: discord.HTTPException) -> PlatformError:
+    if error.status == 401 and error.code != Code.INVALID_WEBHOOK_TOKEN:
+        return bad_token()
+    cause = _CAUSES.get(error.code) or " ".join(error.text.split())[:200]
+    return Refused(f"Discord refused: {cause} (error {error.code or error.status})", error.code)

@@ -1,0 +1,155 @@
+"""What each of the gateway's events adds to the backlog. No handler waits for anything."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+import discord
+
+from memekin.core.errors import NeedsOwner
+from memekin.core.messages import Message
+from memekin.platforms.discord.api import Api
+from memekin.platforms.discord.backlog import Backlog, CatchUp, Pending, Ready
+from memekin.platforms.discord.commands import Commands
+from memekin.platforms.discord.ids import namespaced
+from memekin.platforms.discord.rooms import Rooms
+from memekin.platforms.discord.tasks import Background
+from memekin.platforms.discord.translate import Translator
+from memekin.platforms.discord.webhooks import Webhooks
+
+MAX_UNSTORED_ANSWERS = 200
+
+_AUDIENCE_EVENTS = (
+    "guild_channel_update",
+    "guild_channel_delete",
+    "guild_role_create",
+    "guild_role_update",
+    "guild_role_delete",
+    "member_update",
+)
+
+
+class Events:
+    def __init__(
+        self,
+        api: Api,
+        rooms: Rooms,
+        translator: Translator,
+        commands: Commands,
+        webhooks: Webhooks,
+        backlog: Backlog,
+        background: Background,
+    ) -> None:
+        self._api = api
+        self._rooms = rooms
+        self._translator = translator
+        self._commands = commands
+        self._webhooks = webhooks
+        self._backlog = backlog
+        self._background = background
+        self._awaited: set[int] = set()
+        """The servers that a new session has named, but not yet described."""
+        self._down: set[int] = set()
+        """The servers in an outage."""
+        self.online = asyncio.Event()
+        """Set while there is a session whose servers are in the cache."""
+
+    def handlers(self) -> dict[str, Callable[..., None]]:
+        """By the library's name for each event."""
+        return {
+            "connect": self._session_began,
+            "resumed": self._session_resumed,
+            "ready": self._stop_awaiting,
+            "guild_available": self._server_arrived,
+            "guild_join": self._server_arrived,
+            "guild_unavailable": lambda guild: self._down.add(guild.id),
+            "guild_remove": lambda guild: self._recheck(guild.id),
+            "guild_update": lambda _, guild: self._recheck(guild.id),
+            **dict.fromkeys(_AUDIENCE_EVENTS, lambda part, *_: self._recheck(part.guild.id)),
+            "thread_update": self._thread_updated,
+            "raw_thread_delete": self._thread_deleted,
+            "webhooks_update": lambda channel: self._webhooks.forget(namespaced(channel.guild.id)),
+            "message": self._message,
+            "interaction": self._interaction,
+        }
+
+    def _session_began(self) -> None:
+        self._rooms.forget_threads()
+        self._webhooks.forget()
+        self._backlog.add(CatchUp())
+        self._down.clear()
+        self._awaited = {guild.id for guild in self._api.guilds}
+        self.online.clear()
+        self._session_resumed()
+
+    def _session_resumed(self) -> None:
+        self._backlog.add(Ready())
+        if not self._awaited:
+            self.online.set()
+
+    def _server_arrived(self, guild: discord.Guild) -> None:
+        self._down.discard(guild.id)
+        # The library says `ready` only after two quiet seconds; counting servers saves those.
+        if guild.id not in self._awaited:
+            self._backlog.add(CatchUp(namespaced(guild.id)))
+        elif len(self._awaited) > 1:
+            self._awaited.remove(guild.id)
+        else:
+            self._stop_awaiting()
+
+    def _stop_awaiting(self) -> None:
+        if self._awaited:
+            self._awaited.clear()
+            self.online.set()
+
+    def _recheck(self, guild_id: int) -> None:
+        self._backlog.add_recheck(namespaced(guild_id))
+
+    def _thread_updated(self, before: discord.Thread, thread: discord.Thread) -> None:
+        if thread.archived:
+            self._rooms.remember_thread(thread.id, thread)
+        if thread.type != before.type:
+            self._recheck(thread.guild.id)
+
+    def _thread_deleted(self, event: discord.RawThreadDeleteEvent) -> None:
+        self._rooms.remember_thread(event.thread_id, None)
+        self._recheck(event.guild_id)
+
+    def _message(self, raw: discord.Message) -> None:
+        if raw.guild and raw.guild.id in self._down:
+            # Early in a session, the library tells of a server's return only after its messages.
+            self._server_arrived(raw.guild)
+        guild_id = raw.guild.id if raw.guild else getattr(raw.channel, "guild_id", None)
+        room = self._rooms.describe(guild_id, raw.channel.id)
+        if (message := self._translator.message(raw, room)) is None:
+            return
+        if self._rooms.is_cached(room) or not self._backlog.has_room_for(room):
+            self._backlog.add_message(message)
+        else:
+            self._backlog.add(Pending(self._background.start(self._placed(message))))
+
+    def _interaction(self, interaction: discord.Interaction) -> None:
+        if interaction.channel_id is None:
+            return
+        is_command = interaction.type is discord.InteractionType.application_command
+        room = self._rooms.describe(interaction.guild_id, interaction.channel_id)
+        if is_command and self._backlog.has_room_for(room):
+            message = self._commands.message(interaction, room)
+            self._backlog.add(Pending(self._background.start(self._deferred(interaction, message))))
+        elif len(self._background) >= MAX_UNSTORED_ANSWERS:
+            return
+        elif is_command:
+            self._background.start(self._commands.turn_away(interaction))
+        elif interaction.type is discord.InteractionType.autocomplete:
+            self._background.start(self._commands.complete(interaction))
+
+    async def _deferred(self, interaction: discord.Interaction, message: Message) -> Message | None:
+        return await self._placed(message) if await self._commands.defer(interaction) else None
+
+    async def _placed(self, message: Message) -> Message:
+        """The message, with what Discord can tell of a room that was not in the cache."""
+        if not self._rooms.is_cached(message.room):
+            with contextlib.suppress(NeedsOwner):
+                return replace(message, room=await self._rooms.look_up(message.room))
+        return message

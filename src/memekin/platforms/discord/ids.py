@@ -1,0 +1,65 @@
+"""How Discord's ids are written in Memekin's ids, addresses and refs."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+from memekin.core.messages import Room
+
+
+def namespaced(snowflake: int | str) -> str:
+    return f"discord:{snowflake}"
+
+
+def snowflake(namespaced_id: str) -> int:
+    return int(namespaced_id.rpartition(":")[2])
+
+
+def account_id(token: str) -> str:
+    """The bot's user id, with which a token begins; failing that, a hash of the token."""
+    try:
+        decoded = base64.urlsafe_b64decode(token.partition(".")[0] + "==")
+    except ValueError:
+        decoded = b""
+    if decoded.isdigit():
+        return namespaced(decoded.decode())
+    return namespaced(hashlib.sha256(token.encode(errors="replace")).hexdigest()[:16])
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Where a room is. As text, it is the room's `address`."""
+
+    channel: int
+    thread: int | None = None
+
+    @classmethod
+    def of(cls, room: Room) -> Self:
+        return cls(*map(int, room.address.split("/")))
+
+    @property
+    def target(self) -> int:
+        """The channel or thread that holds the room's messages."""
+        return self.thread or self.channel
+
+    def __str__(self) -> str:
+        return f"{self.channel}/{self.thread}" if self.thread else str(self.channel)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Hook:
+    """A webhook's id and secret."""
+
+    id: int
+    token: str
+
+    @classmethod
+    def in_ref(cls, ref: str) -> Self | None:
+        """The webhook that answers a slash command, or None for an ordinary message's ref."""
+        id_, _, token = ref.partition("/")
+        return cls(int(id_), token) if token else None
+
+    @property
+    def ref(self) -> str:
+        return f"{self.id}/{self.token}"

@@ -1,0 +1,56 @@
+"""Names, made fit for the places where Discord shows them."""
+
+import re
+import unicodedata
+
+from memekin.core.messages import Persona
+
+NAME_CHARACTERS = 40
+HEADING_CHARACTERS = 100
+"""The most that `with_speaker` or `with_addressee` adds."""
+
+_ADDRESSEE = "-# ↪ "
+_SPECIAL = re.compile(r"[\\*_~|`<>\[\]@#:/]")
+_BLOCK_START = re.compile(r"\s*(```|>|#|-|\* |\d+\. )")
+_BARRED_WORD = re.compile(r"d(?=iscord)|c(?=lyde)", re.IGNORECASE)
+_LOOK_ALIKES = str.maketrans("@#:`", "＠＃：ˋ")
+_HAIR_SPACE = "\u200a"
+_JOINER = "\u200d"
+
+
+def with_speaker(name: str, text: str) -> str:
+    # Fences, quotes, headings and lists count only at the start of a line.
+    gap = "\n" if _BLOCK_START.match(text) else " "
+    return f"**{_as_text(name)}:**{gap}{text}"
+
+
+def with_addressee(name: str, text: str) -> str:
+    return f"{_ADDRESSEE}{_as_text(name)}\n{text}"
+
+
+def without_addressee(text: str) -> str:
+    return text.partition("\n")[2] if text.startswith(_ADDRESSEE) else text
+
+
+def webhook_name(persona: Persona) -> str:
+    """The character's name, changed as little as Discord's rules for webhooks allow."""
+    name = (_one_line(persona.name) or persona.id).translate(_LOOK_ALIKES)
+    name = _BARRED_WORD.sub(rf"\g<0>{_HAIR_SPACE}", name)
+    if name.casefold() in ("everyone", "here"):
+        name += "."
+    return name[:80].strip()
+
+
+def _as_text(name: str) -> str:
+    """A name that cannot turn into formatting, a link or a mention."""
+    return _SPECIAL.sub(r"\\\g<0>", _one_line(name)[:NAME_CHARACTERS].strip()) or "someone"
+
+
+def _one_line(name: str) -> str:
+    """The name without line breaks, or controls such as those that reverse what follows."""
+    shown = (
+        letter
+        for letter in " ".join(name.split())
+        if letter == _JOINER or unicodedata.category(letter) not in ("Cc", "Cf", "Cs")
+    )
+    return "".join(shown).strip()

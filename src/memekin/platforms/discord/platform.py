@@ -1,0 +1,100 @@
+"""One Discord bot as a `Platform`."""
+
+from collections.abc import Sequence
+
+from memekin.core.clock import Clock
+from memekin.core.errors import RetryLater
+from memekin.core.findings import Finding
+from memekin.core.messages import Part, Persona, Room
+from memekin.core.platform import Host, Rate
+from memekin.core.settings import AccountSettings
+from memekin.platforms.discord.api import Api
+from memekin.platforms.discord.avatars import Avatars
+from memekin.platforms.discord.backlog import Backlog
+from memekin.platforms.discord.commands import Commands
+from memekin.platforms.discord.courier import Courier
+from memekin.platforms.discord.doctor import Doctor
+from memekin.platforms.discord.errors import Refused
+from memekin.platforms.discord.events import Events
+from memekin.platforms.discord.gateway import Gateway
+from memekin.platforms.discord.history import History
+from memekin.platforms.discord.ids import Address
+from memekin.platforms.discord.rooms import Rooms
+from memekin.platforms.discord.sender import Sender
+from memekin.platforms.discord.tasks import Background, together
+from memekin.platforms.discord.translate import Translator
+from memekin.platforms.discord.webhooks import Webhooks
+
+
+class DiscordPlatform:
+    """Gateway events go into a backlog, which a courier carries to the host in order."""
+
+    needs_bookmarks = True
+
+    def __init__(
+        self, settings: AccountSettings, cast: Sequence[Persona], clock: Clock | None = None
+    ) -> None:
+        clock = clock or Clock()
+        self.cast = tuple(cast)
+        self._is_shared = len(cast) > 1
+        self._pacing = settings.pacing
+        self._api = api = Api(settings, clock)
+        self._background = background = Background()
+        rooms = Rooms(api, settings.member_roles)
+        translator = Translator(api, rooms)
+        webhooks = Webhooks(api, clock)
+        backlog = Backlog()
+        history = History(api, rooms, translator, clock)
+        avatars = Avatars(api, background, clock)
+        self._commands = Commands(api, self.cast, clock)
+        self._events = Events(api, rooms, translator, self._commands, webhooks, backlog, background)
+        self._gateway = Gateway(api, clock)
+        self._courier = Courier(api, rooms, history, backlog, self._events.online)
+        self._sender = Sender(api, rooms, webhooks, avatars, is_shared=self._is_shared)
+        self._doctor = Doctor(api, settings, is_shared=self._is_shared)
+        api.handlers = self._events.handlers()
+
+    @property
+    def id(self) -> str:
+        return self._api.account
+
+    @property
+    def text_limit(self) -> int:
+        return self._sender.text_limit
+
+    async def listen(self, host: Host) -> None:
+        try:
+            await self._api.open()
+            await self._commands.register(host.commands)
+            await together(
+                self._gateway.run(),
+                self._courier.run(host),
+                self._commands.register_later(host.commands),
+            )
+        except Refused as error:
+            raise RetryLater(str(error)) from None
+        finally:
+            self._events.online.clear()
+
+    async def send(self, part: Part) -> str:
+        return await self._sender.send(part)
+
+    async def show_typing(self, room: Room) -> None:
+        channel = Address.of(room).target
+        await self._api.call("POST", "/channels/{channel_id}/typing", channel_id=channel)
+
+    def rates(self, room: Room) -> Sequence[Rate]:
+        """Discord publishes only the bot's. The library also obeys each answer's headers."""
+        if not self._pacing:
+            return ()
+        rates = [Rate("bot", 45, 1), Rate(room.id, 5, 5)]
+        if self._is_shared and room.community:
+            rates.append(Rate(f"webhook:{Address.of(room).channel}", 30, 60))
+        return rates
+
+    async def diagnose(self) -> Sequence[Finding]:
+        return await self._doctor.examine()
+
+    async def close(self) -> None:
+        await self._background.cancel()
+        await self._api.close()

@@ -1,0 +1,138 @@
+"""Discord's messages as Memekin's."""
+
+import re
+
+import discord
+
+from memekin.core.messages import Addressing, Message, Person, Quote, Room, Visibility
+from memekin.platforms.discord.api import Api
+from memekin.platforms.discord.ids import namespaced
+from memekin.platforms.discord.markup import without_addressee
+from memekin.platforms.discord.rooms import Rooms
+
+_SPOKEN = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+)
+_TAG = re.compile(r"<(?:(@&|@!?|#)([0-9]{1,20})|a?(:\w+:)[0-9]+|(/[\w -]+):[0-9]+)>")
+_LEADING_MENTION = re.compile(r"<@[!&]?([0-9]{1,20})>(?!['’])[\s,:]*")
+_ATTACHMENTS = {"image": "[a picture]", "video": "[a video]", "audio": "[a recording]"}
+_NOBODY = Person(namespaced("unknown"), "someone")
+
+
+def person(user: discord.User | discord.Member) -> Person:
+    return Person(namespaced(user.id), user.display_name, user.bot)
+
+
+class Translator:
+    def __init__(self, api: Api, rooms: Rooms) -> None:
+        self._api = api
+        self._rooms = rooms
+
+    def message(self, raw: discord.Message, room: Room) -> Message | None:
+        """None for our own messages, Discord's notices, and wordless ones meant for others."""
+        author = self._author(raw)
+        if raw.type not in _SPOKEN or author.id == self._api.account:
+            return None
+        quote = self._quote(raw)
+        addressing = self._addressing(raw, room, quote)
+        if addressing is Addressing.NONE and not raw.content.strip():
+            return None
+        return Message(
+            id=namespaced(raw.id),
+            account=self._api.account,
+            room=room,
+            author=author,
+            text=self._text(raw) or "[a message that cannot be read]",
+            at=raw.created_at,
+            addressing=addressing,
+            ref=str(raw.id),
+            quote=quote,
+        )
+
+    def _author(self, raw: discord.Message) -> Person:
+        if raw.webhook_id is None:
+            is_ours = raw.author == self._api.user
+            author = person(raw.author)
+        else:
+            is_ours = raw.application_id == self._api.application_id
+            owner = namespaced(raw.application_id or raw.webhook_id)
+            author = Person(owner, raw.author.display_name, is_bot=True)
+        return Person(self._api.account, author.name, is_bot=True) if is_ours else author
+
+    def _quote(self, raw: discord.Message) -> Quote | None:
+        reference = raw.reference
+        if raw.type is not discord.MessageType.reply or not reference or not reference.message_id:
+            return None
+        quoted = reference.resolved
+        if not isinstance(quoted, discord.Message):
+            return Quote(namespaced(reference.message_id), _NOBODY, "")
+        text = without_addressee(quoted.content) if quoted.webhook_id else quoted.content
+        return Quote(
+            namespaced(quoted.id),
+            self._author(quoted),
+            self._spell(text, quoted) or _describe(quoted),
+        )
+
+    def _addressing(self, raw: discord.Message, room: Room, quote: Quote | None) -> Addressing:
+        if room.visibility is Visibility.DIRECT:
+            return Addressing.DIRECT
+        # Before mentions, since a reply that pings lists the bot among those too.
+        if quote and quote.author.id == self._api.account:
+            return Addressing.REPLY
+        mentioned = {user.id for user in raw.mentions} | {role.id for role in raw.role_mentions}
+        return Addressing.MENTION if mentioned & self._own_ids(raw) else Addressing.NONE
+
+    def _own_ids(self, raw: discord.Message) -> set[int]:
+        """The bot and its managed role, which has the same name in Discord's mention menu."""
+        role = raw.guild.self_role if raw.guild and raw.role_mentions else None
+        return {own.id for own in (self._api.user, role) if own}
+
+    def _text(self, raw: discord.Message) -> str:
+        text = raw.content.strip()
+        if (leading := _LEADING_MENTION.match(text)) and int(leading[1]) in self._own_ids(raw):
+            rest = text[leading.end() :]
+            if re.search(r"\w", rest) or (not rest and _describe(raw)):
+                text = rest
+        return self._spell(text, raw) or _describe(raw)
+
+    def _spell(self, text: str, raw: discord.Message) -> str:
+        """Put names in place of the tags for people, roles, channels, emoji and commands."""
+
+        def name(tag: re.Match[str]) -> str:
+            kind, id_, emoji, command = tag.groups()
+            if kind is None:
+                return emoji or command
+            if kind == "#":
+                return "#" + self._channel_name(raw.guild, int(id_))
+            if kind == "@&":
+                role = raw.guild.get_role(int(id_)) if raw.guild else None
+                return "@" + (role.name.removeprefix("@") if role else "role")
+            user = discord.utils.get(raw.mentions, id=int(id_))
+            return "@" + (user.display_name if user else "someone")
+
+        return _TAG.sub(name, text).strip()
+
+    def _channel_name(self, guild: discord.Guild | None, channel_id: int) -> str:
+        """Discord hides a private channel's name from outsiders, so the cast must not learn it."""
+        channel = guild.get_channel_or_thread(channel_id) if guild else None
+        if channel is None:
+            return "channel"
+        room = self._rooms.describe(channel.guild.id, channel_id)
+        return channel.name if room.visibility is Visibility.PUBLIC else "channel"
+
+
+def _describe(raw: discord.Message) -> str:
+    """A few words for what a message holds besides text, or none."""
+    if raw.attachments:
+        kind = (raw.attachments[0].content_type or "").partition("/")[0]
+        return _ATTACHMENTS.get(kind, "[a file]")
+    extras = (
+        (raw.stickers, "[a sticker]"),
+        (raw.poll, "[a poll]"),
+        (raw.message_snapshots, "[a forwarded message]"),
+        (raw.embeds, "[a card]"),
+    )
+    return next((words for extra, words in extras if extra), "")

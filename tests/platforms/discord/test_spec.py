@@ -1,0 +1,79 @@
+"""What the adapter sends, checked against Discord's own OpenAPI file."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from memekin.core.platform import Bookmark
+from memekin.platforms.discord import avatars, backlog
+from tests.support.host import listening
+
+
+@pytest.fixture
+def spec():
+    if not (folder := os.environ.get("MEMEKIN_TEST_DATA")):
+        pytest.skip("MEMEKIN_TEST_DATA is not set")
+    return json.loads((Path(folder) / "specs" / "discord-openapi.json").read_text("utf-8"))
+
+
+def validate(spec, schema, value):
+    Draft202012Validator(schema | {"components": spec["components"]}).validate(value)
+
+
+def known_keys(spec, schema):
+    """The schemas allow any key, so a misspelt one would otherwise pass."""
+    if "$ref" in schema:
+        return known_keys(spec, spec["components"]["schemas"][schema["$ref"].rpartition("/")[2]])
+    inner = [*schema.get("anyOf", ()), *([schema["items"]] if "items" in schema else ())]
+    return set(schema.get("properties", ())).union(*(known_keys(spec, part) for part in inner))
+
+
+def check(spec, request):
+    operation = spec["paths"][request.route][request.method.lower()]
+    parameters = {p["name"]: p["schema"] for p in operation.get("parameters", ())}
+    assert request.query.keys() <= parameters.keys()
+    if request.body is None:
+        return
+    schema = operation["requestBody"]["content"]["application/json"]["schema"]
+    if request.route.startswith("/webhooks"):
+        # The other choice, an edit, has no name or avatar and would let any value for them pass.
+        schema = {"$ref": "#/components/schemas/IncomingWebhookRequestPartial"}
+    validate(spec, schema, request.body)
+    for item in request.body if isinstance(request.body, list) else [request.body]:
+        assert item.keys() <= known_keys(spec, schema)
+
+
+async def test_every_kind_of_request_is_valid(
+    spec, server, account, heard, answer, bot, ana, general, doge, stonks, monkeypatch
+):
+    monkeypatch.setattr(avatars, "PATIENCE", avatars.PATIENCE * 10)
+    platform, thread = account(doge, stonks), server.add_thread(general, "cats")
+    await platform.diagnose()
+    async with listening(platform) as host:
+        for room in (general, server.dm(ana, bot), thread):
+            message = await heard(host, server.say(room, ana, "hi"))
+            await platform.show_typing(message.room)
+            for persona in (None, doge, stonks):
+                await platform.send(answer(message, "wow", persona, crowded=True))
+        await platform.send(answer(await heard(host, server.command(general, ana, bot, "help"))))
+        monkeypatch.setattr(backlog, "MAX_WAITING", 0)
+        asked = [
+            server.command(general, ana, bot, "help"),
+            server.complete(general, ana, bot, "talk", ""),
+        ]
+        await server.until(lambda: all(interaction.answered for interaction in asked))
+        await heard(host, server.say(general, ana, "overflow"))
+    host.saved_bookmarks = [Bookmark(message.room, message.ref)]
+    server.archive(thread)
+    async with listening(account(), host):
+        pass
+
+    for request in server.requests:
+        assert request.status in (200, 204)
+        check(spec, request)
+    served = {(route.method, route.path.removeprefix("/api/v10")) for route in server.routes()}
+    used = {(request.method, request.route) for request in server.requests}
+    assert served - used == {("GET", "/gateway")}
