@@ -29,13 +29,9 @@ def read_examples(
     for entries in _conversations(form, node):
         before = len(form.faults)
         spoken = [said for entry in entries for said in _lines(form, entry)]
-        lines = tuple(ExampleLine(said.text, _is_character(form, said, names)) for said in spoken)
-        if not lines or len(form.faults) > before:
-            continue
-        if names and not any(line.by_character for line in lines):
-            problem = f"{shown(names[0])} never speaks in this conversation"
-            form.fault(spoken[0].line, problem, "Give the answer under that name, or `{{char}}`")
-        examples.append(lines)
+        if spoken and names and len(form.faults) == before:
+            own = _own_speakers(form, spoken, names)
+            examples.append(tuple(ExampleLine(said.text, said.speaker in own) for said in spoken))
     return tuple(examples)
 
 
@@ -100,13 +96,25 @@ def _long_form(form: Form, entry: Pairs) -> list[_Said]:
     return [_Said(entry.line, speaker, text)] if speaker and text else []
 
 
-def _is_character(form: Form, said: _Said, names: Sequence[str]) -> bool:
-    speaker = name_key(said.speaker)
-    if _MEMBER.fullmatch(speaker):
-        return False
-    if _CHARACTER.fullmatch(speaker) or speaker in map(name_key, names):
-        return True
-    if match := closest(speaker, reversed(names), cutoff=0.8):
+def _own_speakers(form: Form, spoken: Sequence[_Said], names: Sequence[str]) -> set[str]:
+    """Which of a conversation's speakers stand for the character."""
+    keys = {said.speaker: name_key(said.speaker) for said in spoken}
+    members = {speaker for speaker, key in keys.items() if _MEMBER.fullmatch(key)}
+    known = set(map(name_key, names))
+    own = {speaker for speaker, key in keys.items() if key in known or _CHARACTER.fullmatch(key)}
+    own -= members
+    others = keys.keys() - members - own
+    if members and not own and len(others) == 1:
+        return others  # whoever answers the user, as after the character was renamed
+    slips = [
+        (said, match)
+        for said in spoken
+        if said.speaker in others and (match := closest(said.speaker, names[::-1], cutoff=0.8))
+    ]
+    for said, match in slips:
         problem = f"{shown(said.speaker)} is not the character's name (did you mean `{match}`?)"
         form.fault(said.line, problem, "Correct it, or write `user` for anyone else")
-    return False
+    if not own and not slips:
+        problem = f"{shown(names[0])} never speaks in this conversation"
+        form.fault(spoken[0].line, problem, "Give the answer under that name, or `{{char}}`")
+    return own

@@ -36,7 +36,7 @@ def read_picture(form: Form, node: Node) -> Path | None:
     except FileFaults as error:
         [fault] = error.faults
         form.fault(node.line, f"{what} cannot be used: {fault.problem}", fault.remedy)
-    except (OSError, RuntimeError):
+    except (OSError, RuntimeError, ValueError):
         form.fault(node.line, f"{what} cannot be reached", "Check its name and its permissions")
     return None
 

@@ -10,7 +10,7 @@ from memekin.core.textfile import read_text
 
 MAX_BYTES = 64 * 1024
 
-_NAME = re.compile(r"[A-Za-z_][\w.-]*")
+_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 _BARE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")
 _CURLY_QUOTED = re.compile(r"""(?<==)[^\S\n]*[“„‘]([^"\\\n]*?)[”“’](?=[^\S\n]*(?:#|$))""", re.M)
 
@@ -18,18 +18,18 @@ _CURLY_QUOTED = re.compile(r"""(?<==)[^\S\n]*[“„‘]([^"\\\n]*?)[”“’](
 def load_env(folder: Path) -> dict[str, int]:
     """Set the variables in the folder's `.env`, if it has one, that are not set already.
 
-    Returns the line of each variable whose value is now the file's. Raises `FileFaults`, having
-    set nothing.
+    Returns the line of each variable whose value is now the file's. Raises `FileFaults` for
+    broken lines, after the others have been set.
     """
     path = folder / ".env"
     # A folder of this name is usually a virtual environment.
     if not os.path.lexists(path) or os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
         return {}
-    from dotenv import load_dotenv
+    from dotenv.main import resolve_variables
     from dotenv.parser import parse_stream
 
     text = _CURLY_QUOTED.sub(r'"\1"', read_text(path, MAX_BYTES).replace("\u200b", ""))
-    faults, written = [], {}
+    faults, written, lines = [], [], {}
     for binding in parse_stream(io.StringIO(text)):
         source, line = binding.original
         line += source.count("\n", 0, len(source) - len(source.lstrip()))
@@ -38,8 +38,26 @@ def load_env(folder: Path) -> dict[str, int]:
             remedy = "Write it as `NAME=value` with any quote closed, or start it with `#`"
             faults.append(Fault(path, line, "this line does not set a variable", remedy))
         elif binding.key is not None:
-            written[binding.key] = (binding.value, line)
+            written.append((binding.key, binding.value))
+            lines[binding.key] = line
+    for key, value in resolve_variables(written, override=False).items():
+        if value is None or not _set_default(key, value):
+            del lines[key]
     if faults:
         raise FileFaults(faults)
-    load_dotenv(stream=io.StringIO(text), override=False)
-    return {name: line for name, (value, line) in written.items() if os.environ.get(name) == value}
+    return lines
+
+
+def variable(name: str) -> str:
+    """A variable's value without the white space around it, or nothing, in any locale."""
+    value = os.environ.get(name, "")
+    return value.encode(errors="surrogateescape").decode(errors="replace").strip()
+
+
+def _set_default(name: str, value: str) -> bool:
+    """Set the variable if it is unset, and say whether it now has this value."""
+    try:
+        os.fsencode(value)
+    except UnicodeEncodeError:  # an ASCII locale can still carry the bytes
+        value = os.fsdecode(value.encode())
+    return os.environ.setdefault(name, value) == value

@@ -2,12 +2,13 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from memekin.core.errors import Fault, FileFaults
-from memekin.core.yaml_syntax import cramped
+from memekin.core.yaml_syntax import NO_SPACE_AFTER_DASH, cramped
 from memekin.core.yamlfile import Items, Node, Pairs, Text
 
 _MAX_SHOWN = 40
@@ -20,7 +21,7 @@ _MAYBE_SECRET = re.compile(r"(?<=[:=]).+|(?=[\w.+/-]*\d)[\w.+/-]{16,}|[^\W_]{24,
 def shown(text: str) -> str:
     """The owner's words for a fault: short, on one line, and without what may be a secret."""
     safe = " ".join(_MAYBE_SECRET.sub("…", text[: _MAX_SHOWN * 2]).split())
-    safe = "".join(sign if sign.isprintable() else "?" for sign in safe)
+    safe = "".join(sign for sign in safe if sign.isprintable() or sign == "\u200d")
     return f"`{safe}`" if len(safe) <= _MAX_SHOWN else f"`{safe[:_MAX_SHOWN]}…`"
 
 
@@ -49,7 +50,7 @@ def is_unset(node: Node) -> bool:
 
 
 def _fold(key: str) -> str:
-    return re.sub(r"[\s_\-\u200b]", "", key.casefold())
+    return re.sub(r"[\s_\-\u200b]", "", unicodedata.normalize("NFKC", key).casefold())
 
 
 @dataclass(slots=True)
@@ -124,6 +125,9 @@ class Form:
             if node.pairs:
                 remedy = "Start each entry with `- `, on a line of its own"
                 self.fault(node.line, f"{what} should be a list, but is a group of keys", remedy)
+            return []
+        if isinstance(node, Text) and not node.quoted and re.match(r"-[^\W\d]", node.value):
+            self.fault(node.line, *NO_SPACE_AFTER_DASH)
             return []
         texts = []
         for entry in self.entries(node):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from memekin.core.envfile import load_env
+from memekin.core.envfile import load_env, variable
 from memekin.core.errors import Fault, FileFaults
 from memekin.core.form import Form, did_you_mean, listed, shown
 from memekin.core.settings import (
@@ -27,9 +27,8 @@ __all__ = ["check_accounts", "find_settings", "load_env", "load_settings"]
 _TOKEN_VARIABLES = {"discord": "DISCORD_TOKEN", "telegram": "TELEGRAM_TOKEN"}
 _PROVIDERS = ("local", "ollama", "openai", "openrouter")
 _FILE_NAME = re.compile(r"memekin\.ya?ml(\.txt)?", re.IGNORECASE)
-_REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_]\w*) *\}|\$\{|\A\$[A-Z_][A-Z0-9_]*\Z")
-_PLATFORM_ID = re.compile(r"-?[0-9]+([:/_][0-9]+)?")
-_ID_LISTS = ("servers", "chats", "people")
+_REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_][A-Za-z0-9_]*) *\}|\$\{|\A\$[A-Z_][A-Z0-9_]*\Z")
+_ID_LISTS = {"servers": r"[0-9]+", "chats": r"-?[0-9]+", "people": r"[0-9]+"}
 _ADVICE = {
     **dict.fromkeys(Settings.model_fields, "Move it to the top level, with no indentation"),
     **dict.fromkeys(ModelSettings.model_fields, "Indent it under `model`"),
@@ -51,12 +50,7 @@ def load_settings(path: Path | None = None) -> Settings:
     path = path or find_settings()
     folder = path.absolute().parent if path else Path.cwd()
     binder = _SettingsBinder(Form(path or Path("memekin.yaml"), _ADVICE))
-    origins: dict[str, tuple[Path, int]] = {}
-    try:
-        for place in dict.fromkeys([folder, Path.cwd()]):
-            origins = {name: (place / ".env", n) for name, n in load_env(place).items()} | origins
-    except FileFaults as error:
-        binder.form.faults += error.faults
+    origins = _load_env_files(binder.form, folder)
     try:
         data = binder.shape(read_yaml(path) if path else Text(1, ""), Settings)
     except FileFaults as error:
@@ -78,6 +72,8 @@ def find_settings() -> Path | None:
     """The working folder's `memekin.yaml` or `memekin.yml`, in any case. Raises `FileFaults`."""
     try:
         names = [entry.name for entry in Path.cwd().iterdir()]
+    except PermissionError:  # a service may start in a folder that it cannot list
+        names = [name for name in ("memekin.yaml", "memekin.yml") if os.path.lexists(name)]
     except OSError as error:
         raise FileFaults([unreadable(Path(), error)]) from None
     found = sorted(
@@ -118,22 +114,37 @@ def check_accounts(path: Path | None, known: Collection[str]) -> list[Fault]:
     ]
 
 
+def _load_env_files(form: Form, folder: Path) -> dict[str, tuple[Path, int]]:
+    """Returns the file and line that each variable came from."""
+    origins: dict[str, tuple[Path, int]] = {}
+    for place in dict.fromkeys([Path(os.path.realpath(folder)), Path.cwd()]):
+        try:
+            origins = {name: (place / ".env", n) for name, n in load_env(place).items()} | origins
+        except FileFaults as error:
+            form.faults += error.faults
+    return origins
+
+
 class _SettingsBinder(Binder):
     """Expands `${NAME}` in values that are already parsed, so that none can add to the YAML."""
 
     def convert(self, text: str, kind: Any, place: Place) -> Any:
         try:
-            text = _REFERENCE.sub(_variable, text)
+            text = _REFERENCE.sub(_expansion, text)
         except Invalid as error:
             self.fault(place, error.problem, error.remedy)
             return None
         return super().convert(text, kind, place)
 
     def shape(self, node: Node, kind: Any, place: Place = ()) -> Any:
-        """Ids hold no commas, so `1, 2` is two of them, also when it comes from a variable."""
+        if place == ("accounts",) and isinstance(node, Text):
+            remedy = "Start each account with `- platform:`, or write `accounts: []` for none"
+            self.form.fault(node.line, "`accounts` should be a list", remedy)
+            return []
         value = super().shape(node, kind, place)
         if not isinstance(value, list) or place[-1] not in ("characters", *_ID_LISTS):
             return value
+        # Ids hold no commas, so `1, 2` is two of them, also when it comes from a variable.
         parts = [
             (part.strip(), self.lines[*place, n])
             for n, entry in enumerate(value)
@@ -144,15 +155,15 @@ class _SettingsBinder(Binder):
         return [part for part, _ in parts]
 
 
-def _variable(reference: re.Match[str]) -> str:
+def _expansion(reference: re.Match[str]) -> str:
     if reference[0] == "$${":
         return "${"
     if not (name := reference[1]):
         remedy = "Write `${NAME}` for a variable, or `$${` for those very signs"
         raise Invalid("has a `$` that does not name a variable properly", remedy)
-    if value := os.environ.get(name, "").strip():
+    if value := variable(name):
         return value
-    label = f"`{name}`" if name.isupper() else shown(name)
+    label = f"`{name}`" if name.isupper() and "_" in name else shown(name)
     if name in os.environ:
         raise Invalid(f"needs the variable {label}, which is empty", "Give it a value in `.env`")
     hint = did_you_mean(name, filter(str.isidentifier, os.environ), cutoff=0.85)
@@ -166,7 +177,7 @@ def _entries(section: dict[str, Any], place: Place, key: str) -> Iterator[tuple[
 def _located(binder: Binder, place: Place, written: str, folder: Path) -> Path:
     try:
         return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
-    except (OSError, RuntimeError):
+    except (OSError, RuntimeError, ValueError):
         binder.fault(place, "is a path that leads nowhere", "Write it out in full")
         return folder
 
@@ -186,7 +197,8 @@ def _settle_model(binder: Binder, model: dict[str, Any], folder: Path) -> None:
     provider, colon, name = (part.strip() for part in model["name"].partition(":"))
     provider = provider.lower()
     if provider not in _PROVIDERS:
-        problem = f"does not start with a provider of models{did_you_mean(provider, _PROVIDERS)}"
+        hint = did_you_mean(provider, _PROVIDERS, cutoff=0.8)
+        problem = f"does not start with a provider of models{hint}"
         forms = ["local", "local:REPO_OR_PATH", *(f"{known}:NAME" for known in _PROVIDERS[1:])]
         binder.fault(place, problem, f"Write one of {listed(forms)}, or add a `base_url`")
     elif not name and (colon or provider != "local"):
@@ -212,9 +224,9 @@ def _check_tokens_and_ids(binder: Binder, accounts: list[dict[str, Any]]) -> Non
         elif token:
             first_lines[token] = binder.lines[place]
         for rule in ("allow", "deny"):
-            for key in _ID_LISTS:
+            for key, pattern in _ID_LISTS.items():
                 for at, entry in _entries(account.get(rule, {}), (*place, rule), key):
-                    if not _PLATFORM_ID.fullmatch(entry):
+                    if not re.fullmatch(pattern, entry):
                         remedy = "Use the number that the platform shows, not a name"
                         binder.fault(at, "is not an id", remedy)
 
@@ -223,16 +235,16 @@ def _accounts_from_environment(
     form: Form, origins: dict[str, tuple[Path, int]]
 ) -> list[dict[str, str]]:
     accounts: list[dict[str, str]] = []
-    for platform, variable in _TOKEN_VARIABLES.items():
-        if not (written := os.environ.get(variable, "").strip()):
+    for platform, name in _TOKEN_VARIABLES.items():
+        if not (written := variable(name)):
             continue
         try:
             token = clean_token(written)
             if any(token == account["token"] for account in accounts):
                 raise Invalid("repeats another platform's token", "Keep only the right one")
         except Invalid as error:
-            file, line = origins.get(variable, (Path("environment"), None))
-            form.faults.append(Fault(file, line, f"`{variable}` {error.problem}", error.remedy))
+            file, line = origins.get(name, (Path("environment"), None))
+            form.faults.append(Fault(file, line, f"`{name}` {error.problem}", error.remedy))
         else:
             accounts.append({"platform": platform, "token": token})
     return accounts

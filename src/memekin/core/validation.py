@@ -1,9 +1,11 @@
 """Fill a pydantic model from a YAML tree, turning its errors into faults with lines."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
+from itertools import takewhile
 from types import NoneType, UnionType
-from typing import Any, TypeAlias, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -18,7 +20,8 @@ Model = TypeVar("Model", bound=BaseModel)
 _BOUNDS = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at most"}
 _EXPONENT = re.compile(r"\d{1,9}(\.\d{1,9})?[eE]\+?\d{1,2}")
 _THOUSANDS = re.compile(r"\d+\.\d{3}")
-_WHOLE_NUMBER = ("should be a whole number", "Write digits only, as in `1000`")
+_MAX_DIGITS = 18
+_WHOLE_NUMBER = ("should be a whole number", f"Write digits only, {_MAX_DIGITS} at most")
 
 
 @dataclass(slots=True)
@@ -54,10 +57,14 @@ class Binder:
 
     def convert(self, text: str, kind: Any, place: Place) -> Any:
         """One scalar, ready for pydantic; None after a fault."""
-        if kind is int and _THOUSANDS.fullmatch(text):  # pydantic would read 100.000 as 100
+        if kind in (int, float, bool) or get_origin(kind) is Literal:
+            text = unicodedata.normalize("NFKC", text)  # as an East Asian keyboard types them
+        if kind is not int:
+            return text
+        if len(text) > _MAX_DIGITS or _THOUSANDS.fullmatch(text):  # 100.000 would be read as 100
             self.fault(place, *_WHOLE_NUMBER)
             return None
-        return float(text) if kind is int and _EXPONENT.fullmatch(text) else text
+        return float(text) if _EXPONENT.fullmatch(text) else text
 
     def validate(self, model: type[Model], data: object) -> Model | None:
         try:
@@ -90,7 +97,10 @@ def _named(place: Place) -> str:
     """What a fault calls a place. The line number says which one of its kind."""
     if not place:
         return "the file"
-    return f"an entry of `{place[-2]}`" if isinstance(place[-1], int) else f"`{place[-1]}`"
+    if isinstance(place[-1], int):
+        return f"an entry of {_named(place[:-1])}"
+    keys = [*takewhile(lambda step: isinstance(step, str), reversed(place))]
+    return f"`{'.'.join(map(str, reversed(keys)))}`"
 
 
 def _in_plain_words(details: ErrorDetails) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from memekin.core.textfile import refusal
 
 MAX_DEPTH = 20
 TOO_DEEP = (f"the nesting is deeper than the limit of {MAX_DEPTH} levels", "Flatten it")
+NO_SPACE_AFTER_DASH = ("there is no space after the dash", "Write it as `- entry`")
 
 # The braces of `{{user}}` and `${NAME}` would open a mapping, so they cross the parser disguised
 # as two code points that Unicode sets aside for a program's own use.
@@ -26,17 +27,17 @@ _SHOW_BRACES = str.maketrans("\ufdd0\ufdd1", "{}")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufdd0\ufdd1\ufffe\uffff]")
 _ODD_SPACE = "\xa0\u2000-\u200a\u202f\u205f\u3000"
 _MARGIN = re.compile(rf"^(?:[ \t\u200b{_ODD_SPACE}]|-(?=\s))+", re.MULTILINE)
-_CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
+_NOISE = re.compile(r"^(?:```\w* *$| +$|\f)", re.MULTILINE)  # fences, blank lines, page breaks
 _BULLET = re.compile(r"[–—•*] ")
 
 _REST_OF_LINE = re.compile(r" *([^\n\0]*)")
 _PROSE = re.compile(
     r"""
-      [@`%,\]}] | \?\ | &(?![\w-])          # signs that cannot start a value
+      [@`%,\]}] | \?$ | &(?![\w-])          # signs that cannot start a value
     | !(?!![a-z])                           # not a tag
     | \*(?![\w-]+$)                         # *sighs*, not an alias
     | [|>](?![-+\d]{0,2}$)                  # >be me, not the head of a block
-    | \[[^][,]*\]\ *[^\s:,]                 # [sighs] and more
+    | (?:\[\w[^][,:]*\]|\{\w+\})\ *[^\s:,]  # [sighs] and more
     | (["'])(?:(?!\1)[^\\])*\1[,.!?]?\ +[^\s:].*(?<!\1)$    # "quoted" and more
     """,
     re.VERBOSE,
@@ -46,7 +47,7 @@ _PROSE_WITH_COLON = re.compile(r"""(?!-\ )[^"'\[{&!#].*:(?:\ |$)""")
 
 def tidy(text: str, path: Path) -> str:
     """Undo what web pages and chat programs do to pasted YAML, keeping every line's number."""
-    text = re.sub(r"^\f", "", _CODE_FENCE.sub("", text), flags=re.MULTILINE)
+    text = _NOISE.sub("", text)
     if found := _UNPRINTABLE.search(text):
         problem = f"there is an invisible control character (U+{ord(found[0]):04X})"
         raise refusal(path, text.count("\n", 0, found.start()) + 1, problem, "Retype the line")
@@ -72,10 +73,9 @@ def events(text: str, path: Path) -> Iterator[Event]:
         yield from yaml.parse(hidden)
     except MarkedYAMLError as error:
         raise FileFaults([_explain(error, yaml.scanner.long_quote, text, path)]) from None
-    except (AssertionError, OverflowError, ValueError):
-        # ruamel.yaml lets these out for an unknown `%YAML` version and for impossible escapes.
-        problem = "a `%YAML` line or a backslash code is not valid"
-        raise refusal(path, None, problem, "Remove it") from None
+    except (AssertionError, ValueError):  # how ruamel.yaml refuses a version it does not know
+        line = text.partition("%YAML")[0].count("\n") + 1
+        raise refusal(path, line, "the `%YAML` version is unknown", "Remove the line") from None
 
 
 def restored(value: str) -> str:
@@ -109,7 +109,10 @@ class _ForgivingScanner(Scanner):
         self._fetch_prose(_PROSE, _PROSE_WITH_COLON)
 
     def scan_flow_scalar(self, style: Any) -> Any:
-        token = super().scan_flow_scalar(style)
+        try:
+            token = super().scan_flow_scalar(style)
+        except (OverflowError, ValueError):  # a code past the end of Unicode
+            raise ScannerError(None, None, "escape", self.reader.get_mark()) from None
         first, last = token.start_mark.line, token.end_mark.line
         self.long_quote = range(first, last + 1) if last > first else range(0)
         return token
@@ -187,7 +190,7 @@ def _explain(error: MarkedYAMLError, long_quote: range, text: str, path: Path) -
         (False, _MISALIGNED),
     )
     lines = text.rstrip("\n").split("\n")
-    mark = (error.context_mark if at_start else None) or error.problem_mark
+    mark = error.context_mark if at_start or not error.problem_mark else error.problem_mark
     index = min(mark.line, len(lines) - 1)
     if index in long_quote:
         return Fault(path, long_quote.start + 1, *_OPEN_QUOTE)
@@ -209,5 +212,5 @@ def cramped(line: str) -> tuple[str, str] | None:
     if not (found := _CRAMPED.match(line)):
         return None
     if found["dash"]:
-        return "there is no space after the dash", "Write it as `- entry`"
+        return NO_SPACE_AFTER_DASH
     return "the key is not followed by a colon and a space", "Write it as `key: value`"

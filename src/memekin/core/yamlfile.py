@@ -181,6 +181,7 @@ class _Builder:
         as_typed = None
         if len(pairs) == 1 and isinstance(pairs[0][1], Text) and self._scalar_end and not in_braces:
             as_typed = " ".join(self._text[start : self._scalar_end].split())
+            as_typed = re.sub(r": #.*", ":", as_typed) if not pairs[0][1].value else as_typed
         return Pairs(line, self._merged(pairs), in_braces, as_typed)
 
     def _merged(self, pairs: list[tuple[Text, Node]]) -> tuple[tuple[Text, Node], ...]:
@@ -214,7 +215,7 @@ class _Builder:
             raise refusal(self._path, line, *TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             problem = (
-                f"with its aliases written out, the file passes the limit of {MAX_VALUES:,} values"
-                f" or {MAX_CHARACTERS:,} characters"
+                f"the file passes the limit of {MAX_VALUES:,} values or {MAX_CHARACTERS:,}"
+                " characters, counting all that its aliases repeat"
             )
             raise refusal(self._path, line, problem, "Shorten it, or use fewer aliases")
