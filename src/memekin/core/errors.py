@@ -65,3 +65,10 @@ class SendRefused(PlatformError):
 
 class NeedsOwner(PlatformError):
     """The account cannot connect until the owner acts: a revoked token, a missing intent."""
+
+
+def cause_of(error: BaseException) -> str:
+    """An error's text if it is one of ours. Another's may quote a secret or somebody's words."""
+    if isinstance(error, MemekinError):
+        return str(error)
+    return f"an unexpected {type(error).__name__}; the log has more"

@@ -152,6 +152,8 @@ class Settings(Section):
     api: Literal[False] = False
     burst_wait: float = Field(1.0, ge=0, le=30)
     """Seconds to wait for the rest of someone's thought."""
+    reply_within_hours: float = Field(6, gt=0, le=24)
+    """A message that has waited longer, as after downtime, gets no reply."""
     limits: Limits = Limits()
     accounts: tuple[AccountSettings, ...] = ()
 

@@ -1,7 +1,7 @@
 """Typed records, sealed on their way into either database."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
@@ -44,7 +44,7 @@ class Store:
 
     async def pages(
         self, table: Table[T], tag: Tag | None = None, *, from_rank: int | None = None
-    ) -> AsyncIterator[list[T]]:
+    ) -> AsyncGenerator[list[T], None]:
         """All the records, or all with a tag, in order of rank."""
         start = None if from_rank is None else (from_rank, "")
         query = Query(PAGE_SIZE, self._tag(table, tag), after=start)

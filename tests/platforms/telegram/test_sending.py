@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memekin.core.errors import NeedsOwner, RetryLater, SendRefused
+from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain
 from memekin.core.messages import Part, Persona
 from memekin.platforms.telegram.outgoing import written
 from memekin.testing.telegram import TelegramServer
@@ -197,7 +197,7 @@ async def test_an_unanswered_send_times_out(
     part = await answer(group)
     monkeypatch.setattr("memekin.platforms.telegram.transport.ANSWER_SECONDS", 0.2)
     server.hang_next_send(delivered)
-    with pytest.raises(RetryLater, match="no answer"):
+    with pytest.raises(SendUncertain, match="no answer"):
         await platform.send(part)
     await server.until(lambda: server.hung)
     assert len(server.sent) == delivered

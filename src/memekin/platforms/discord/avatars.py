@@ -15,8 +15,8 @@ from pathlib import Path
 
 from memekin.core.clock import Clock
 from memekin.core.errors import PlatformError
+from memekin.core.tasks import Tasks
 from memekin.platforms.discord.api import Api
-from memekin.platforms.discord.tasks import Background
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class _Upload:
 
 
 class Avatars:
-    def __init__(self, api: Api, background: Background, clock: Clock) -> None:
+    def __init__(self, api: Api, background: Tasks, clock: Clock) -> None:
         self._api = api
         self._background = background
         self._clock = clock

@@ -6,12 +6,12 @@ from typing import NoReturn
 
 from memekin.core.messages import Visibility
 from memekin.core.platform import Bookmark, Host
+from memekin.core.tasks import together
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.backlog import Backlog, CatchUp, Gap, Pending, Ready, Recheck, Step
 from memekin.platforms.discord.history import History
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.rooms import Rooms
-from memekin.platforms.discord.tasks import together
 
 CATCH_UP_ROOMS = 200
 CATCH_UP_AT_ONCE = 4

@@ -9,12 +9,12 @@ import discord
 
 from memekin.core.errors import NeedsOwner
 from memekin.core.messages import Message
+from memekin.core.tasks import Tasks
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.backlog import Backlog, CatchUp, Pending, Ready
 from memekin.platforms.discord.commands import Commands
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.rooms import Rooms
-from memekin.platforms.discord.tasks import Background
 from memekin.platforms.discord.translate import Translator
 from memekin.platforms.discord.webhooks import Webhooks
 
@@ -39,7 +39,7 @@ class Events:
         commands: Commands,
         webhooks: Webhooks,
         backlog: Backlog,
-        background: Background,
+        background: Tasks,
     ) -> None:
         self._api = api
         self._rooms = rooms

@@ -8,6 +8,7 @@ from memekin.core.findings import Finding
 from memekin.core.messages import Part, Persona, Room
 from memekin.core.platform import Host, Rate
 from memekin.core.settings import AccountSettings
+from memekin.core.tasks import Tasks, together
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.avatars import Avatars
 from memekin.platforms.discord.backlog import Backlog
@@ -21,7 +22,6 @@ from memekin.platforms.discord.history import History
 from memekin.platforms.discord.ids import Address
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.sender import Sender
-from memekin.platforms.discord.tasks import Background, together
 from memekin.platforms.discord.translate import Translator
 from memekin.platforms.discord.webhooks import Webhooks
 
@@ -39,7 +39,7 @@ class DiscordPlatform:
         self._is_shared = len(cast) > 1
         self._pacing = settings.pacing
         self._api = api = Api(settings, clock)
-        self._background = background = Background()
+        self._background = background = Tasks()
         rooms = Rooms(api, settings.member_roles)
         translator = Translator(api, rooms)
         webhooks = Webhooks(api, clock)

@@ -11,8 +11,8 @@ from urllib.parse import quote
 import telegram
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
 
-from memekin.core.errors import NeedsOwner, PlatformError, RetryLater
-from memekin.platforms.telegram.transport import ANSWER_SECONDS, BadAddress, Transport
+from memekin.core.errors import NeedsOwner, PlatformError, RetryLater, SendUncertain
+from memekin.platforms.telegram.transport import ANSWER_SECONDS, BadAddress, Transport, Unanswered
 
 PAGE_SIZE = 100
 MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
@@ -99,6 +99,8 @@ class Client:
                 )
             case BadRequest() | Forbidden():
                 return refusal(f"Telegram refused: {cause}.")
+            case Unanswered():
+                return SendUncertain(f"Telegram is not available: {cause}.")
             case _:
                 return RetryLater(f"Telegram is not available: {cause}.")
 

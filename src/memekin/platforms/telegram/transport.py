@@ -9,7 +9,7 @@ import urllib.request
 from typing import Any
 
 import aiohttp
-from telegram.error import NetworkError, TelegramError, TimedOut
+from telegram.error import NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
@@ -20,6 +20,10 @@ _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 class BadAddress(TelegramError):
     """The API server's address, or the proxy's, can never work."""
+
+
+class Unanswered(NetworkError):
+    """The request may have reached the server."""
 
 
 class Transport(BaseRequest):
@@ -63,17 +67,18 @@ class Transport(BaseRequest):
                 data=form,
                 headers=_FORM,
                 allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(total=seconds),
+                timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=seconds / 2),
             ) as response:
                 body = await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            cause = error if isinstance(error, aiohttp.ClientConnectorError) else "cannot connect"
+            raise NetworkError(str(cause)) from None
         except TimeoutError:
-            raise TimedOut(f"no answer in {seconds:g} s") from None
-        except aiohttp.ClientConnectorError as error:
-            raise NetworkError(str(error)) from None
+            raise Unanswered(f"no answer in {seconds:g} s") from None
         except aiohttp.ClientHttpProxyError as error:
             raise NetworkError(f"the proxy answered {error.status}") from None
         except aiohttp.ClientError as error:
-            raise NetworkError(f"the connection failed ({type(error).__name__})") from None
+            raise Unanswered(f"the connection failed ({type(error).__name__})") from None
         # The library would quote a gateway's error page whole, and such pages echo the URL.
         return response.status, body if response.status < 300 or body.startswith(b"{") else b"{}"
 

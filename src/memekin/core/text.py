@@ -1,0 +1,20 @@
+"""Members' text, made safe to store."""
+
+from memekin.core.errors import MemekinError
+
+LONGEST_MESSAGE = 8_000
+"""In characters: about twice what Discord or Telegram lets anybody send."""
+
+
+def well_formed(text: str) -> str:
+    """Replace halves of surrogate pairs, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def checked_message(text: str) -> str:
+    if len(text) > LONGEST_MESSAGE:
+        raise MemekinError(
+            f"That message is over the limit of {LONGEST_MESSAGE:,} characters. "
+            "Send it in shorter pieces."
+        )
+    return well_formed(text)
