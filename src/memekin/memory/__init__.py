@@ -1,0 +1,1 @@
+"""What the characters remember, and who may hear it."""

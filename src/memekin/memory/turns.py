@@ -1,0 +1,90 @@
+"""What was said: the truth from which everything else in memory is derived."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Self
+
+from pydantic import ConfigDict, with_config
+
+from memekin.memory.audience import direct, own_words
+from memekin.store import Filing, Table
+
+CHATTER_LASTS = timedelta(hours=6)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    """One thing that somebody said."""
+
+    id: str
+    """Unique within its room."""
+    speaker: str
+    text: str
+    at: datetime
+    speaker_id: str | None = None
+    """Defaults to `local:<speaker>`."""
+
+
+@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoredTurn:
+    id: str
+    room: str
+    audience: str
+    """Who could read the room at the time."""
+    heard_by: tuple[str, ...]
+    order: int
+    """Its place in the room. Platforms' own times are too coarse for that."""
+    at: datetime
+    speaker_id: str
+    speaker: str
+    text: str
+    by_bot: bool = False
+    """Said by a character or by somebody else's bot."""
+    chatter: bool = False
+    """No character took part, so it is only context for a while, and is never recalled."""
+    answers: tuple[str, ...] = ()
+    """For a reply, the keys of the turns that it answered."""
+    draws_on: tuple[str, ...] = ()
+    """For a reply, the keys of the memories in its prompt."""
+    vector: bytes = b""
+    embedder: str = ""
+
+    @property
+    def key(self) -> str:
+        return turn_key(self.room, self.id)
+
+    @property
+    def shelves(self) -> tuple[str, ...]:
+        if self.chatter:
+            return ()
+        if self.by_bot or self.audience == direct(self.speaker_id):
+            return (self.audience,)
+        return self.audience, own_words(self.speaker_id)
+
+    def merged_with(self, earlier: "StoredTurn") -> Self:
+        """The same turn told again, perhaps to other characters. It keeps its first audience."""
+        return replace(
+            self,
+            audience=earlier.audience,
+            heard_by=tuple(sorted({*earlier.heard_by, *self.heard_by})),
+            order=self.order if earlier.chatter and not self.chatter else earlier.order,
+            chatter=self.chatter and earlier.chatter,
+        )
+
+
+def turn_key(room: str, id: str) -> str:
+    return f"{room}\n{id}"
+
+
+def character_id(character: str) -> str:
+    """A character's id as a speaker."""
+    return f"character:{character}"
+
+
+def _filing(turn: StoredTurn) -> Filing:
+    tags = [("room", turn.room), *(("shelf", shelf) for shelf in turn.shelves)]
+    return Filing(turn.key, turn.order, tags, turn.at + CHATTER_LASTS if turn.chatter else None)
+
+
+TURNS = Table("turns", StoredTurn, _filing)
