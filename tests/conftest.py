@@ -7,8 +7,9 @@ import pymongo
 import pytest
 
 from memekin.store import open_store
-from memekin.testing.clock import FakeClock
+from memekin.testing import DiscordServer, FakeClock, ModelServer, TelegramServer
 from tests.support.mongo import Mongod, NoBuild, find_mongod
+from tests.support.stage import Stage
 
 OWNERS_VARIABLES = (
     "DISCORD_TOKEN",
@@ -78,3 +79,22 @@ async def store(database, home, clock):
     store = await open_store(database, home, clock)
     yield store
     await store.close()
+
+
+@pytest.fixture
+async def model():
+    async with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["telegram", "discord"])
+def platform(request):
+    return request.param
+
+
+@pytest.fixture
+async def stage(platform, model, database):
+    """A stage on each platform and each store. Parametrise either name to narrow it."""
+    server = TelegramServer(flood_limits=False) if platform == "telegram" else DiscordServer()
+    async with server:
+        yield Stage(platform, server, model, database)

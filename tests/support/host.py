@@ -45,7 +45,7 @@ class RecordingHost:
 
 async def eventually(condition, timeout=20):
     async with asyncio.timeout(timeout):
-        while not (value := condition()):  # noqa: ASYNC110
+        while not (value := condition()):
             await asyncio.sleep(0.01)
     return value
 

@@ -1,1 +1,8 @@
-"""Stand-in servers that speak the wire protocols to the real client libraries."""
+"""Stand-in servers that speak the wire protocols to the real client libraries, and a fake clock."""
+
+from memekin.testing.clock import FakeClock
+from memekin.testing.discord import DiscordServer
+from memekin.testing.model import ModelServer
+from memekin.testing.telegram import TelegramServer
+
+__all__ = ["DiscordServer", "FakeClock", "ModelServer", "TelegramServer"]

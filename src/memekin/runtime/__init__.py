@@ -1,0 +1,1 @@
+"""A message's way from the inbox, over the floor and through a turn, to the outbox."""

@@ -1,0 +1,64 @@
+"""One of the owner's accounts, kept connected."""
+
+import logging
+from collections.abc import Iterator
+from datetime import timedelta
+
+from memekin.core.clock import Clock, backoff
+from memekin.core.errors import NeedsOwner, RetryLater
+from memekin.core.platform import Host, Platform
+from memekin.core.settings import AccountSettings
+from memekin.core.tasks import report
+from memekin.runtime.pacing import Pacer
+
+STEADY_AFTER = timedelta(minutes=2)
+"""A connection that lasted this long starts the backoff afresh."""
+LONGEST_PAUSE_SECONDS = 120
+"""Even at this pace, reconnecting all day stays under Discord's 1,000 logins."""
+
+log = logging.getLogger(__name__)
+
+
+class Account:
+    """`settings` is None for the owner's own terminal."""
+
+    def __init__(self, platform: Platform, settings: AccountSettings | None, clock: Clock) -> None:
+        self.id = platform.id
+        self.platform = platform
+        self.settings = settings
+        self.characters = tuple(persona.id for persona in platform.cast)
+        self.pacer = Pacer(clock) if settings and settings.pacing else None
+        self.online_since: int | None = None
+        """The tick at which it had caught up. What it handed over before then is backlog."""
+        self.needs_owner = False
+        self._clock = clock
+
+    def went_online(self) -> None:
+        if self.online_since is None:
+            log.info("%s is online with %s.", self.id, ", ".join(self.characters))
+        self.online_since = self._clock.tick()
+
+    async def stay_connected(self, host: Host) -> None:
+        """Listen until cancelled, or until nothing but the owner can help."""
+        pauses = _pauses()
+        while True:
+            began, asked = self._clock.now(), None
+            try:
+                return await self.platform.listen(host)
+            except NeedsOwner as error:
+                log.error("%s has stopped. %s", self.id, error)
+                self.online_since, self.needs_owner = None, True
+                return None
+            except RetryLater as error:
+                log.warning("%s is offline and will try again. %s", self.id, error)
+                asked = error.after
+            except Exception as error:  # noqa: BLE001 - one account never stops the others
+                report(self.id, error)
+            self.online_since = None
+            if self._clock.now() - began > STEADY_AFTER:
+                pauses = _pauses()
+            await self._clock.sleep(max(asked or 0, next(pauses)))
+
+
+def _pauses() -> Iterator[float]:
+    return backoff(1, LONGEST_PAUSE_SECONDS)

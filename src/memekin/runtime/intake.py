@@ -1,0 +1,91 @@
+"""The runtime as an adapter sees it: the way into the inbox."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from memekin.core.clock import Clock
+from memekin.core.messages import Message, Person, Quote, Room
+from memekin.core.platform import Bookmark, CommandSpec
+from memekin.core.text import LONGEST_MESSAGE, well_formed
+from memekin.memory.rooms import Rooms
+from memekin.runtime import access
+from memekin.runtime.accounts import Account
+from memekin.runtime.commands import MENU, parse_command
+from memekin.runtime.events import Event
+from memekin.runtime.inbox import Inbox
+from memekin.runtime.patience import until_stored
+from memekin.runtime.traces import Trace, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Intake:
+    """A `Host` for one account."""
+
+    account: Account
+    own_ids: Collection[str]
+    inbox: Inbox
+    rooms: Rooms
+    clock: Clock
+    wake: Callable[[str], None]
+    wake_all: Callable[[], None]
+
+    @property
+    def commands(self) -> Sequence[CommandSpec]:
+        return MENU
+
+    async def accept(self, messages: Sequence[Message]) -> None:
+        admitted, refused = [], []
+        for message in messages:
+            event = self.inbox.receive(_well_formed(message))
+            if reason := self._refusal(message):
+                refused.append(Trace.of(event, Verdict.silent(reason, called=False)))
+            else:
+                admitted.append(event)
+        await until_stored(self.clock, partial(self._store, admitted, refused))
+        for event in admitted:
+            self.wake(event.message.room.id)
+
+    def ready(self) -> None:
+        self.account.went_online()
+        self.wake_all()
+
+    async def bookmarks(self) -> Sequence[Bookmark]:
+        return await until_stored(self.clock, partial(self.inbox.bookmarks, self.account.id))
+
+    async def known_rooms(self, community: str) -> Sequence[Room]:
+        return await until_stored(self.clock, partial(self.rooms.of_community, community))
+
+    async def room_changed(self, room: Room) -> None:
+        await until_stored(self.clock, partial(self.rooms.note, [room]))
+
+    async def room_moved(self, old: Room, new: Room) -> None:
+        await until_stored(self.clock, partial(self.rooms.move, old, new))
+
+    def _refusal(self, message: Message) -> str | None:
+        """Why not even the message's text is to be kept."""
+        if message.author.id in self.own_ids:
+            return "sent by one of the owner's own accounts"
+        if len(message.text) > LONGEST_MESSAGE:
+            return f"longer than {LONGEST_MESSAGE:,} characters"
+        settings = self.account.settings
+        return access.refusal(settings, message) if settings else None
+
+    async def _store(self, admitted: Sequence[Event], refused: Sequence[Trace]) -> None:
+        await self.rooms.note(event.message.room for event in admitted)
+        bookmarked = self.account.platform.needs_bookmarks
+        said = [e for e in admitted if bookmarked and not parse_command(e.message.text)]
+        await self.inbox.add(admitted, refused, bookmarked=said)
+
+
+def _well_formed(message: Message) -> Message:
+    def person(who: Person) -> Person:
+        return replace(who, name=well_formed(who.name))
+
+    quote = message.quote
+    return replace(
+        message,
+        text=well_formed(message.text),
+        author=person(message.author),
+        quote=quote and Quote(quote.id, person(quote.author), well_formed(quote.text)),
+    )

@@ -1,0 +1,94 @@
+"""Replies that are written and not yet sent: stored first, then paced, sent and retried."""
+
+import logging
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from memekin.core.clock import Clock, backoff
+from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain, cause_of
+from memekin.core.messages import Part
+from memekin.core.tasks import report
+from memekin.runtime.accounts import Account
+from memekin.runtime.exchanges import Exchange
+from memekin.runtime.inbox import KEPT_FOR
+from memekin.runtime.patience import until_stored
+from memekin.store import Change, Filing, Store, Table
+
+SENDERS_KEPT_FOR = timedelta(days=90)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """Which character a platform's message came from."""
+
+    id: str
+    character: str
+    at: datetime
+
+
+def _filing(exchange: Exchange) -> Filing:
+    first = exchange.traces[0]
+    return Filing(exchange.id, first.order, [("room", first.room)], first.received + KEPT_FOR)
+
+
+OUTBOX = Table("outbox", Exchange, _filing)
+SENT = Table("sent", Sent, lambda sent: Filing(sent.id, expires=sent.at + SENDERS_KEPT_FOR))
+
+
+class Outbox:
+    def __init__(self, store: Store, reply_within: timedelta, clock: Clock) -> None:
+        self._store = store
+        self._reply_within = reply_within
+        self._clock = clock
+
+    async def add(self, exchange: Exchange) -> None:
+        await self._write(OUTBOX.put(exchange))
+
+    async def unfinished(self, room: str | None = None) -> list[Exchange]:
+        return await self._store.all(OUTBOX, ("room", room) if room else None)
+
+    async def sender_of(self, message: str) -> str | None:
+        sent = await self._store.get(SENT, message)
+        return sent.character if sent else None
+
+    async def deliver(self, exchange: Exchange, account: Account) -> Exchange:
+        """Send the parts that remain, and return the exchange as it turned out.
+
+        Raises `NeedsOwner`, and keeps the exchange, if the account can send nothing at all.
+        """
+        give_up = exchange.traces[-1].said + self._reply_within
+        for part in exchange.parts[len(exchange.sent) :]:
+            try:
+                id_ = await self._send(part, account, give_up)
+            except NeedsOwner:
+                raise
+            except Exception as error:  # noqa: BLE001 - one reply never blocks its room
+                report(f"a reply in {part.room.id}", error)
+                return exchange.undelivered(f"not delivered: {cause_of(error)}")
+            exchange = replace(exchange, sent=(*exchange.sent, id_))
+            sent = [Sent(id_, part.persona.id, self._clock.now())] if id_ and part.persona else []
+            await self._write(OUTBOX.put(exchange), *map(SENT.put, sent))
+        return exchange
+
+    async def _send(self, part: Part, account: Account, give_up: datetime) -> str:
+        pauses, may_have_arrived = backoff(0.5, 30), False
+        while self._clock.now() <= give_up:
+            if account.pacer:
+                await account.pacer.wait(account.platform.rates(part.room))
+            try:
+                return await account.platform.send(part)
+            except RetryLater as error:
+                if isinstance(error, SendUncertain):
+                    if may_have_arrived:
+                        log.warning("A reply in %s was sent twice, unconfirmed.", part.room.id)
+                        return ""
+                    may_have_arrived = True
+                log.warning("%s will send again. %s", account.id, error)
+                await self._clock.sleep(error.after or next(pauses))
+        raise SendRefused("It was too old to send by the time that the platform would take it.")
+
+    async def _write(self, *changes: Change) -> None:
+        await until_stored(self._clock, partial(self._store.write, *changes))

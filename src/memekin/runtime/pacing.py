@@ -1,0 +1,34 @@
+"""Keeping an account's sends under its platform's flood limits."""
+
+from collections import OrderedDict, deque
+from collections.abc import Sequence
+
+from memekin.core.clock import Clock
+from memekin.core.platform import Rate
+
+MOST_RATES = 20_000
+
+
+class Pacer:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._sends: OrderedDict[Rate, deque[float]] = OrderedDict()
+
+    async def wait(self, rates: Sequence[Rate]) -> None:
+        """Return when one more send fits every rate, and count it."""
+        while (delay := max(map(self._delay, rates), default=0)) > 0:
+            await self._clock.sleep(delay)
+        for rate in rates:
+            self._sends.setdefault(rate, deque(maxlen=rate.count)).append(self._now())
+            self._sends.move_to_end(rate)
+        while len(self._sends) > MOST_RATES:
+            self._sends.popitem(last=False)
+
+    def _delay(self, rate: Rate) -> float:
+        sends = self._sends.get(rate)
+        if not sends or len(sends) < rate.count:
+            return 0
+        return round(sends[0] + rate.seconds - self._now(), 3)
+
+    def _now(self) -> float:
+        return self._clock.now().timestamp()

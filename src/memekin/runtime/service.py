@@ -1,0 +1,64 @@
+"""The cast on the air: every account listening, every room served, and a clean stop."""
+
+import asyncio
+import logging
+
+from memekin.core.errors import MemekinError
+from memekin.core.tasks import Tasks
+from memekin.runtime.accounts import Account
+from memekin.runtime.dispatcher import Dispatcher
+from memekin.runtime.intake import Intake
+from memekin.runtime.pipeline import Pipeline
+
+DRAIN_SECONDS = 20
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._dispatcher = Dispatcher(pipeline.serve, pipeline.rooms_with_work, pipeline.clock)
+        self._listeners = Tasks()
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Run until `stop` is set, then finish the replies under way. Cancelling stops at once."""
+        accounts = self._pipeline.accounts.values()
+        try:
+            for account in accounts:
+                self._listeners.spawn(self._listen(account, stop), account.id)
+            await stop.wait()
+            await self._listeners.cancel()
+            await asyncio.wait_for(self.idle(), DRAIN_SECONDS)
+        except TimeoutError:
+            log.warning("Some replies were not finished. They are kept for the next start.")
+        finally:
+            await self._listeners.cancel()
+            await self._dispatcher.cancel()
+            closing = (account.platform.close() for account in accounts)
+            await asyncio.gather(*closing, return_exceptions=True)
+        if self._all_stopped():
+            raise MemekinError("No account can connect. `memekin doctor` says what to do.")
+
+    async def idle(self) -> None:
+        """Return when no room has anything left to do."""
+        await self._dispatcher.idle()
+
+    async def _listen(self, account: Account, stop: asyncio.Event) -> None:
+        pipeline = self._pipeline
+        host = Intake(
+            account=account,
+            own_ids=pipeline.accounts,
+            inbox=pipeline.inbox,
+            rooms=pipeline.memory.rooms,
+            clock=pipeline.clock,
+            wake=self._dispatcher.wake,
+            wake_all=self._dispatcher.wake_all,
+        )
+        await account.stay_connected(host)
+        if self._all_stopped():
+            stop.set()
+
+    def _all_stopped(self) -> bool:
+        accounts = self._pipeline.accounts.values()
+        return bool(accounts) and all(account.needs_owner for account in accounts)

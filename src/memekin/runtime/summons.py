@@ -1,0 +1,90 @@
+"""Whether a message speaks to a name ("doge, hi") or only about it ("doge is up")."""
+
+from collections.abc import Mapping
+from itertools import islice
+
+import regex
+
+MOST_NAMES = 8
+CONTEXT_CHARACTERS = 80
+
+_GREETING = r"""(?: h+e+y+a? | h+i+(?:ya)? | hello+ | yo+ | oi | sup | howdy | hola | g[mn] | dear
+    | (?:good\ ?)?(?:morning|evening|afternoon|night) | thanks | thank\ you | thx | ty
+    | (?:good)?bye | welcome(?:\ back)? | what'?s\ up )"""
+_FILLER = r"(?: ok(?:ay)? | so | well | and | but | also | oh | um+ | lol | btw | please | pls )"
+_YOU = r"(?: you(?:rs?|rself|'?re|'ve|'ll)? | u | ur | ya )"
+_AUXILIARY = r"""(?: (?:do|did|does|are|were|is|was|have|would|could|should)(?:n'?t)?
+    | can(?:'?t)? | will | won'?t | shall | am | r )"""
+_OPENING = rf"""(?: {_GREETING} | {_YOU} | i(?:'?m|'ve)? | my | please | pls | plz
+    | (?:what|how|why|who|where|when)(?:'?s)? | which
+    | {_AUXILIARY} \s (?: {_YOU} | i | we | my | it | there | (?:this|that) (?=[^.!]*\?) )
+    | tell | say | give | show | explain | help | roast | remember | remind | wake\ up | stop
+    | come\ (?:here|back) | look\ at | guess | any\ (?:thoughts|ideas?|advice|tips) ) (?![\w'])"""
+_PREDICATE = r"""(?: is | was | has | had | or | vs | seems | looks | just\ \w+ed
+    | coins? | memes? | price | chart | holders? | fans? ) \b"""
+_TAKES_AN_OBJECT = r"""\b (?: an? | the | my | your | some | any | that | this | more | much | of
+    | about | on | in | into | to | at | for | with | from | by | than | as | like | and | or | is
+    | was | be | buy | bought | sell | sold | own | hold | have | got | love | hate | know | seen?
+    | mean | prefer | use | heard? | met | remember | called | named | (?!doing) \w+ing )"""
+_START = rf"(?: ^ | [.!?\n。！？] ) [^\w>]* (?: {_FILLER} [\s,]+ )*"
+_END = r"(?: \s* [.!?！？] | \W* $ )"
+
+_FORMS = {
+    # What comes before the name, and what comes after it.
+    "a handle": (r"@", r""),
+    "the name alone": (r"^ \W*", r"\W* $"),
+    "doge: hi": (_START, r"\s* (?: [:：!?！？、，—…] | -\s | \.\.\. )"),
+    "doge what now": (_START, rf"[\s,]+ {_OPENING}"),
+    "doge and wojak, hi": (_START, rf"\s (?:and|&) \s \w+ (?: : | [\s,]+ {_OPENING} )"),
+    "doge, nice hat; but no list, and no aside between commas": (
+        _START,
+        r"\s* , (?! \s* \w+ ,? \s (?:and|or|&) \s | \s* (?:the|an?) \s [^,.!?]+ , )",
+    ),
+    "hey doge": (
+        rf"{_START} {_GREETING} (?: \s (?:there|again) )? [\s,!]+",
+        rf"(?: \s {_OPENING} | (?! \s {_PREDICATE} ) )",
+    ),
+    "nice hat, doge; but not the end of a list": (r"(?<! , \s* \w+ ) [,，、] \s*", _END),
+    "how are you doge": (rf"\b (?:{_YOU}|me) \b [^.!?\n]* (?<! {_TAKES_AN_OBJECT} ) \s", _END),
+    "can i talk to doge": (
+        r"""\b (?: (?:can|could|may) \s i | let \s me | i \s (?:want\ to|wanna|need\ to) )
+            \s (?:talk|speak) \s (?:to|with) \s""",
+        r"",
+    ),
+}
+
+_NOT_SPEECH = r"(?ms)```.*?```|`[^`\n]*`|^>[^\n]*|\"[^\"\n]*\"|“[^”\n]{0,500}”|https?://\S+"
+_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]"
+
+
+class Summons:
+    def __init__(self, names: Mapping[str, str]) -> None:
+        """`names` maps every name and alias to its character's id."""
+        self._ids = {_plain(name): character for name, character in names.items()}
+        self._names = regex.compile(
+            rf"(?<!{_LETTER}|[$#/])\L<names>(?!{_LETTER}|['./-]\w)",
+            flags=regex.VERSION1,
+            names=list(self._ids),
+        )
+        self._forms = [
+            (regex.compile(rf"(?x){before} \Z"), regex.compile(rf"(?x){after}"))
+            for before, after in _FORMS.values()
+        ]
+
+    def addressed(self, text: str) -> list[str]:
+        """The ids of the characters whom the text speaks to, in order."""
+        text = regex.sub(_NOT_SPEECH, " quoted ", _plain(text))
+        names = islice(self._names.finditer(text), MOST_NAMES)
+        return [self._ids[name[0]] for name in names if self._is_spoken_to(text, *name.span())]
+
+    def _is_spoken_to(self, text: str, start: int, end: int) -> bool:
+        # `^` matches only at the text's real start, wherever the search begins.
+        return any(
+            after.match(text[end : end + CONTEXT_CHARACTERS])
+            and before.search(text, max(0, start - CONTEXT_CHARACTERS), start)
+            for before, after in self._forms
+        )
+
+
+def _plain(text: str) -> str:
+    return regex.sub(r"[^\S\n]+", " ", text.casefold().replace("’", "'").replace("*", "")).strip()

@@ -1,0 +1,83 @@
+"""What became of each message, and why. A trace holds ids and reasons, never anybody's words."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Self
+
+from memekin.core.errors import cause_of
+from memekin.runtime.events import Event
+from memekin.store import Filing, Table
+
+KEPT_FOR = timedelta(days=7)
+"""Longer than any platform serves a message again, because traces are how repeats are known."""
+
+
+class Outcome(StrEnum):
+    REPLIED = "replied"
+    SILENT = "silent"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict:
+    outcome: Outcome
+    reason: str
+    character: str | None = None
+    recalled: tuple[str, ...] = ()
+    """The keys of the memories in the prompt."""
+    tokens: int = 0
+    called: bool = True
+    """The message was for the cast, so no other account's copy of it needs a decision."""
+
+    @classmethod
+    def silent(cls, reason: str, *, called: bool = True) -> Self:
+        return cls(outcome=Outcome.SILENT, reason=reason, called=called)
+
+    @classmethod
+    def failed(cls, error: Exception, character: str) -> Self:
+        return cls(outcome=Outcome.FAILED, reason=cause_of(error), character=character)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trace:
+    event: str
+    order: int
+    account: str
+    room: str
+    person: str
+    message: str
+    """The id under which the message is remembered: the first account's, if several saw it."""
+    likeness: str
+    said: datetime
+    received: datetime
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, event: Event, verdict: Verdict, message_id: str | None = None) -> Self:
+        message = event.message
+        return cls(
+            event=event.id,
+            order=event.order,
+            account=message.account,
+            room=message.room.id,
+            person=message.author.id,
+            message=message_id or message.id,
+            likeness=likeness(event),
+            said=message.at,
+            received=event.received,
+            verdict=verdict,
+        )
+
+
+def likeness(event: Event) -> str:
+    """What every account's copy of one message has in common."""
+    return f"{event.message.room.id}\n{event.message.fingerprint or event.message.id}"
+
+
+def _filing(trace: Trace) -> Filing:
+    tags = [("room", trace.room), ("likeness", trace.likeness)]
+    return Filing(trace.event, trace.order, tags, trace.received + KEPT_FOR)
+
+
+TRACES = Table("traces", Trace, _filing)
