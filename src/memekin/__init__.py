@@ -1,1 +1,28 @@
 """Memekin turns memes into characters that live in a community."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memekin.core.errors import MemekinError
+    from memekin.library import Memekin
+    from memekin.memory.memory import Hit
+    from memekin.memory.turns import Turn
+    from memekin.runtime.direct import Reply
+
+__all__ = ["Hit", "Memekin", "MemekinError", "Reply", "Turn"]
+
+_HOMES = {
+    "Hit": "memory.memory",
+    "Memekin": "library",
+    "MemekinError": "core.errors",
+    "Reply": "runtime.direct",
+    "Turn": "memory.turns",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Exports load at first use, so that importing the package costs nothing."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

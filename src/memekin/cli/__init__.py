@@ -1,0 +1,118 @@
+"""The `memekin` command. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memekin.cli.logs import start_logging
+from memekin.core.errors import MemekinError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+SettingsFile = Annotated[
+    Path | None,
+    typer.Option("--settings", "-s", help="The settings file, if it is not ./memekin.yaml."),
+]
+User = Annotated[
+    str | None, typer.Option(help="The name to be remembered by. Default: your login name.")
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"memekin {version('memekin')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log more.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn memes into characters that live on Discord and Telegram, and remember people."""
+    start_logging(verbose=verbose)
+
+
+@app.command()
+def run(settings: SettingsFile = None, user: User = None) -> None:
+    """Run the cast. With no account, open a room in this terminal."""
+    from memekin.cli.run import run
+
+    run(settings, user)
+
+
+@app.command()
+def chat(
+    character: Annotated[str, typer.Argument(metavar="ID")],
+    user: User = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Talk to one character in a DM. Piped lines get one line each on stdout."""
+    from memekin.cli.chat import chat
+
+    raise typer.Exit(chat(settings, character, user))
+
+
+@app.command()
+def check(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...")] = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Find the faults in the settings and characters, or in the files named."""
+    from memekin.cli.check import check
+
+    raise typer.Exit(check(settings, files or []))
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument()] = Path(),
+    base_url: Annotated[
+        str | None, typer.Option(help="An API server to use in place of the platform's own.")
+    ] = None,
+) -> None:
+    """Write a project folder. On a terminal, ask for a token and a model, and test them."""
+    from memekin.cli.init import init
+
+    init(folder, base_url)
+
+
+@app.command()
+def doctor(settings: SettingsFile = None) -> None:
+    """Test each token, the model and the database, and say what to do about problems."""
+    from memekin.cli.doctor import doctor
+
+    raise typer.Exit(doctor(settings))
+
+
+@app.command()
+def why(
+    room: Annotated[str | None, typer.Option(help="Only this room, by its id.")] = None,
+    count: Annotated[int, typer.Option(min=1, max=1000, help="How many messages.")] = 20,
+    settings: SettingsFile = None,
+) -> None:
+    """Show the reason for each of the last replies and silences."""
+    from memekin.cli.why import why
+
+    why(settings, room, count)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="memekin")
+    except MemekinError as error:
+        sys.exit(str(error))

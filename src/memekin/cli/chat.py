@@ -1,0 +1,102 @@
+"""`memekin chat`."""
+
+import asyncio
+import codecs
+import io
+import sys
+import threading
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+from memekin.app import Project, open_app
+from memekin.characters import Character
+from memekin.cli.owner import at_a_terminal, owner
+from memekin.core.errors import MemekinError
+from memekin.core.messages import Person
+from memekin.core.text import LONGEST_MESSAGE
+from memekin.runtime.direct import DirectLine
+
+
+def chat(path: Path | None, name: str, user: str | None) -> int:
+    project = Project.load(path)
+    return asyncio.run(_chat(project, project.cast.require(name), owner(user)))
+
+
+async def _chat(project: Project, character: Character, person: Person) -> int:
+    async with open_app(project) as app:
+        line = DirectLine(app.pipeline())
+        if not at_a_terminal():
+            app.warm_up()
+            return await _answer_pipe(line, character, person)
+        await app.model.start()
+        app.warm_up()
+        await _converse(line, character, person)
+        return 0
+
+
+async def _converse(line: DirectLine, character: Character, person: Person) -> None:
+    from memekin.platforms.terminal import Keyboard, Left, show
+
+    print(f"A DM with {character.name}. Ctrl-D leaves.", file=sys.stderr)
+    keyboard = Keyboard(person.name)
+    with suppress(Left):
+        while True:
+            text = (await keyboard.read()).strip()
+            if text and (reply := await _say(line, character, text, person)):
+                show(character.name, reply)
+
+
+async def _answer_pipe(line: DirectLine, character: Character, person: Person) -> int:
+    """Each line in gets exactly one line out, an empty one if there is no reply."""
+    failed = False
+    async for text in _piped_lines():
+        reply = await _say(line, character, text, person)
+        failed = failed or reply is None
+        print(" ".join((reply or "").splitlines()), flush=True)
+    return int(failed)
+
+
+async def _say(line: DirectLine, character: Character, text: str, person: Person) -> str | None:
+    """The reply's text, or None after an error."""
+    try:
+        reply = await line.say(character, text, person)
+    except MemekinError as error:
+        print(error, file=sys.stderr)
+        return None
+    if not reply.text:
+        print(f"No reply: {reply.reason}.", file=sys.stderr)
+    return reply.text
+
+
+async def _piped_lines() -> AsyncIterator[str]:
+    lines = _read_lines()
+
+    def read_into(future: Future[str | None]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(next(lines, None))
+            except OSError:
+                future.set_result(None)
+
+    while True:
+        future: Future[str | None] = Future()
+        # An executor's thread would keep Ctrl-C waiting for a line that may never come.
+        threading.Thread(target=read_into, args=[future], daemon=True).start()
+        if (line := await asyncio.wrap_future(future)) is None:
+            return
+        yield line
+
+
+def _read_lines() -> Iterator[str]:
+    """The lines of stdin that are not blank. Of an overlong one, enough to refuse it by."""
+    raw = io.BufferedReader(io.FileIO(0, closefd=False))
+    wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    stream = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig", errors="replace")
+    while line := stream.readline(LONGEST_MESSAGE + 1):
+        rest = line
+        while rest and not rest.endswith("\n"):
+            rest = stream.readline(2**16)
+        if line.strip():
+            yield line.removesuffix("\n")

@@ -1,0 +1,48 @@
+"""`memekin doctor`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from memekin.app import Project
+from memekin.characters import load_cast
+from memekin.cli import health
+from memekin.cli.check import project_faults
+from memekin.core.errors import FileFaults
+from memekin.core.findings import Finding, Level
+from memekin.core.settings_file import load_settings
+
+
+def doctor(path: Path | None) -> int:
+    return asyncio.run(_report(path))
+
+
+async def _report(path: Path | None) -> int:
+    failed = False
+    async for heading, findings in _examine(path):
+        print(heading)
+        health.show(findings)
+        failed = failed or health.failed(findings)
+    return int(failed)
+
+
+async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Finding]]]:
+    faults = [Finding(Level.FAILURE, str(fault)) for fault in project_faults(path)]
+    try:
+        settings = load_settings(path)
+    except FileFaults:
+        yield "Files", faults
+        return
+    project = Project(settings, load_cast(settings.characters)[0])
+    yield "Files", faults or [Finding(Level.OK, f"The cast is {', '.join(project.cast)}.")]
+    yield "Database", await health.examined(health.probe_database(settings))
+    model = await health.examined(health.probe_model(settings.model))
+    small = filter(None, [health.small_model_warning(settings)])
+    yield "Models", [*model, *small, *await health.probe_embedder()]
+    for account in settings.accounts:
+        if cast := project.personas(account):
+            heading = f"{account.platform.title()} ({', '.join(each.id for each in cast)})"
+            yield heading, await health.examined(health.probe_account(account, cast))
+    if not settings.accounts:
+        remedy = "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env."
+        yield "Accounts", [Finding(Level.WARNING, "The cast is only in the terminal.", remedy)]

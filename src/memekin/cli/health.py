@@ -1,0 +1,98 @@
+"""Tests of the things that the settings name, for `doctor` and `init`."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from datetime import timedelta
+
+from rich.console import Console
+from rich.text import Text
+
+from memekin.app import database_url, make_home, open_platform
+from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError
+from memekin.core.findings import Finding, Level
+from memekin.core.messages import Persona
+from memekin.core.models import ChatMessage
+from memekin.core.settings import AccountSettings, ModelSettings, Settings
+from memekin.models import LocalEmbedder, clean_reply, open_chat_model
+from memekin.store import Counter, open_store
+
+ACCOUNT_TIMEOUT_SECONDS = 60
+PROBES = Counter("probes")
+_MARKS = {
+    Level.OK: ("ok  ", "green"),
+    Level.WARNING: ("warn", "yellow"),
+    Level.FAILURE: ("FAIL", "bold red"),
+}
+
+
+def show(findings: Iterable[Finding]) -> None:
+    console = Console(highlight=False, soft_wrap=True)
+    for finding in findings:
+        remedy = f"\n       {finding.remedy}" if finding.remedy else ""
+        console.print(Text.assemble("  ", _MARKS[finding.level], " ", finding.text, remedy))
+
+
+def failed(findings: Iterable[Finding]) -> bool:
+    return any(finding.level is Level.FAILURE for finding in findings)
+
+
+async def examined(test: Awaitable[Sequence[Finding]]) -> Sequence[Finding]:
+    try:
+        return await test
+    except MemekinError as error:
+        return [Finding(Level.FAILURE, str(error))]
+
+
+async def probe_account(settings: AccountSettings, cast: Sequence[Persona]) -> Sequence[Finding]:
+    platform = open_platform(settings, cast)
+    try:
+        return await asyncio.wait_for(platform.diagnose(), ACCOUNT_TIMEOUT_SECONDS)
+    except TimeoutError:
+        return [Finding(Level.FAILURE, "The platform did not answer.", "Check the network.")]
+    finally:
+        await platform.close()
+
+
+async def probe_model(settings: ModelSettings) -> Sequence[Finding]:
+    model = open_chat_model(settings, Clock(), make_home())
+    try:
+        completion = await model.complete([ChatMessage("user", "Say hello in three words.")])
+    finally:
+        await model.close()
+    if clean_reply(completion, "Assistant", ()):
+        return [Finding(Level.OK, f"{model.name} answers.")]
+    remedy = "If it reasons before it answers, raise `reply_tokens` under `model`."
+    return [Finding(Level.FAILURE, f"{model.name} answered without any words.", remedy)]
+
+
+async def probe_embedder() -> Sequence[Finding]:
+    embedder = LocalEmbedder()
+    try:
+        await embedder.embed(["hello"])
+    except MemekinError as error:
+        return [Finding(Level.WARNING, f"Recall will go by words alone. {error}")]
+    finally:
+        await embedder.close()
+    return [Finding(Level.OK, f"{embedder.name} is ready for recall.")]
+
+
+async def probe_database(settings: Settings) -> Sequence[Finding]:
+    clock = Clock()
+    store = await open_store(database_url(settings), make_home(), clock)
+    try:
+        await store.write(PROBES.add("doctor", 1, clock.now() + timedelta(minutes=1)))
+    finally:
+        await store.close()
+    return [Finding(Level.OK, f"The key opens {store.documents.description}, and it takes writes.")]
+
+
+def small_model_warning(settings: Settings) -> Finding | None:
+    if not (settings.accounts and settings.model.name == "local" and settings.model.is_local):
+        return None
+    return Finding(
+        Level.WARNING,
+        "The `local` model is a small one: fine for a first look, but slow and often muddled.",
+        "For a live community, set `model` in memekin.yaml to `ollama:llama3.2`, "
+        "`openai:gpt-5-mini` or `openrouter:NAME`.",
+    )

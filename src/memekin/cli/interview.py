@@ -1,0 +1,107 @@
+"""The questions of `memekin init`. Each answer is tested, and asked again if it fails."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import typer
+from pydantic import ValidationError
+from rich.prompt import Prompt
+
+from memekin.characters import load_cast
+from memekin.cli import health
+from memekin.core.findings import Finding, Level
+from memekin.core.settings import AccountSettings, ModelSettings
+from memekin.core.settings_file import load_env
+
+WHERE_TOKENS_ARE = {
+    "discord": "At discord.com/developers/applications: New Application, Bot, Reset Token.",
+    "telegram": "Send /newbot to @BotFather.",
+}
+USUAL_MODELS = {"ollama": "llama3.2", "openai": "gpt-5-mini", "openrouter": "openrouter/auto"}
+KEY_VARIABLES = {
+    "openai": "OPENAI_API_KEY",
+    "openrouter": "OPENROUTER_API_KEY",
+    "other": "MODEL_API_KEY",
+}
+
+Probe = Callable[[], Awaitable[Sequence[Finding]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Answers:
+    model: str | dict[str, str] = "local"
+    account: dict[str, str] | None = None
+    """Only where the token in `.env` is not enough to describe it."""
+    secrets: dict[str, str] = field(default_factory=dict)
+
+
+def interview(folder: Path, base_url: str | None) -> Answers:
+    load_env(folder)
+    account, token = _ask_for_account(base_url)
+    model, key = _ask_for_model()
+    return Answers(model, account, token | key)
+
+
+def _ask_for_account(base_url: str | None) -> tuple[dict[str, str] | None, dict[str, str]]:
+    cast = [character.persona for character in load_cast(None)[0].values()]
+    while True:
+        choices = [*WHERE_TOKENS_ARE, "terminal"]
+        platform = Prompt.ask("Where will the cast live?", choices=choices, default="terminal")
+        if platform == "terminal":
+            return None, {}
+        print(WHERE_TOKENS_ARE[platform])
+        token = typer.prompt("Paste the token (it stays hidden)", hide_input=True).strip()
+        account = {"platform": platform} | ({"base_url": base_url} if base_url else {})
+
+        def probe(given: dict[str, str]) -> Awaitable[Sequence[Finding]]:
+            return health.probe_account(AccountSettings.model_validate(given), cast)
+
+        if _is_kept(partial(probe, account | {"token": token})):
+            variable = f"{platform.upper()}_TOKEN"
+            return account | {"token": f"${{{variable}}}"} if base_url else None, {variable: token}
+
+
+def _ask_for_model() -> tuple[str | dict[str, str], dict[str, str]]:
+    print("\n`local` needs no key, but is small and often muddled. `other` is any other server.")
+    while True:
+        choices = ["local", *USUAL_MODELS, "other"]
+        provider = Prompt.ask("Which model?", choices=choices, default="local")
+        model = {"name": provider}
+        if provider == "other":
+            model = {"base_url": typer.prompt("Its URL"), "name": typer.prompt("The model's name")}
+        elif provider != "local":
+            model["name"] += ":" + typer.prompt("Its name", default=USUAL_MODELS[provider])
+        variable = KEY_VARIABLES.get(provider, "")
+        key = variable and _ask_for_key(variable)
+        if _is_kept(partial(_probe_model, model | ({"api_key": key} if key else {}))):
+            if provider != "other":
+                return model["name"], {variable: key} if key else {}
+            reference = {"api_key": f"${{{variable}}}"} if key else {}
+            return model | reference, {variable: key} if key else {}
+
+
+def _ask_for_key(variable: str) -> str:
+    known = os.environ.get(variable, "")
+    question = f"Its API key (hidden; Enter for {'the one in $' + variable if known else 'none'})"
+    return str(typer.prompt(question, default=known, show_default=False, hide_input=True)).strip()
+
+
+def _probe_model(given: dict[str, str]) -> Awaitable[Sequence[Finding]]:
+    return health.probe_model(ModelSettings.model_validate(given))
+
+
+def _is_kept(probe: Probe) -> bool:
+    """An answer that cannot be right is never kept. One that only failed its test may be."""
+    try:
+        findings = asyncio.run(health.examined(probe()))
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ")
+        health.show([Finding(Level.FAILURE, f"The {first['loc'][0]} {problem}.")])
+        return False
+    health.show(findings)
+    return not health.failed(findings) or typer.confirm("Keep it anyway?")

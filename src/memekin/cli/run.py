@@ -1,0 +1,74 @@
+"""`memekin run`."""
+
+import asyncio
+import logging
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from memekin.app import App, Project, open_app, sole_runner
+from memekin.cli.health import small_model_warning
+from memekin.cli.owner import at_a_terminal, owner
+from memekin.core.errors import MemekinError, ModelError
+from memekin.runtime.accounts import Account
+from memekin.runtime.service import Service
+
+log = logging.getLogger(__name__)
+
+
+def run(path: Path | None, user: str | None) -> None:
+    project = Project.load(path)
+    with sole_runner():
+        asyncio.run(_run(project, user))
+
+
+async def _run(project: Project, user: str | None) -> None:
+    if warning := small_model_warning(project.settings):
+        log.warning("%s %s", warning.text, warning.remedy)
+    async with open_app(project) as app:
+        if project.settings.model.is_local:
+            await _load_models(app)
+        app.warm_up()
+        leaving = asyncio.Event()
+        service = Service(app.pipeline(_accounts(app, user, leaving)))
+        running = asyncio.create_task(service.run(leaving))
+        _stop_on_signals(leaving, running)
+        with suppress(asyncio.CancelledError):
+            await running
+
+
+async def _load_models(app: App) -> None:
+    """A first run downloads them, which is better seen before the cast seems to be listening."""
+    await app.model.start()
+    with suppress(ModelError):  # recall can do without, and `warm_up` reports it
+        await app.embedder.start()
+
+
+def _accounts(app: App, user: str | None, leaving: asyncio.Event) -> list[Account]:
+    if app.project.settings.accounts:
+        if accounts := app.accounts():
+            return accounts
+        raise MemekinError("No account has a character that loads. `memekin check` says why.")
+    if not at_a_terminal():
+        log.warning("Nobody can reach the cast. Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env.")
+        return []
+    from memekin.platforms.terminal import TerminalPlatform
+
+    cast = [character.persona for character in app.project.cast.values()]
+    return [Account(TerminalPlatform(cast, owner(user), app.clock, leaving.set), None, app.clock)]
+
+
+def _stop_on_signals(leaving: asyncio.Event, running: asyncio.Task[None]) -> None:
+    def stop() -> None:
+        if leaving.is_set():
+            running.cancel()
+        else:
+            log.info("Finishing the replies under way. Ctrl-C again stops now, and loses nothing.")
+            leaving.set()
+
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        try:
+            loop.add_signal_handler(number, stop)
+        except NotImplementedError:  # Windows
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))

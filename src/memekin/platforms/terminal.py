@@ -1,0 +1,110 @@
+"""A room in the owner's terminal."""
+
+import uuid
+from collections.abc import Callable, Sequence
+
+from prompt_toolkit import PromptSession, print_formatted_text
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.formatted_text import FormattedText
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from memekin.core.clock import Clock
+from memekin.core.findings import Finding
+from memekin.core.messages import Addressing, Message, Part, Person, Persona, Room, Visibility
+from memekin.core.platform import Host, Rate
+from memekin.core.text import LONGEST_MESSAGE
+
+ROOM = Room("local:terminal", Visibility.PRIVATE)
+TYPING_SECONDS = 6
+COLOURS = ("ansiyellow", "ansicyan", "ansigreen", "ansimagenta", "ansiblue", "ansired")
+
+
+class Left(Exception):
+    """Ctrl-C or Ctrl-D was pressed at the prompt."""
+
+
+class Keyboard:
+    """A prompt that stays in place while replies and log lines appear above it."""
+
+    def __init__(self, name: str, words: Sequence[str] = ()) -> None:
+        self._session: PromptSession[str] = PromptSession(
+            FormattedText([("bold", f"{name}: ")]),
+            completer=WordCompleter(list(words), ignore_case=True, sentence=True),
+            complete_while_typing=False,
+            reserve_space_for_menu=0,
+            interrupt_exception=Left,
+            eof_exception=Left,
+        )
+
+    async def read(self, status: Callable[[], str] = str) -> str:
+        with patch_stdout():
+            return await self._session.prompt_async(
+                rprompt=lambda: "" if self._session.app.is_done else status(),
+                refresh_interval=0.5,
+                handle_sigint=False,
+            )
+
+
+def show(name: str, text: str, colour: str = COLOURS[0]) -> None:
+    print_formatted_text(FormattedText([(f"bold {colour}", f"{name}: "), ("", text)]))
+
+
+class TerminalPlatform:
+    id = "local:terminal"
+    text_limit = 100_000
+    needs_bookmarks = False
+
+    def __init__(
+        self, cast: Sequence[Persona], owner: Person, clock: Clock, on_leave: Callable[[], None]
+    ) -> None:
+        self.cast = cast
+        self._owner = owner
+        self._clock = clock
+        self._on_leave = on_leave
+        self._typing_until = 0.0
+
+    async def listen(self, host: Host) -> None:
+        words = [f"{each.name}, " for each in self.cast] + [f"/{c.name}" for c in host.commands]
+        keyboard = Keyboard(self._owner.name, words)
+        host.ready()
+        print(
+            f'\nJust type, and {self.cast[0].name} answers. Say "{self.cast[-1].name}, hi" to '
+            "switch. /cast lists everyone; Ctrl-D leaves.\n"
+        )
+        try:
+            while True:
+                text = (await keyboard.read(self._status)).strip()
+                if len(text) > LONGEST_MESSAGE:
+                    print(f"That is over {LONGEST_MESSAGE:,} characters. Send it in pieces.")
+                elif text:
+                    await host.accept([self._message(text)])
+        except Left:
+            self._on_leave()
+
+    async def send(self, part: Part) -> str:
+        self._typing_until = 0
+        if part.persona and part.persona in self.cast:
+            colour = COLOURS[self.cast.index(part.persona) % len(COLOURS)]
+            show(part.persona.name, part.text, colour)
+        else:
+            print_formatted_text(part.text)
+        return f"{self.id}:{part.nonce}"
+
+    async def show_typing(self, room: Room) -> None:
+        self._typing_until = self._clock.now().timestamp() + TYPING_SECONDS
+
+    def rates(self, room: Room) -> Sequence[Rate]:
+        return ()
+
+    async def diagnose(self) -> Sequence[Finding]:
+        return ()
+
+    async def close(self) -> None:
+        pass
+
+    def _status(self) -> str:
+        return "typing…" if self._clock.now().timestamp() < self._typing_until else ""
+
+    def _message(self, text: str) -> Message:
+        id_ = f"{self.id}:{uuid.uuid4().hex}"
+        return Message(id_, self.id, ROOM, self._owner, text, self._clock.now(), Addressing.DIRECT)
