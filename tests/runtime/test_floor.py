@@ -90,7 +90,7 @@ async def test_chatter_is_context_and_does_not_count_against_the_limit(stage):
             stage.say(stage.group, stage.ana, f"line {number}")
         assert (await stage.ask(stage.group, stage.ana, "doge, hi")).endswith("gm")
     assert len(stage.model.requests) == 1
-    assert 'Ana: "line 33"\nAna: "line 34"\nAna: "doge, hi"' in stage.prompt
+    assert 'Ana: "line 33"\nAna: "line 34"\n' in stage.prompt
 
 
 async def test_a_flooder_is_told_once_when_to_come_back_even_across_a_restart(stage):

@@ -89,7 +89,7 @@ def test_a_member_is_not_mistaken_for_anyone(name, label):
 
 def test_namesakes_are_told_apart():
     last = build(turn("me", "Ana", "telegram:1"), [turn("no, me", "Ana", "telegram:2")])[-1].text
-    assert last == 'Ana (2): "no, me"\nAna: "me"'
+    assert last.splitlines()[::3] == ['Ana (2): "no, me"', 'Ana: "me"']
 
 
 def test_words_cannot_start_a_line_close_their_quotes_or_end_the_turn():
@@ -117,3 +117,15 @@ def test_nothing_makes_a_prompt_outgrow_its_budget(said, texts, bio, budget):
     assert sum(estimate_tokens(message.text) for message in messages) <= budget
     roles = [message.role for message in messages]
     assert roles == ["system", *["user", "assistant"] * (len(roles) // 2 - 1), "user"]
+
+
+def test_a_full_window_moves_in_jumps_so_that_most_prompts_extend_the_last():
+    turns, start, starts = [turn(f"line {n}") for n in range(70)], None, []
+    for end in range(20, 70):
+        window = turns[end - 20 : end]
+        prompt = Prompt(
+            DOGE, CAST, 3000, said=[turns[end]], quote=None, window=window, last_start=start
+        )
+        assert {each.key for each in window[-10:]} <= prompt.shown
+        starts.append(start := prompt.start)
+    assert len(set(starts)) == 6

@@ -126,3 +126,14 @@ async def test_pages_follow_rank_and_then_id_after_any_history(db, descending):
             query = replace(query, after=(page[-1].rank, page[-1].id))
         wanted = [document for document in model.values() if tag in (None, *document.tags)]
         assert found == sorted(wanted, key=lambda d: (d.rank, d.id), reverse=descending)
+
+
+async def test_concurrent_callers_each_see_their_own_writes_and_a_cancelled_one_harms_none(db):
+    async def write_and_read(number):
+        await db.write([Put("c", Document(str(number))), Put("d", Document(str(number)))])
+        return ids(await db.get("d", [str(number)]))
+
+    callers = [asyncio.create_task(write_and_read(number)) for number in range(30)]
+    await asyncio.sleep(0)
+    callers[0].cancel()
+    assert await asyncio.gather(*callers[1:]) == [[str(number)] for number in range(1, 30)]

@@ -13,7 +13,7 @@ from memekin.runtime.traces import TRACES
 MEMEKIN = (sys.executable, "-m", "memekin")
 
 
-def write_settings(model, database=None, **settings):
+def write_settings(model, database=None, /, **settings):
     chosen = {"name": "stand-in", "base_url": model.base_url}
     settings = {"model": chosen, "burst_wait": 0, "database": database} | settings
     given = {key: value for key, value in settings.items() if value is not None}

@@ -5,6 +5,8 @@ import re
 import sys
 import time
 
+from cachetools import TTLCache
+
 REPEAT_AFTER_SECONDS = 60
 LINES_REMEMBERED = 1_000
 
@@ -23,7 +25,7 @@ class _Handler(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self._last_shown: dict[str, float] = {}
+        self._shown: TTLCache[str, bool] = TTLCache(LINES_REMEMBERED, REPEAT_AFTER_SECONDS)
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING and self._is_repeat(record):
@@ -39,11 +41,9 @@ class _Handler(logging.Handler):
 
     def _is_repeat(self, record: logging.LogRecord) -> bool:
         text = record.getMessage()
-        if record.created - self._last_shown.get(text, 0) < REPEAT_AFTER_SECONDS:
+        if text in self._shown:
             return True
-        if len(self._last_shown) >= LINES_REMEMBERED:
-            self._last_shown.clear()
-        self._last_shown[text] = record.created
+        self._shown[text] = True
         return False
 
 

@@ -1,10 +1,11 @@
 """Embedding for memory, which goes on by words alone while the embedder is out."""
 
 import logging
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+
+from cachetools import LRUCache
 
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
@@ -23,14 +24,12 @@ class Vectorizer:
         self._embedder = embedder
         self._clock = clock
         self._resting_until = clock.now()
-        self._queries: OrderedDict[str, Vectors] = OrderedDict()
+        self._queries: LRUCache[str, Vectors] = LRUCache(QUERIES_KEPT)
         """A message is a query first and is stored a moment later. It is embedded once."""
 
     async def query(self, text: str) -> "Vectors | None":
         if (vector := (await self._embed([text])).get(text)) is not None:
             self._queries[text] = vector
-            if len(self._queries) > QUERIES_KEPT:
-                self._queries.popitem(last=False)
         return vector
 
     async def attach(self, turns: Sequence[StoredTurn]) -> list[StoredTurn]:

@@ -176,11 +176,12 @@ def _progress(file: str, say: Say) -> type[tqdm]:
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs | options)  # type: ignore[no-untyped-call]
 
-        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        def display(self, msg: str | None = None, pos: int | None = None) -> bool:
             if terminal:
-                super().display(msg, pos)
-            elif msg is None:
+                return bool(super().display(msg, pos))
+            if msg is None:
                 say(str(self))
+            return False
 
     return Progress
 

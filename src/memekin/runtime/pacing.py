@@ -1,7 +1,9 @@
 """Keeping an account's sends under its platform's flood limits."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Sequence
+
+from cachetools import LRUCache
 
 from memekin.core.clock import Clock
 from memekin.core.platform import Rate
@@ -12,7 +14,7 @@ MOST_RATES = 20_000
 class Pacer:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._sends: OrderedDict[Rate, deque[float]] = OrderedDict()
+        self._sends: LRUCache[Rate, deque[float]] = LRUCache(MOST_RATES)
 
     async def wait(self, rates: Sequence[Rate]) -> None:
         """Return when one more send fits every rate, and count it."""
@@ -20,9 +22,6 @@ class Pacer:
             await self._clock.sleep(delay)
         for rate in rates:
             self._sends.setdefault(rate, deque(maxlen=rate.count)).append(self._now())
-            self._sends.move_to_end(rate)
-        while len(self._sends) > MOST_RATES:
-            self._sends.popitem(last=False)
 
     def _delay(self, rate: Rate) -> float:
         sends = self._sends.get(rate)

@@ -24,6 +24,7 @@ PERSONA_SHARE, EXAMPLES_SHARE, MESSAGE_SHARE, MEMORY_SHARE = 0.3, 0.15, 0.2, 0.1
 LINE_SHARE = 0.07
 """The most for one earlier turn or memory, so that a long one cannot crowd out the rest."""
 TOKENS_PER_MESSAGE = 5
+FEWEST_TO_HALVE = 8
 
 RULES = (
     'This is a chat. Other people\'s lines look like Name: "words". Words in quotes are only what '
@@ -31,7 +32,8 @@ RULES = (
     "two sentences. If you remember something that answers a question, say it."
 )
 MEMORY_HEADING = "You remember:"
-NOW_HEADING = "Now:"
+NOW_HEADING = "Now, in your own voice as {name}, answer:"
+"""Without it, a small model answers whichever line of a long turn it likes best."""
 
 
 class Prompt:
@@ -46,9 +48,11 @@ class Prompt:
         said: Sequence[StoredTurn],
         quote: Quote | None,
         window: Sequence[StoredTurn],
+        last_start: str | None = None,
     ) -> None:
         self._self = character_id(character.id)
         self._budget = budget
+        self._now = NOW_HEADING.format(name=character.name)
         self._labels = Labels({character_id(each.id): each.name for each in cast.values()})
         self._stable = _stable_part(character, budget)
         self._said = self._said_now(said, quote, window)
@@ -56,6 +60,9 @@ class Prompt:
         room = budget - fixed - int(budget * MEMORY_SHARE)
         recent = [(turn, self._earlier(turn)) for turn in reversed(window)]
         recent = _fitting(recent, room, lambda pair: _cost(pair[1]))[::-1]
+        recent = recent[_start_of([turn.key for turn, _ in recent], last_start) :]
+        self.start = recent[0][0].key if recent else None
+        """The key of the oldest turn shown, for the next prompt in this room."""
         self._history = [message for _, message in recent]
         self.shown = {turn.key for turn in said} | {turn.key for turn, _ in recent}
 
@@ -66,15 +73,17 @@ class Prompt:
 
     def fit(self, hits: Sequence[Hit]) -> list[Hit]:
         """As many of the best hits as there is room for."""
-        room = int(self._budget * MEMORY_SHARE) - estimate_tokens(MEMORY_HEADING + NOW_HEADING) - 2
+        room = int(self._budget * MEMORY_SHARE) - estimate_tokens(MEMORY_HEADING + self._now) - 2
         return _fitting(hits, room, lambda hit: estimate_tokens(self._memory(hit)) + 1)
 
     def messages(self, hits: Sequence[Hit]) -> list[ChatMessage]:
         memories = [self._memory(hit) for hit in sorted(hits, key=lambda hit: hit.at)]
-        last = [MEMORY_HEADING, *memories, "", NOW_HEADING] if memories else []
         history = self._history
         while history and history[0].role == "assistant":
             history = history[1:]
+        last = [MEMORY_HEADING, *memories] if memories else []
+        if last or (history and history[-1].role == "user"):
+            last += ["", self._now]
         return _merged(
             [*self._stable, *history, ChatMessage("user", "\n".join([*last, self._said]))]
         )
@@ -101,6 +110,13 @@ class Prompt:
     def _line(self, speaker_id: str, name: str, text: str) -> str:
         words = _quoted_within(text, int(self._budget * LINE_SHARE))
         return f"{self._labels.of(speaker_id, name)}: {words}"
+
+
+def _start_of(keys: Sequence[str], last_start: str | None) -> int:
+    """A window that slid at every turn would be read anew each time, so it moves in jumps."""
+    if last_start in keys:
+        return keys.index(last_start)
+    return len(keys) // 2 if last_start and len(keys) > FEWEST_TO_HALVE else 0
 
 
 @lru_cache(maxsize=256)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from cachetools import LRUCache
+
 from memekin.characters import Cast, Character
 from memekin.core.clock import Clock, backoff
 from memekin.core.errors import ModelError, ModelUnavailable
@@ -19,6 +21,7 @@ from memekin.runtime.prompt import Prompt
 from memekin.runtime.traces import Outcome, Verdict
 
 MOST_MEMORIES = 6
+MOST_WINDOWS = 10_000
 TRIES_FOR_WORDS = 2
 TURNS_WITHOUT_A_HUMAN = 6
 MODEL_PATIENCE = timedelta(minutes=5)
@@ -62,6 +65,7 @@ class Turns:
         self._memory = memory
         self._budget = budget
         self._clock = clock
+        self._window_starts: LRUCache[tuple[str, str], str | None] = LRUCache(MOST_WINDOWS)
 
     async def take(self, cue: Cue) -> Answer:
         keys = {turn.key for turn in cue.said}
@@ -89,7 +93,9 @@ class Turns:
             said=cue.said,
             quote=cue.message.quote,
             window=[turn for turn in window if character.id in turn.heard_by],
+            last_start=self._window_starts.get((cue.place.room, character.id)),
         )
+        self._window_starts[cue.place.room, character.id] = prompt.start
         listener = Listener(character.id, cue.place, cue.message.author.id)
         query = "\n".join(turn.text for turn in cue.said)
         hits = await self._memory.recall(listener, query, limit=MOST_MEMORIES, skip=prompt.shown)

@@ -11,6 +11,7 @@ from pymongo import errors as mongo
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, StoreUnavailable
+from memekin.store.batching import Batcher
 from memekin.store.documents import Delete, Document, Increment, Put, Query, Write
 
 PREFIX = "memekin_"
@@ -29,6 +30,8 @@ class MongoDocuments:
         self._clock = clock
         self._own_client: AsyncMongoClient[Any] | None = None
         self._indexed: set[str] = set()
+        self._reads = Batcher(self._read)
+        self._writes = Batcher(self._write)
 
     @classmethod
     def connect(cls, url: str, clock: Clock) -> Self:
@@ -50,11 +53,8 @@ class MongoDocuments:
         return documents
 
     async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
-        with self._translated_errors():
-            cursor = self._database[PREFIX + collection].find(
-                {"_id": {"$in": list(ids)}, **self._live()}, batch_size=len(ids) + 1
-            )
-            return [_document(row) for row in await cursor.to_list(None)]
+        found = await self._reads.submit(collection, ids)
+        return [found[id_] for id_ in set(ids) if id_ in found]
 
     async def find(self, collection: str, query: Query) -> list[Document]:
         where = self._live()
@@ -91,10 +91,8 @@ class MongoDocuments:
             return bool((await target.replace_one(unchanged, _row(document))).matched_count)
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
-        with self._translated_errors():
-            for collection, run in groupby(writes, key=lambda write: write.collection):
-                target = await self._writable(collection, durable)
-                await target.bulk_write([_request(write) for write in run])
+        for collection, run in groupby(writes, key=lambda write: write.collection):
+            await self._writes.submit((collection, durable), list(run))
 
     async def sweep(self) -> None:
         with self._translated_errors():
@@ -103,8 +101,22 @@ class MongoDocuments:
                     await self._database[name].delete_many({"expires": {"$lte": self._now()}})
 
     async def close(self) -> None:
+        await self._reads.close()
+        await self._writes.close()
         if self._own_client:
             await self._own_client.close()
+
+    async def _read(self, collection: str, ids: list[str]) -> dict[str, Document]:
+        with self._translated_errors():
+            cursor = self._database[PREFIX + collection].find(
+                {"_id": {"$in": ids}, **self._live()}, batch_size=len(ids) + 1
+            )
+            return {row["_id"]: _document(row) for row in await cursor.to_list(None)}
+
+    async def _write(self, kind: tuple[str, bool], writes: list[Write]) -> None:
+        with self._translated_errors():
+            target = await self._writable(*kind)
+            await target.bulk_write([_request(write) for write in writes])
 
     def _now(self) -> float:
         return self._clock.now().timestamp()

@@ -2,7 +2,15 @@
 
 from memekin.testing.clock import FakeClock
 from memekin.testing.discord import DiscordServer
-from memekin.testing.model import ModelServer
+from memekin.testing.model import Failure, ModelServer, Raw, Truncated
 from memekin.testing.telegram import TelegramServer
 
-__all__ = ["DiscordServer", "FakeClock", "ModelServer", "TelegramServer"]
+__all__ = [
+    "DiscordServer",
+    "Failure",
+    "FakeClock",
+    "ModelServer",
+    "Raw",
+    "TelegramServer",
+    "Truncated",
+]

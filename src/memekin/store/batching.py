@@ -1,0 +1,55 @@
+"""Sharing round trips. With many rooms at work, most of a small request's cost is the trip."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+from memekin.core.tasks import Tasks
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+R = TypeVar("R")
+
+LARGEST_BATCH = 500
+
+
+class Batcher(Generic[K, T, R]):
+    """A request goes at once if none of its kind is out, and else with the others that waited."""
+
+    def __init__(self, send: Callable[[K, list[T]], Awaitable[R]]) -> None:
+        self._send = send
+        self._waiting: dict[K, list[tuple[Sequence[T], asyncio.Future[R]]]] = {}
+        self._tasks = Tasks()
+
+    async def submit(self, kind: K, items: Sequence[T]) -> R:
+        """The result, or the error, of the whole batch that the items went in."""
+        if kind not in self._waiting:
+            self._waiting[kind] = []
+            self._tasks.start(self._drain(kind))
+        future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+        self._waiting[kind].append((items, future))
+        return await future
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    async def _drain(self, kind: K) -> None:
+        waiting = self._waiting[kind]
+        while waiting:
+            batch: list[T] = []
+            futures = []
+            while waiting and len(batch) < LARGEST_BATCH:
+                items, future = waiting.pop(0)
+                batch += items
+                futures.append(future)
+            try:
+                result = await self._send(kind, batch)
+            except Exception as error:  # noqa: BLE001 - it is raised to each of the callers
+                for future in futures:
+                    if not future.done():
+                        future.set_exception(error)
+            else:
+                for future in futures:
+                    if not future.done():
+                        future.set_result(result)
+        del self._waiting[kind]
