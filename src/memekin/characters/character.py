@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memekin.core.messages import Persona
+from memekin.core.styles import DEFAULT_STYLE, MemoryStyle
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,7 @@ class Character:
     knowledge: tuple[str, ...] = ()
     picture: Path | None = None
     lines: Lines = Lines()
+    memory: MemoryStyle = DEFAULT_STYLE
 
     @property
     def persona(self) -> Persona:

@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
+from pydantic import ConfigDict
+
 
 @dataclass(frozen=True, slots=True)
 class Person:
@@ -49,6 +51,15 @@ class Addressing(StrEnum):
     """Everything said in this room is meant for the cast, as in a DM."""
 
 
+class Action(StrEnum):
+    """What happened to a message."""
+
+    SAID = "said"
+    EDITED = "edited"
+    DELETED = "deleted"
+    """Of a deleted message only the id and the room's id are known."""
+
+
 @dataclass(frozen=True, slots=True)
 class Quote:
     """The message that another one replies to."""
@@ -76,6 +87,17 @@ class Message:
     quote: Quote | None = None
     fingerprint: str | None = None
     """Where `id` differs between accounts: what they all see alike, such as author and text."""
+    action: Action = Action.SAID
+    discreet: bool = False
+    """Only its author sees it and its answer, although others are in the room."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    __pydantic_config__ = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    name: str
+    data: bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,3 +123,5 @@ class Part:
     """The message being answered: set on a reply's first part, and on all of a command's."""
     crowded: bool = False
     """Others are talking here, so it must be plain whom this answers."""
+    file: Attachment | None = None
+    """Only on an answer to a command. The text is then short enough to be its caption."""

@@ -38,6 +38,10 @@ class ChatModel(Protocol):
     def prompt_tokens(self) -> int:
         """The budget that a prompt for this model must fit."""
 
+    @property
+    def concurrency(self) -> int:
+        """How many calls it takes at once. Others wait."""
+
     async def start(self) -> None:
         """Download and load what is needed. `complete` does so itself if nobody did."""
 

@@ -62,6 +62,12 @@ class Host(Protocol):
     async def room_moved(self, old: Room, new: Room) -> None:
         """Say that the platform gave a room a new id."""
 
+    async def communities(self) -> Sequence[str]:
+        """The communities in which this account has heard something, and is believed to be."""
+
+    async def membership_changed(self, where: str, *, present: bool) -> None:
+        """Say that the bot was removed from, or added to, a community or one of `Room.chats`."""
+
 
 class Platform(Protocol):
     """One account. It translates; retries, pacing and memory belong to the runtime."""
@@ -82,6 +88,10 @@ class Platform(Protocol):
     def needs_bookmarks(self) -> bool:
         """Whether the platform forgets what a disconnected bot missed."""
 
+    @property
+    def blind_spots(self) -> str:
+        """A sentence or two for members on which edits and deletions the bot never learns of."""
+
     async def listen(self, host: Host) -> None:
         """Connect and hand over messages until cancelled.
 
@@ -97,6 +107,9 @@ class Platform(Protocol):
 
     async def show_typing(self, room: Room) -> None:
         """Show that a reply is coming, for the next five seconds at least. Raises like `send`."""
+
+    def private_way(self, command: str) -> str:
+        """A sentence that tells a member in a group where to give a command in private."""
 
     def rates(self, room: Room) -> Sequence[Rate]:
         """The flood limits that a send to this room counts against."""

@@ -97,6 +97,33 @@ class Limits(Section):
     """The part of the day's tokens that one person may use."""
 
 
+class EmbedderSettings(Section):
+    """What turns text into vectors for recall. In the file, a bare string stands for `name`."""
+
+    shorthand_for: ClassVar[str] = "name"
+
+    name: str = "local"
+    """With `base_url`, the server's own name for it. Otherwise as for a chat model."""
+    base_url: str | None = None
+    api_key: SecretStr | None = None
+
+    _check_base_url = field_validator("base_url")(_web_address)
+
+
+class MemorySettings(Section):
+    notice: str = Field(
+        "(We are AI characters and we remember chats. /privacy explains, /optout stops it.)",
+        max_length=300,
+    )
+    """Shown once, under each member's first reply. `off` shows none."""
+    keep_days: float | None = Field(None, gt=0, le=36_500)
+    """Older turns are erased, with all that came of them."""
+    grace_days: float = Field(7, ge=0, le=365)
+    """How long a server or group that removed the bot is remembered."""
+    consolidation_share: float = Field(0.2, ge=0, le=1)
+    """The part of the day's tokens that summarising may use."""
+
+
 class IdLists(Section):
     """Ids as the platform shows them."""
 
@@ -149,6 +176,8 @@ class Settings(Section):
     database: SecretStr | None = None
     """A MongoDB URL. The embedded SQLite file if None."""
     model: ModelSettings = ModelSettings()
+    embedder: EmbedderSettings = EmbedderSettings()
+    memory: MemorySettings = MemorySettings()
     api: Literal[False] = False
     burst_wait: float = Field(1.0, ge=0, le=30)
     """Seconds to wait for the rest of someone's thought."""

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memekin.core.models import Vectors
+from memekin.memory.facts.claims import ClaimIndex
 from memekin.memory.turns import StoredTurn
 from memekin.memory.words import terms
 
@@ -27,6 +28,7 @@ class Index:
         self.rows: dict[str, int] = {}
         self.unembedded: set[str] = set()
         """The keys of turns that have no vector from the present embedder."""
+        self.claims = ClaimIndex()
         self.size_bytes = 0
         self._embedder = embedder
         self._vectors: Vectors = np.zeros((0, 0), np.float32)
@@ -45,6 +47,7 @@ class Index:
             self.remove([turn.key])
             row = self.rows[turn.key] = len(self.turns)
             self.turns.append(replace(turn, vector=b""))
+            self.claims.add(row, turn.speaker_id, turn.speaker, turn.claims)
             circle = self._circles.setdefault((turn.room, turn.heard_by), len(self._circles))
             self._circle_of.append(circle)
             counts = Counter(terms(turn.text))

@@ -14,7 +14,7 @@ from memekin.core.tasks import Tasks
 from memekin.memory.audience import Listener, Place
 from memekin.memory.changes import ChangeLog
 from memekin.memory.index import Index
-from memekin.memory.ranking import View, rank
+from memekin.memory.ranking import Query, View, rank
 from memekin.memory.rooms import Rooms
 from memekin.memory.shelves import Shelves
 from memekin.memory.turns import TURNS, StoredTurn
@@ -44,6 +44,7 @@ class Memory:
     def __init__(self, store: Store, embedder: Embedder, clock: Clock) -> None:
         self.rooms = Rooms(store)
         self._store = store
+        self._clock = clock
         self._vectors = Vectorizer(embedder, clock)
         self._changes = ChangeLog(store)
         self._shelves = Shelves(store, self._changes, embedder.name)
@@ -72,14 +73,16 @@ class Memory:
         place = listener.place
         closed = await self.rooms.closed_in(place.community) if place.community else set()
         vector = await self._vectors.query(query)
+        askers = [listener.asker] if listener.asker else []
+        now = self._clock.now()
+        question = Query(text=query, vector=vector, now=now, askers=askers, skip=skip)
         async with self._shelves.open(place.shelves) as indexes:
             views = []
             for index in indexes.values():
                 mask = index.heard_by(listener.character, except_rooms=closed - {place.room})
-                mask[[index.rows[key] for key in skip if key in index.rows]] = False
                 views.append(View(index, mask))
                 self._embed_anew_soon(index)
-            search = partial(rank, views, query, vector, limit)
+            search = partial(rank, views, question, limit)
             small = sum(map(len, indexes.values())) <= ROWS_RANKED_INLINE
             ranked = search() if small else await asyncio.to_thread(search)
         return [

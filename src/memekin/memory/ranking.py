@@ -1,12 +1,14 @@
 """Hybrid search, by words and by meaning, over the rows that a listener may hear."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memekin.core.models import Vectors
+from memekin.core.styles import DEFAULT_STYLE, MemoryStyle
 from memekin.memory.index import Index, Mask
 from memekin.memory.turns import StoredTurn
 from memekin.memory.words import terms
@@ -26,19 +28,30 @@ class View:
     mask: Mask
 
 
-def rank(
-    views: Sequence[View], query: str, vector: "Vectors | None", limit: int
-) -> list[tuple[StoredTurn, float]]:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    text: str
+    vector: "Vectors | None"
+    now: datetime
+    askers: Collection[str] = ()
+    """The ids of the person who asks, on all their linked accounts."""
+    style: MemoryStyle = DEFAULT_STYLE
+    skip: Collection[str] = ()
+    """The keys of turns that are not wanted, because the prompt shows them already."""
+
+
+def rank(views: Sequence[View], query: Query, limit: int) -> list[tuple[StoredTurn, float]]:
     """The relevant turns with their scores, the best first."""
     allowed = np.concatenate([view.mask for view in views])
     if not allowed.any():
         return []
-    words = _bm25(views, allowed, query)
-    meaning = np.concatenate([view.index.similarities(vector) for view in views])
+    words = _bm25(views, allowed, query.text)
+    meaning = np.concatenate([view.index.similarities(query.vector) for view in views])
     scores = meaning + WORD_WEIGHT * words / max(words.max(), 1e-9)
     rows = np.flatnonzero(allowed & ((words > 0) | (meaning >= LEAST_SIMILARITY)))
-    best = rows[np.argsort(-scores[rows], kind="stable")[:limit]]
-    return [(_turn_at(views, row), float(scores[row])) for row in best]
+    best = rows[np.argsort(-scores[rows], kind="stable")[: limit + len(query.skip)]]
+    ranked = [(_turn_at(views, row), float(scores[row])) for row in best]
+    return [(turn, score) for turn, score in ranked if turn.key not in query.skip][:limit]
 
 
 def _bm25(views: Sequence[View], allowed: Mask, query: str) -> NDArray[np.float32]:

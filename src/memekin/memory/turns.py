@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import ConfigDict, with_config
 
 from memekin.memory.audience import direct, own_words
+from memekin.memory.facts.claims import Claim
 from memekin.store import Filing, Table
 
 CHATTER_LASTS = timedelta(hours=6)
@@ -47,6 +48,12 @@ class StoredTurn:
     """For a reply, the keys of the turns that it answered."""
     draws_on: tuple[str, ...] = ()
     """For a reply, the keys of the memories in its prompt."""
+    people: tuple[str, ...] = ()
+    """For a reply, the speakers of all those turns."""
+    received: int = 0
+    """The tick at which it reached Memekin."""
+    claims: tuple[Claim, ...] = ()
+    episode: str | None = None
     vector: bytes = b""
     embedder: str = ""
 

@@ -43,6 +43,10 @@ class ServerModel:
     def prompt_tokens(self) -> int:
         return self._endpoint.prompt_tokens
 
+    @property
+    def concurrency(self) -> int:
+        return self._endpoint.concurrency
+
     async def start(self) -> None:
         await self._transport.result()
 
