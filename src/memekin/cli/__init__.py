@@ -108,6 +108,38 @@ def why(
     why(settings, room, count)
 
 
+@app.command()
+def backup(
+    file: Path,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Write everything that is stored to one sealed file."""
+    from memekin.cli.backup import backup
+
+    backup(settings, file, force)
+
+
+@app.command()
+def restore(
+    file: Path,
+    replace: Annotated[bool, typer.Option("--replace", help="Discard the present data.")] = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Put a backup into the database that the settings name, of either kind."""
+    from memekin.cli.backup import restore
+
+    restore(settings, file, replace)
+
+
+@app.command()
+def rotate_key(settings: SettingsFile = None) -> None:
+    """Replace the owner's key with a new one."""
+    from memekin.cli.backup import rotate_key
+
+    rotate_key(settings)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -149,7 +149,7 @@ def _persona(character: Character, budget: int) -> str:
         ((character.system, *character.bio), 0.6),
         ((*character.style.all, *character.style.chat), 1),
         ((adjectives and f"You are {adjectives}.", topics and f"You like {topics}."), 0.5),
-        ((*character.lore, *character.knowledge), 1),
+        (character.lore, 1),
     )
     kept = []
     for lines, share in sections:
