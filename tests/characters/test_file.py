@@ -41,7 +41,7 @@ def test_the_documented_example_loads(picture):
     assert bread.bio[1] == "Rule one: no butter on deck."
     assert bread.lore == ("Lost his first mate to a duck.",)
     assert (bread.topics[0], bread.adjectives[0]) == ("the sea", "crusty")
-    assert "bake sale" in bread.knowledge[0]
+    assert "bake sale" in bread.knowledge[0].value
     assert bread.style.post == ("Write like a ship's log.",)
     assert bread.message_examples[1] == (
         ExampleLine("are you bread?", by_character=False),
@@ -135,8 +135,6 @@ SAYS = NAMED + "messageExamples:\n"
         (NAMED + "bio:\n  age: 7", 3, "should be a list"),
         (NAMED + "bio:\n  -one\n  -two", 3, "after the dash"),
         (NAMED + "bio:\n  - fine\n  - [a, b]", 4, "one value"),
-        (NAMED + "knowledge:\n  - A fact.\n  - notes/faq.md", 4, "names a file"),
-        (NAMED + "knowledge:\n  - path: faq", 3, "names a file"),
         (NAMED + "lines: {limitd: x}", 2, "did you mean `limited`?"),
         (NAMED + "lines: {limited: " + "x" * 501 + "}", 2, "500 characters"),
         (SAYS + "- - user: hi", 3, "`Doge` never speaks"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memekin.core.messages import Persona
+from memekin.core.sources import Source
 from memekin.core.styles import DEFAULT_STYLE, MemoryStyle
 
 
@@ -46,7 +47,7 @@ class Character:
     message_examples: tuple[tuple[ExampleLine, ...], ...] = ()
     """Conversations, each with at least one line by the character."""
     post_examples: tuple[str, ...] = ()
-    knowledge: tuple[str, ...] = ()
+    knowledge: tuple[Source, ...] = ()
     picture: Path | None = None
     lines: Lines = Lines()
     memory: MemoryStyle = DEFAULT_STYLE

@@ -1,6 +1,5 @@
 """Read one character file."""
 
-import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +8,9 @@ from pathlib import Path
 from memekin.characters.character import Character, Lines, Style, name_key
 from memekin.characters.examples import read_examples
 from memekin.characters.picture import read_picture
-from memekin.core.form import Form, shown
+from memekin.core.form import Form, did_you_mean, listed, shown
+from memekin.core.sources import read_sources
+from memekin.core.styles import DEFAULT_STYLE, MEMORY_STYLES, MemoryStyle
 from memekin.core.yamlfile import Items, Node, Pairs, Text, read_yaml
 
 MAX_NAME = 80
@@ -18,7 +19,7 @@ MAX_LINE = 500
 
 KEYS = (
     *("name", "aliases", "system", "bio", "lore", "topics", "adjectives", "style"),
-    *("messageExamples", "postExamples", "knowledge", "picture", "lines"),
+    *("messageExamples", "postExamples", "knowledge", "memory", "picture", "lines"),
 )
 _STYLES = ("all", "chat", "post")
 _LINES = ("unavailable", "limited")
@@ -31,15 +32,12 @@ _ADVICE = {
     **dict.fromkeys(("avatar", "image"), "Call it `picture`"),
     **dict.fromkeys(("model", "modelProvider"), "Choose the model in `memekin.yaml`"),
     **dict.fromkeys(("clients", "settings", "secrets"), "Use `memekin.yaml` and `.env` instead"),
+    **dict.fromkeys(("trust", "date"), "Line it up under an entry of `knowledge`"),
     "examples": "Call it `messageExamples` or `postExamples`",
     "id": "Remove it: the id is the file's name",
     "plugins": "Remove it: this version has no plugins",
     "posts": "Remove it: this version has no scheduled posts",
 }
-_SOURCE = re.compile(
-    r"(path|directory|file|folder|feed|url): \S+|(https?://|\.{0,2}/|~/)\S+|\S+(/|\.(md|txt|pdf|html?))",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +84,8 @@ def read_file(path: Path) -> CharacterFile:
         style=_style(form, value("style")),
         message_examples=read_examples(form, value("messageExamples"), names),
         post_examples=_sentences(form, value("postExamples"), "postExamples"),
-        knowledge=_knowledge(form, value("knowledge")),
+        knowledge=read_sources(form, value("knowledge"), confined=True),
+        memory=_memory(form, value("memory")),
         picture=read_picture(form, value("picture")),
         lines=_lines(form, value("lines")),
     )
@@ -136,13 +135,14 @@ def _starts_a_style(node: Node) -> bool:
     return isinstance(node, Text) and node.value.startswith(tuple(f"{key}:" for key in _STYLES))
 
 
-def _knowledge(form: Form, node: Node) -> tuple[str, ...]:
-    entries = form.texts(node, "`knowledge`")
-    for entry in entries:
-        if _SOURCE.fullmatch(entry.value):
-            problem = f"{shown(entry.value)} names a file or a feed, which this version cannot read"
-            form.fault(entry.line, problem, "Write the facts here, as sentences")
-    return tuple(entry.value for entry in entries)
+def _memory(form: Form, node: Node) -> MemoryStyle:
+    if not (name := form.text(node, "`memory`")):
+        return DEFAULT_STYLE
+    if style := MEMORY_STYLES.get(name_key(name)):
+        return style
+    problem = f"{shown(name)} is not a memory style{did_you_mean(name, MEMORY_STYLES)}"
+    form.fault(node.line, problem, f"Use one of {listed(MEMORY_STYLES)}")
+    return DEFAULT_STYLE
 
 
 def _lines(form: Form, node: Node) -> Lines:

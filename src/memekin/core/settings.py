@@ -7,6 +7,10 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
 
+from memekin.core.sources import Source
+
+_OFF = ("false", "no", "off", "0")
+
 
 class Invalid(ValueError):
     """A value cannot be used. `problem` follows the key's name, and never repeats the value."""
@@ -30,6 +34,11 @@ def clean_token(token: str) -> str:
     raise Invalid("has a character that no token has, such as a quote or a bracket", remedy)
 
 
+def is_repo(name: str) -> bool:
+    """Whether a name has the form of a Hugging Face repository's."""
+    return bool(re.fullmatch(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", name, re.ASCII))
+
+
 def _web_address(url: str | None) -> str | None:
     if url is None:
         return None
@@ -42,6 +51,15 @@ def _web_address(url: str | None) -> str | None:
         remedy = "Write it as `http://HOST:PORT/PATH` or `https://HOST/PATH`"
         raise Invalid("is not a web address", remedy)
     return url
+
+
+def _fits_a_header(key: SecretStr | None) -> SecretStr | None:
+    if key is None:
+        return None
+    text = key.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise Invalid("has a character that no key has", "Copy it again from the provider")
+    return SecretStr(text)
 
 
 class Section(BaseModel):
@@ -72,16 +90,7 @@ class ModelSettings(Section):
     temperature: float | None = Field(None, ge=0, le=2)
 
     _check_base_url = field_validator("base_url")(_web_address)
-
-    @field_validator("api_key")
-    @classmethod
-    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        if key is None:
-            return None
-        text = key.get_secret_value().strip()
-        if not (text.isascii() and text.isprintable()):
-            raise Invalid("has a character that no key has", "Copy it again from the provider")
-        return SecretStr(text)
+    _check_api_key = field_validator("api_key")(_fits_a_header)
 
     @property
     def is_local(self) -> bool:
@@ -103,11 +112,19 @@ class EmbedderSettings(Section):
     shorthand_for: ClassVar[str] = "name"
 
     name: str = "local"
-    """With `base_url`, the server's own name for it. Otherwise as for a chat model."""
+    """With `base_url`, the server's own name for it. Otherwise `local`, `local:REPO`,
+    `ollama:NAME` or `openai:NAME`."""
     base_url: str | None = None
     api_key: SecretStr | None = None
+    timeout: float | None = Field(None, gt=0)
+    """Seconds for one call to a server."""
 
     _check_base_url = field_validator("base_url")(_web_address)
+    _check_api_key = field_validator("api_key")(_fits_a_header)
+
+    @property
+    def is_local(self) -> bool:
+        return self.base_url is None and self.name.partition(":")[0] == "local"
 
 
 class MemorySettings(Section):
@@ -122,6 +139,14 @@ class MemorySettings(Section):
     """How long a server or group that removed the bot is remembered."""
     consolidation_share: float = Field(0.2, ge=0, le=1)
     """The part of the day's tokens that summarising may use."""
+
+    @field_validator("notice", mode="before")
+    @classmethod
+    def _switched(cls, notice: object) -> object:
+        word = str(notice).lower()
+        if word in ("true", "yes", "on"):
+            return cls.model_fields["notice"].default
+        return "" if word in (*_OFF, "none") else notice
 
 
 class IdLists(Section):
@@ -178,6 +203,8 @@ class Settings(Section):
     model: ModelSettings = ModelSettings()
     embedder: EmbedderSettings = EmbedderSettings()
     memory: MemorySettings = MemorySettings()
+    knowledge: tuple[Source, ...] = ()
+    """What the whole cast knows."""
     api: Literal[False] = False
     burst_wait: float = Field(1.0, ge=0, le=30)
     """Seconds to wait for the rest of someone's thought."""
@@ -197,6 +224,6 @@ class Settings(Section):
     @field_validator("api", mode="before")
     @classmethod
     def _only_off(cls, api: object) -> bool:
-        if str(api).lower() not in ("false", "no", "off", "0"):
+        if str(api).lower() not in _OFF:
             raise Invalid("cannot be switched on in this version", "Write `api: false`")
         return False

@@ -14,10 +14,14 @@ from memekin.core.settings import (
     IdLists,
     Invalid,
     Limits,
+    MemorySettings,
     ModelSettings,
     Settings,
     clean_token,
+    is_repo,
 )
+from memekin.core.sources import read_sources
+from memekin.core.styles import MEMORY_STYLES
 from memekin.core.textfile import refusal, unreadable
 from memekin.core.validation import Binder, Place
 from memekin.core.yamlfile import Node, Text, read_yaml
@@ -25,7 +29,10 @@ from memekin.core.yamlfile import Node, Text, read_yaml
 __all__ = ["check_accounts", "find_settings", "load_env", "load_settings"]
 
 _TOKEN_VARIABLES = {"discord": "DISCORD_TOKEN", "telegram": "TELEGRAM_TOKEN"}
-_PROVIDERS = ("local", "ollama", "openai", "openrouter")
+_NAME_FORMS = {
+    "model": ("local", "local:REPO_OR_PATH", "ollama:NAME", "openai:NAME", "openrouter:NAME"),
+    "embedder": ("local", "local:OWNER/NAME", "ollama:NAME", "openai:NAME"),
+}
 _FILE_NAME = re.compile(r"memekin\.ya?ml(\.txt)?", re.IGNORECASE)
 _REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_][A-Za-z0-9_]*) *\}|\$\{|\A\$[A-Z_][A-Z0-9_]*\Z")
 _ID_LISTS = {"servers": r"[0-9]+", "chats": r"-?[0-9]+", "people": r"[0-9]+"}
@@ -33,6 +40,8 @@ _ADVICE = {
     **dict.fromkeys(Settings.model_fields, "Move it to the top level, with no indentation"),
     **dict.fromkeys(ModelSettings.model_fields, "Indent it under `model`"),
     **dict.fromkeys(Limits.model_fields, "Indent it under `limits`"),
+    **dict.fromkeys(MemorySettings.model_fields, "Indent it under `memory`"),
+    **dict.fromkeys(("trust", "date"), "Line it up under an entry of `knowledge`"),
     **dict.fromkeys(IdLists.model_fields, "Indent it under an account's `allow` or `deny`"),
     **dict.fromkeys(AccountSettings.model_fields, "Line it up with an account's other keys"),
     **dict.fromkeys(_TOKEN_VARIABLES.values(), "Set it in `.env` instead"),
@@ -58,6 +67,7 @@ def load_settings(path: Path | None = None) -> Settings:
 
     _settle_characters(binder, data, folder)
     _settle_model(binder, data.get("model", {}), folder)
+    _settle_embedder(binder, data.get("embedder", {}))
     if "accounts" in data:
         _check_tokens_and_ids(binder, data["accounts"])
     else:
@@ -137,6 +147,12 @@ class _SettingsBinder(Binder):
         return super().convert(text, kind, place)
 
     def shape(self, node: Node, kind: Any, place: Place = ()) -> Any:
+        if place == ("knowledge",):
+            return read_sources(self.form, node, confined=False, expand=self._in_knowledge)
+        if place == ("memory",) and isinstance(node, Text) and node.value.lower() in MEMORY_STYLES:
+            remedy = "Choose a memory style in each character's file"
+            self.form.fault(node.line, "`memory` takes no style here", remedy)
+            return {}
         if place == ("accounts",) and isinstance(node, Text):
             remedy = "Start each account with `- platform:`, or write `accounts: []` for none"
             self.form.fault(node.line, "`accounts` should be a list", remedy)
@@ -153,6 +169,11 @@ class _SettingsBinder(Binder):
         ]
         self.lines.update({(*place, n): line for n, (_, line) in enumerate(parts)})
         return [part for part, _ in parts]
+
+    def _in_knowledge(self, text: Text) -> Any:
+        place = ("knowledge", text.line)
+        self.lines[place] = text.line
+        return self.convert(text.value, str, place)
 
 
 def _expansion(reference: re.Match[str]) -> str:
@@ -190,22 +211,39 @@ def _settle_characters(binder: Binder, data: dict[str, Any], folder: Path) -> No
 
 
 def _settle_model(binder: Binder, model: dict[str, Any], folder: Path) -> None:
-    """Without `base_url`, the name has to say who serves the model."""
-    if "base_url" in model or not model.get("name"):
-        return
-    place = ("model", "name")
-    provider, colon, name = (part.strip() for part in model["name"].partition(":"))
+    if (name := _settle_provider(binder, "model", model)) and _is_path(name, folder):
+        model["name"] = f"local:{_located(binder, ('model', 'name'), name, folder)}"
+
+
+def _settle_embedder(binder: Binder, embedder: dict[str, Any]) -> None:
+    if (name := _settle_provider(binder, "embedder", embedder)) and not is_repo(name):
+        remedy = "Write it as `local:OWNER/NAME`"
+        binder.fault(("embedder", "name"), "does not name a Hugging Face repository", remedy)
+    if "base_url" not in embedder and (embedder.get("name") or "local").startswith("local"):
+        for key in embedder.keys() & {"api_key", "timeout"}:
+            remedy = "Remove it, or add a `base_url`"
+            binder.fault(("embedder", key), "does nothing for a local embedder", remedy)
+    elif "name" not in embedder:
+        remedy = "Add `name`, as the server knows the model"
+        binder.fault(("embedder",), "does not say which model", remedy)
+
+
+def _settle_provider(binder: Binder, key: str, section: dict[str, Any]) -> str | None:
+    """Without `base_url`, the name has to say who serves the model. Gives what follows `local:`."""
+    if "base_url" in section or not section.get("name"):
+        return None
+    place, forms = (key, "name"), _NAME_FORMS[key]
+    providers = [form.partition(":")[0] for form in forms]
+    provider, colon, name = (part.strip() for part in section["name"].partition(":"))
     provider = provider.lower()
-    if provider not in _PROVIDERS:
-        hint = did_you_mean(provider, _PROVIDERS, cutoff=0.8)
-        problem = f"does not start with a provider of models{hint}"
-        forms = ["local", "local:REPO_OR_PATH", *(f"{known}:NAME" for known in _PROVIDERS[1:])]
+    if provider not in providers:
+        hint = did_you_mean(provider, providers, cutoff=0.8)
+        problem = f"does not start with a provider of {key}s{hint}"
         binder.fault(place, problem, f"Write one of {listed(forms)}, or add a `base_url`")
     elif not name and (colon or provider != "local"):
         binder.fault(place, "does not say which model", f"Write it as `{provider}:NAME`")
-    elif provider == "local" and name and _is_path(name, folder):
-        name = str(_located(binder, place, name, folder))
-    model["name"] = f"{provider}{colon}{name}"
+    section["name"] = f"{provider}{colon}{name}"
+    return name if provider == "local" else None
 
 
 def _is_path(name: str, folder: Path) -> bool:

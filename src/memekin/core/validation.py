@@ -111,6 +111,8 @@ def _in_plain_words(details: ErrorDetails) -> tuple[str, str]:
     for bound, words in _BOUNDS.items():
         if bound in context:
             return f"must be {words} {context[bound]:g}", "Change it, or remove it for the default"
+    if kind == "string_too_long":
+        return f"is longer than {context['max_length']} characters", "Shorten it"
     if kind == "literal_error":
         choices = re.findall(r"'(\w+)'", context["expected"])
         hint = did_you_mean(str(details["input"]), choices)

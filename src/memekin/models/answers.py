@@ -30,21 +30,28 @@ class Response:
     retry_after: float | None = None
 
 
-def read_completion(
-    response: Response, endpoint: Endpoint, prompt: Sequence[ChatMessage]
-) -> Completion:
-    """Raises `ModelUnavailable` if the same request may yet succeed, else `ModelError`."""
+def read_body(response: Response, endpoint: Endpoint, sent: Sequence[str]) -> Any:
+    """The JSON of an answer that reports no failure; None if it is not JSON."""
     try:
         body = json.loads(response.body.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         body = None
     if response.status >= 300:
-        raise _failure(response.status, body, endpoint, prompt)
+        raise _failure(response.status, body, endpoint, sent)
+    if isinstance(body, dict) and body.get("error"):
+        raise _failure(response.status, {"error": body["error"]}, endpoint, sent)
+    return body
+
+
+def read_completion(
+    response: Response, endpoint: Endpoint, prompt: Sequence[ChatMessage]
+) -> Completion:
+    """Raises `ModelUnavailable` if the same request may yet succeed, else `ModelError`."""
+    sent = [turn.text for turn in prompt]
+    body = read_body(response, endpoint, sent)
     match body:
-        case {"error": error} if error:
-            raise _failure(response.status, {"error": error}, endpoint, prompt)
         case {"choices": [{"error": error}, *_]} if error:
-            raise _failure(response.status, {"error": error}, endpoint, prompt)
+            raise _failure(response.status, {"error": error}, endpoint, sent)
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             finish = choice.get("finish_reason")
             if finish != "error":
@@ -82,9 +89,7 @@ def _estimated(prompt: Sequence[ChatMessage], text: str, message: dict[str, Any]
     return sum(map(estimate_tokens, [*(turn.text for turn in prompt), reasoning, text]))
 
 
-def _failure(
-    http_status: int, body: object, endpoint: Endpoint, prompt: Sequence[ChatMessage]
-) -> ModelError:
+def _failure(http_status: int, body: object, endpoint: Endpoint, sent: Sequence[str]) -> ModelError:
     error = _error_object(body)
     code, message = str(error.get("code")), _text(error.get("message") or error.get("detail"))
     status, answered = http_status, str(http_status)
@@ -97,7 +102,7 @@ def _failure(
     if status == 400 and "max_tokens" in message and "max_completion_tokens" in message:
         kind = WrongCapField
     # A refusal of the key tends to show a part of it.
-    quote = "" if status == 401 else _quotable(message, endpoint.key, prompt)
+    quote = "" if status == 401 else _quotable(message, endpoint.key, sent)
     said = f' It said: "{quote}".' if quote else ""
     return kind(f"The model {endpoint.name} answered {answered}: {cause}.{said} {remedy}.")
 
@@ -128,17 +133,16 @@ def _diagnose(status: int, endpoint: Endpoint) -> tuple[type[ModelError], str, s
         case 404 | 405:
             return ModelError, "there is no such model or address", endpoint.check_name
         case 429:
-            return ModelUnavailable, "too many requests", "If it goes on, lower `concurrency`"
-    remedy = "Check the model's name, `prompt_tokens`, `reply_tokens` and `temperature`"
-    return ModelError, "the request was refused", remedy
+            return ModelUnavailable, "too many requests", endpoint.check_rate
+    return ModelError, "the request was refused", endpoint.check_request
 
 
-def _quotable(message: str, key: str | None, prompt: Sequence[ChatMessage]) -> str:
-    """The server's words on one short line, or nothing if they echo the prompt."""
+def _quotable(message: str, key: str | None, sent: Sequence[str]) -> str:
+    """The server's words on one short line, or nothing if they echo what was sent."""
     if key:
         message = message.replace(key, "[key]")
     printable = "".join(c if c.isprintable() else " " for c in message[:_QUOTE_CHARACTERS])
     quote = " ".join(printable.split()).rstrip(".")
     pieces = (quote[i : i + _ECHO_CHARACTERS] for i in range(len(quote) - _ECHO_CHARACTERS + 1))
-    sent = "\n".join(turn.text for turn in prompt)
-    return "" if any(piece in sent for piece in pieces) else quote
+    whole = "\n".join(sent)
+    return "" if any(piece in whole for piece in pieces) else quote

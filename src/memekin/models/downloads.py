@@ -12,10 +12,18 @@ from memekin.models.children import Child
 
 log = logging.getLogger(__name__)
 
-EMBEDDER_WEIGHTS = "onnx/model_quantized.onnx"
+EMBEDDER_WEIGHTS = (
+    "onnx/model_quantized.onnx",
+    "onnx/model_quint8_avx2.onnx",
+    "onnx/model_int8.onnx",
+    "model_quantized.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
+)
+"""Where repositories keep their ONNX builds, the 8-bit ones first."""
 EMBEDDER_TOKENIZER = "tokenizer.json"
+EMBEDDER_POOLING = "1_Pooling/config.json"
 
-_REPO = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 _QUANTISATIONS = ("q4_k_m", "q4_k_s", "q5_k_m", "q4_0", "q6_k", "q8_0")
 _SHARD = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
 
@@ -33,18 +41,18 @@ class DownloadRefused(ModelError):
 ERRORS = {error.__name__: error for error in (DownloadRefused, ModelUnavailable, ModelError)}
 
 
-def is_repo(name: str) -> bool:
-    return bool(_REPO.fullmatch(name))
-
-
 def cached_folder(name: str) -> Path:
     return cache_folder() / "models" / name.replace("/", "--")
 
 
 def is_complete(task: Task, folder: Path) -> bool:
     if task is Task.EMBEDDER:
-        return all((folder / file).is_file() for file in (EMBEDDER_WEIGHTS, EMBEDDER_TOKENIZER))
+        return (folder / EMBEDDER_TOKENIZER).is_file() and onnx_in(folder) is not None
     return gguf_in(folder) is not None
+
+
+def onnx_in(folder: Path) -> Path | None:
+    return next((folder / file for file in EMBEDDER_WEIGHTS if (folder / file).is_file()), None)
 
 
 def gguf_in(folder: Path) -> Path | None:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from memekin.core.errors import MemekinError, ModelError
 from memekin.core.models import Vectors
-from memekin.models.downloads import Task, cached_folder, fetch, is_complete, is_repo
+from memekin.core.settings import is_repo
+from memekin.models.downloads import Task, cached_folder, fetch, is_complete
 from memekin.models.startup import Startup
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class LocalEmbedder:
 
     @property
     def name(self) -> str:
-        return f"{self._repo}:int8"
+        return f"{self._repo}:int8" if self._repo == DEFAULT_REPO else f"local:{self._repo}"
 
     async def start(self) -> None:
         await self._startup.result()

@@ -1,5 +1,6 @@
 """One text to one vector, with ONNX Runtime. Slow to import, so a thread does that."""
 
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,8 +9,9 @@ import numpy as np
 import tokenizers
 
 from memekin.core.models import Vectors
-from memekin.models.downloads import EMBEDDER_TOKENIZER, EMBEDDER_WEIGHTS
+from memekin.models.downloads import EMBEDDER_POOLING, EMBEDDER_TOKENIZER, onnx_in
 
+_POOLED = "sentence_embedding"
 _MOST_TOKENS = 256
 _MOST_CHARACTERS = 16 * _MOST_TOKENS  # The tokenizer reads all of a text before it truncates.
 
@@ -26,9 +28,12 @@ class Encoder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(
-            folder / EMBEDDER_WEIGHTS, options, providers=["CPUExecutionProvider"]
+            onnx_in(folder), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [expected.name for expected in self._session.get_inputs()]
+        outputs = [output.name for output in self._session.get_outputs()]
+        self._output = _POOLED if _POOLED in outputs else outputs[0]
+        self._pooled_tokens = _pooled_tokens(folder / EMBEDDER_POOLING)
         tokenizer = tokenizers.Tokenizer.from_file(folder / EMBEDDER_TOKENIZER)
         tokenizer.padding = None
         tokenizer.truncation = tokenizers.Truncation(_MOST_TOKENS)
@@ -54,6 +59,17 @@ class Encoder:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        total: Vectors = states[0].sum(axis=0)  # The mean, up to a length that is divided out.
+        states = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0]
+        # A sum is the mean, up to a length that is divided out.
+        total: Vectors = states[0] if states.ndim == 2 else states[0, self._pooled_tokens].sum(0)
         return total / np.float32(np.linalg.norm(total))
+
+
+def _pooled_tokens(config: Path) -> slice:
+    """The tokens whose states the model was trained to average: all, the first or the last."""
+    modes = json.loads(config.read_bytes()) if config.is_file() else {}
+    if modes.get("pooling_mode_cls_token") or modes.get("pooling_mode") == "cls":
+        return slice(1)
+    if modes.get("pooling_mode_lasttoken") or modes.get("pooling_mode") == "lasttoken":
+        return slice(-1, None)
+    return slice(None)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from memekin.core.errors import MemekinError
-from memekin.core.settings import ModelSettings
+from memekin.core.settings import EmbedderSettings, ModelSettings
 
 _TUNABLE = {"timeout", "concurrency", "prompt_tokens", "reply_tokens", "temperature"}
 _OLLAMA_PORT = 11434
@@ -35,6 +35,8 @@ class Endpoint:
     check_key: str = _CHECK_API_KEY
     check_name: str = "Check the model's `name`, and `base_url`, which usually ends in /v1"
     check_server: str = "Check `base_url`, and that the server is running"
+    check_request: str = "Check the model's name, `prompt_tokens`, `reply_tokens` and `temperature`"
+    check_rate: str = "If it goes on, lower `concurrency`"
 
     def tuned(self, settings: ModelSettings) -> "Endpoint":
         """With the owner's numbers in place of the defaults."""
@@ -54,7 +56,24 @@ def resolve_endpoint(settings: ModelSettings) -> Endpoint:
     return _defaults(settings).tuned(settings)
 
 
-def _defaults(settings: ModelSettings) -> Endpoint:
+def resolve_embedder(settings: EmbedderSettings) -> Endpoint:
+    """The endpoint of any embedder but a local one. A reply waits on it, so its time is short."""
+    if settings.base_url is None and settings.name.partition(":")[0] not in ("ollama", "openai"):
+        raise MemekinError(
+            f"The embedder {settings.name!r} names no known provider. Write local, "
+            "local:OWNER/NAME, ollama:NAME or openai:NAME, or give the server's `base_url`."
+        )
+    endpoint = _defaults(settings)
+    return dataclasses.replace(
+        endpoint,
+        timeout=settings.timeout or (30 if endpoint.is_loopback else 10),
+        check_key=endpoint.check_key.replace("`model`", "`embedder`"),
+        check_request="Check that the model under `embedder` is one that makes embeddings",
+        check_rate="If it goes on, see the provider's rate limits",
+    )
+
+
+def _defaults(settings: ModelSettings | EmbedderSettings) -> Endpoint:
     name = settings.name.strip()
     key = _checked_key(
         settings.api_key.get_secret_value() if settings.api_key else None, "`api_key`"
@@ -153,7 +172,7 @@ def _checked_url(url: str, source: str) -> str:
             f"{source} holds a password or a query, which would reach the log. "
             "Remove it; a key goes in `api_key`."
         )
-    return url.rstrip("/").removesuffix("/chat/completions")
+    return url.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
 
 
 def _required_key(variable: str, page: str) -> str:

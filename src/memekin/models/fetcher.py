@@ -20,6 +20,7 @@ from huggingface_hub.utils.tqdm import are_progress_bars_disabled, tqdm
 from memekin.core.errors import ModelError, ModelUnavailable
 from memekin.models.children import Parent
 from memekin.models.downloads import (
+    EMBEDDER_POOLING,
     EMBEDDER_TOKENIZER,
     EMBEDDER_WEIGHTS,
     DownloadRefused,
@@ -187,9 +188,13 @@ def _progress(file: str, say: Say) -> type[tqdm]:
 
 
 def _make_embedder(source: str, staging: Path, say: Say) -> None:
-    repo, files = _Repo(source, say), [EMBEDDER_TOKENIZER, EMBEDDER_WEIGHTS]
-    if missing := [file for file in files if file not in repo.files]:
-        raise ModelError(f"{source} has no {missing[0]}. Choose an embedder exported to ONNX.")
+    repo = _Repo(source, say)
+    weights = next((file for file in EMBEDDER_WEIGHTS if file in repo.files), None)
+    if weights is None or EMBEDDER_TOKENIZER not in repo.files:
+        missing = EMBEDDER_TOKENIZER if weights else "ONNX weights"
+        raise ModelError(f"{source} has no {missing}. Choose an embedder exported to ONNX.")
+    wanted = (EMBEDDER_TOKENIZER, EMBEDDER_POOLING, weights, f"{weights}_data")
+    files = [file for file in wanted if file in repo.files]
     repo.announce(files)
     repo.download(files, staging)
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memekin.core.errors import ModelError, ModelUnavailable
-from memekin.models.downloads import DownloadRefused, Task, cached_folder, fetch, gguf_in, is_repo
+from memekin.core.settings import is_repo
+from memekin.models.downloads import DownloadRefused, Task, cached_folder, fetch, gguf_in
 
 log = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import zlib
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from aiohttp import web
 from memekin.testing.server import StandIn
 
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_DIMENSIONS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ class Raw:
 
 Answer: TypeAlias = str | Truncated | Failure | Raw
 
+_WRONG_KEY = Failure(401, "Incorrect API key provided", "invalid_api_key")
+
 
 class ModelServer(StandIn):
     """Answers with `reply`, which may be a function of the request. Checks `key` if given."""
@@ -70,9 +74,12 @@ class ModelServer(StandIn):
         """A status for every request until it is None again. Scripted answers wait meanwhile."""
         self.requests: list[ModelRequest] = []
         """Every well-formed request, in order of arrival."""
+        self.embed: Callable[[str], list[float]] = _hashed_words
+        self.embedding_requests: list[ModelRequest] = []
         self.waiting = 0
         """How many requests `hold` is keeping now."""
         self._script: deque[Answer] = deque()
+        self._embedding_script: deque[Failure | Raw] = deque()
         self._released = asyncio.Event()
         self._released.set()
 
@@ -84,6 +91,10 @@ class ModelServer(StandIn):
         """Queue answers that are each given once, ahead of `reply`."""
         self._script.extend(answers)
 
+    def script_embeddings(self, *answers: Failure | Raw) -> None:
+        """Like `script`, for `/embeddings`. `fail_with` and `hold` leave that route alone."""
+        self._embedding_script.extend(answers)
+
     def hold(self) -> None:
         """Keep requests unanswered until `release`."""
         self._released.clear()
@@ -92,23 +103,43 @@ class ModelServer(StandIn):
         self._released.set()
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/chat/completions", self._complete)]
+        return [
+            web.post("/v1/chat/completions", self._complete),
+            web.post("/v1/embeddings", self._embeddings),
+        ]
 
     async def _complete(self, http: web.Request) -> web.Response:
-        try:
-            body = await http.json()
-        except ValueError:
-            body = None
+        body = await _json(http)
         if fault := _fault(body):
             return _error(Failure(400, fault))
         request = ModelRequest(body, http.headers)
         self.requests.append(request)
         self.changed()
-        if self.key and http.headers.get("Authorization") != f"Bearer {self.key}":
-            return _error(Failure(401, "Incorrect API key provided", "invalid_api_key"))
+        if not self._admits(request):
+            return _error(_WRONG_KEY)
         if not self._released.is_set():
             await self._wait()
         return _respond(request, self._answer(request))
+
+    async def _embeddings(self, http: web.Request) -> web.Response:
+        body = await _json(http)
+        if not (texts := _inputs(body)):
+            return _error(Failure(400, "Give `model`, and as `input` 1 to 2048 texts, none empty"))
+        request = ModelRequest(body, http.headers)
+        self.embedding_requests.append(request)
+        self.changed()
+        if not self._admits(request):
+            return _error(_WRONG_KEY)
+        if self._embedding_script:
+            return _respond(request, self._embedding_script.popleft())
+        data = [
+            {"object": "embedding", "index": index, "embedding": self.embed(text)}
+            for index, text in enumerate(texts)
+        ]
+        return web.json_response({"object": "list", "model": body["model"], "data": data})
+
+    def _admits(self, request: ModelRequest) -> bool:
+        return not self.key or request.headers.get("Authorization") == f"Bearer {self.key}"
 
     async def _wait(self) -> None:
         self.waiting += 1
@@ -125,6 +156,31 @@ class ModelServer(StandIn):
         if self._script:
             return self._script.popleft()
         return self.reply(request) if callable(self.reply) else self.reply
+
+
+async def _json(http: web.Request) -> Any:
+    try:
+        return await http.json()
+    except ValueError:
+        return None
+
+
+def _inputs(body: Any) -> list[str]:
+    """The texts to embed; none if a real server would refuse them."""
+    match body:
+        case {"model": str(), "input": str(text)} if text:
+            return [text]
+        case {"model": str(), "input": [*texts]} if len(texts) <= 2048:
+            return texts if all(isinstance(text, str) and text for text in texts) else []
+    return []
+
+
+def _hashed_words(text: str) -> list[float]:
+    """A vector, not of unit length, that lies close to those of texts with the same words."""
+    vector = [0.0] * _DIMENSIONS
+    for word in re.findall(r"\w+", text.lower()) or [text]:
+        vector[zlib.crc32(word.encode()) % _DIMENSIONS] += 1
+    return vector
 
 
 def _fault(body: Any) -> str | None:
