@@ -17,6 +17,8 @@ class RecordingHost:
         self.saved_bookmarks = []
         self.changed_rooms = []
         self.moved_rooms = []
+        self.memberships = []
+        """`(where, present)` for each call of `membership_changed`."""
         self.times_ready = 0
         self.storing = asyncio.Event()
         """Clear it, and `accept` hangs as it does while the database is down."""
@@ -41,6 +43,13 @@ class RecordingHost:
 
     async def room_moved(self, old, new):
         self.moved_rooms.append((old, new))
+
+    async def communities(self):
+        heard_in = {message.room.community for message in self.messages} - {None}
+        return [where for where in heard_in if dict(self.memberships).get(where, True)]
+
+    async def membership_changed(self, where, *, present):
+        self.memberships.append((where, present))
 
 
 async def eventually(condition, timeout=20):

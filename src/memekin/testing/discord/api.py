@@ -9,6 +9,7 @@ from functools import partial
 
 from aiohttp import web
 
+from memekin.core.messages import Attachment
 from memekin.testing.discord import resources
 from memekin.testing.discord.gateway import IDENTIFIES_PER_DAY, Connection
 from memekin.testing.discord.rules import Refusal, caller, too_many_requests
@@ -112,7 +113,7 @@ class RestApi(StandIn):
         # Without `Via`, clients take a 429 for a ban by Discord's proxy.
         headers = {"Via": "1.1 google"}
         try:
-            request.body = json.loads(await http.read() or "null")
+            request.body, request.file = await _payload(http)
             answer = await self._answer(request, handler, http.path, headers)
             request.status = 204 if answer is None else 200
         except (Refusal, AttributeError, KeyError, TypeError, ValueError) as error:
@@ -159,3 +160,15 @@ class RestApi(StandIn):
         headers["X-RateLimit-Reset-After"] = f"{window.ends - now + 0.001:.3f}"
         if window.used > count:
             raise too_many_requests(window.ends - now)
+
+
+async def _payload(http: web.Request) -> tuple[object, Attachment | None]:
+    """A request's JSON, and the first file that came with it."""
+    if http.content_type != "multipart/form-data":
+        return json.loads(await http.read() or "null"), None
+    form = await http.post()
+    body, upload = form["payload_json"], form["files[0]"]
+    if isinstance(body, web.FileField) or not isinstance(upload, web.FileField):
+        raise TypeError("files[0] must be a file, and payload_json must not")
+    with upload.file:
+        return json.loads(body), Attachment(upload.filename, upload.file.read())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from memekin.core.messages import Attachment
 from memekin.testing.discord.world import (
     Bot,
     Channel,
@@ -17,6 +18,8 @@ from memekin.testing.discord.world import (
     Webhook,
     created,
 )
+
+MAX_FILE_BYTES = 10 * 2**20
 
 _OWNER = User(1 << 22, "owner")
 _MESSAGE_CONTENT_FLAG = 1 << 19
@@ -35,7 +38,7 @@ def user(who: User) -> Json:
 
 def member(who: User, server: Guild) -> Json:
     roles = [str(held.id) for held in server.roles if held.bot is who]
-    return {"user": user(who), "roles": roles, "joined_at": _timestamp(server.id), "flags": 0}
+    return {"user": user(who), "roles": roles, "joined_at": timestamp(server.id), "flags": 0}
 
 
 def application(bot: Bot) -> Json:
@@ -97,7 +100,7 @@ def channel(room: Channel) -> Json:
         metadata = {
             "archived": room.archived,
             "auto_archive_duration": 1440,
-            "archive_timestamp": _timestamp(room.id),
+            "archive_timestamp": timestamp(room.id),
         }
         counts = {"message_count": len(room.posts), "member_count": 1}
         return common | counts | {"owner_id": str(_OWNER.id), "thread_metadata": metadata}
@@ -151,7 +154,7 @@ def interaction(request: Interaction, kind: int, data: Json) -> Json:
         "version": 1,
         "channel_id": str(room.id),
         "channel": channel(room),
-        "attachment_size_limit": 10 * 2**20,
+        "attachment_size_limit": MAX_FILE_BYTES,
         "data": data,
     }
 
@@ -163,7 +166,7 @@ def _message_alone(post: Post, reader: Bot | None, with_content: bool) -> Json:
         "type": 19 if isinstance(post.reply_to, Post) else 0,
         "author": user(post.author),
         "content": post.text,
-        "timestamp": _timestamp(post.id),
+        "timestamp": timestamp(post.id),
         "edited_timestamp": None,
         "tts": False,
         "pinned": False,
@@ -171,7 +174,7 @@ def _message_alone(post: Post, reader: Bot | None, with_content: bool) -> Json:
         "mention_everyone": not post.pinged.isdisjoint(("@everyone", "@here")),
         "mentions": [user(who) for who in post.mentions],
         "mention_roles": [ping[3:-1] for ping in post.pinged if ping.startswith("<@&")],
-        "attachments": [],
+        "attachments": [_attachment(post.id, post.file)] if post.file else [],
         "embeds": [],
     }
     if post.webhook_id:
@@ -186,5 +189,17 @@ def _message_alone(post: Post, reader: Bot | None, with_content: bool) -> Json:
     return data
 
 
-def _timestamp(snowflake: int) -> str:
+def _attachment(post_id: int, file: Attachment) -> Json:
+    """Nothing is served at its address."""
+    url = f"attachment://{file.name}"
+    return {
+        "id": str(post_id),
+        "filename": file.name,
+        "size": len(file.data),
+        "url": url,
+        "proxy_url": url,
+    }
+
+
+def timestamp(snowflake: int) -> str:
     return datetime.fromtimestamp(created(snowflake), UTC).isoformat()

@@ -3,6 +3,8 @@
 import re
 from http import HTTPStatus
 
+from memekin.core.messages import Attachment
+from memekin.testing.discord.payloads import MAX_FILE_BYTES
 from memekin.testing.discord.state import State
 from memekin.testing.discord.world import Bot, Channel, Json, Permission, Request
 
@@ -61,11 +63,13 @@ def channel_for(state: State, request: Request, needs: Permission = Permission.V
     return room
 
 
-def content_of(body: Json) -> str:
+def content_of(body: Json, file: Attachment | None) -> str:
     text: str = body.get("content") or ""
     if len(text) > MAX_CHARACTERS:
         raise invalid("content", f"Must be {MAX_CHARACTERS} or fewer in length.")
-    if not text.strip() and not body.get("embeds"):
+    if file and len(file.data) > MAX_FILE_BYTES:
+        raise Refusal(413, 40005, "Request entity too large")
+    if not text.strip() and not body.get("embeds") and not file:
         raise Refusal(400, 50006, "Cannot send an empty message")
     return text
 

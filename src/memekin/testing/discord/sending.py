@@ -1,5 +1,6 @@
 """The routes that put something in a room."""
 
+from memekin.core.messages import Attachment
 from memekin.testing.discord import payloads
 from memekin.testing.discord.rules import (
     Refusal,
@@ -46,12 +47,15 @@ class Sending:
     def message(self, request: Request) -> Json:
         bot, body = caller(request), request.body
         room = channel_for(self._state, request, Permission.SEND)
+        if request.file and Permission.ATTACH not in room.permissions(bot):
+            raise Refusal(403)
         nonce = str(body.get("nonce") or "")
         if len(nonce) > 25:
             raise invalid("nonce", "Must be 25 or fewer in length.")
         post = self._nonces.get((bot, nonce)) if body.get("enforce_nonce") else None
         if post is None or self._age(post.id) > NONCE_SECONDS:
-            post = Post(self._state.new_id(), room, bot, content_of(body), _quoted(room, bot, body))
+            text, quoted = content_of(body, request.file), _quoted(room, bot, body)
+            post = Post(self._state.new_id(), room, bot, text, quoted, file=request.file)
             self._publish(post, allowed_mentions(body, PING_ALL))
             if nonce:
                 self._nonces[bot, nonce] = post
@@ -64,7 +68,8 @@ class Sending:
         if interaction and interaction.bot.id == hook_id and interaction.answered:
             if self._age(interaction.id) > FOLLOW_UP_SECONDS:
                 raise Refusal(401, 50027, "Invalid Webhook Token")
-            return payloads.message(self._answer(interaction, request.body), interaction.bot)
+            answer = self._answer(interaction, request.body, request.file)
+            return payloads.message(answer, interaction.bot)
         if (hook := self._state.webhooks.get(hook_id)) is None:
             raise Refusal(404, 10015, "Unknown Webhook")
         if hook.token != token:
@@ -80,7 +85,7 @@ class Sending:
             raise Refusal(404, 10062, "Unknown interaction")
         kind, data = request.body["type"], request.body.get("data") or {}
         if kind == _MESSAGE:
-            self._answer(interaction, data)
+            self._answer(interaction, data, request.file)
         elif kind == _DEFERRAL:
             interaction.deferred_as_ephemeral = _is_ephemeral(data)
         elif kind == _CHOICES and len(data["choices"]) <= 25:
@@ -103,20 +108,22 @@ class Sending:
             self._state.new_id(),
             room,
             hook.bot or User(hook.id, hook.name, is_bot=True),
-            content_of(body),
+            content_of(body, request.file),
+            file=request.file,
             speaker=webhook_name(body.get("username", hook.name), "username"),
             avatar_url=body.get("avatar_url"),
             webhook_id=hook.id,
         )
         return self._publish(post, allowed_mentions(body, _PING_USERS))
 
-    def _answer(self, interaction: Interaction, body: Json) -> Post:
+    def _answer(self, interaction: Interaction, body: Json, file: Attachment | None) -> Post:
         inherited = interaction.deferred_as_ephemeral
         post = Post(
             self._state.new_id(),
             interaction.room,
             interaction.bot,
-            content_of(body),
+            content_of(body, file),
+            file=file,
             reply_to=interaction,
             webhook_id=interaction.bot.id,
             ephemeral=_is_ephemeral(body) if inherited is None else inherited,

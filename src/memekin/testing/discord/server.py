@@ -3,7 +3,7 @@
 import base64
 import contextlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from memekin.testing.discord import payloads
@@ -106,6 +106,17 @@ class DiscordServer(RestApi):
         post = Post(self._state.new_id(), room, user, text, reply_to, extras=fields)
         return self._state.publish(post, PING_ALL)
 
+    def edit(self, post: Post, text: str) -> None:
+        self._state.rewrite(post, text)
+
+    def touch(self, post: Post, **fields: Any) -> None:
+        """Change a message without editing it, as `pinned=True` or a link's `embeds` do."""
+        self._state.update(post, fields)
+
+    def purge(self, room: Channel, posts: Sequence[Post]) -> None:
+        """Delete messages in bulk, as a moderator's bot does."""
+        self._state.unpublish(room, posts)
+
     def command(
         self, room: Channel, user: User, bot: Bot, name: str, argument: str | None = None
     ) -> Interaction | Post:
@@ -130,6 +141,14 @@ class DiscordServer(RestApi):
         for session in self._state.sessions_of(bot):
             session.dispatch("GUILD_DELETE", {"id": str(guild.id)})
         self.changed()
+
+    def remove_bot(self, bot: Bot, room: Channel) -> None:
+        """Kick a bot from the whole of a room's server."""
+        self.kick(bot, _guild_of(room))
+
+    def readd_bot(self, bot: Bot, room: Channel) -> None:
+        if not (guild := _guild_of(room)).role_of(bot):
+            self.invite(bot, guild)
 
     def set_permissions(self, role: Role, permissions: Permission) -> None:
         role.permissions = permissions
@@ -157,8 +176,7 @@ class DiscordServer(RestApi):
 
     def delete(self, target: Channel | Post | Webhook) -> None:
         if isinstance(target, Post):
-            del target.room.posts[target.id]
-            self.changed()
+            self._state.unpublish(target.room, [target])
         elif isinstance(target, Webhook):
             del self._state.webhooks[target.id]
             self._state.tell_of_webhooks(target.channel)
@@ -249,6 +267,12 @@ class DiscordServer(RestApi):
             session.dispatch("INTERACTION_CREATE", payloads.interaction(interaction, kind, data))
         self.changed()
         return interaction
+
+
+def _guild_of(room: Channel) -> Guild:
+    if room.guild is None:
+        raise ValueError("A DM is in no server. Give a channel or a thread.")
+    return room.guild
 
 
 def _failure(status: int, retry_after: float | None, *, is_global: bool = False) -> Refusal:

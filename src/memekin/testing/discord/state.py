@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from memekin.testing.discord import payloads
 from memekin.testing.discord.sessions import Intent, Session
@@ -81,12 +81,40 @@ class State:
                 room.archived = False
                 self.tell_of_channel(room, "UPDATE")
             room.posts[post.id] = post
-            intent = Intent.GUILD_MESSAGES if room.guild else Intent.DIRECT_MESSAGES
-            for session in self._hearing(room.guild, intent):
-                if Permission.VIEW in room.permissions(session.bot):
-                    session.dispatch("MESSAGE_CREATE", _message_event(post, session))
+            for session in self._reading(room):
+                session.dispatch("MESSAGE_CREATE", _message_event(post, session))
         self.changed()
         return post
+
+    def rewrite(self, post: Post, text: str) -> None:
+        post.text = text
+        self._ping(post, PING_ALL)
+        self.update(post, {"edited_timestamp": payloads.timestamp(self.new_id())})
+
+    def update(self, post: Post, fields: Json) -> None:
+        post.extras |= fields
+        for session in self._reading(post.room):
+            session.dispatch("MESSAGE_UPDATE", _message_event(post, session))
+        self.changed()
+
+    def unpublish(self, room: Channel, posts: Sequence[Post]) -> None:
+        """Delete messages. Nobody is told of an ephemeral one, which was never in the room."""
+        ids = [str(post.id) for post in posts if room.posts.pop(post.id, None)]
+        data: Json = {"channel_id": str(room.id)}
+        if room.guild:
+            data["guild_id"] = str(room.guild.id)
+        for session in self._reading(room):
+            if len(ids) > 1:
+                session.dispatch("MESSAGE_DELETE_BULK", data | {"ids": ids})
+            elif ids:
+                session.dispatch("MESSAGE_DELETE", data | {"id": ids[0]})
+        self.changed()
+
+    def _reading(self, room: Channel) -> Iterator[Session]:
+        intent = Intent.GUILD_MESSAGES if room.guild else Intent.DIRECT_MESSAGES
+        for session in self._hearing(room.guild, intent):
+            if Permission.VIEW in room.permissions(session.bot):
+                yield session
 
     def _hearing(self, guild: Guild | None, intent: Intent) -> Iterator[Session]:
         if guild is None or guild.available:

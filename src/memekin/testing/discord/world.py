@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 from typing import Any
 
+from memekin.core.messages import Attachment
+
 Json = dict[str, Any]
 
 EPOCH_MILLISECONDS = 1_420_070_400_000
@@ -21,6 +23,7 @@ class Permission(IntFlag):
     ADMINISTRATOR = 1 << 3
     VIEW = 1 << 10
     SEND = 1 << 11
+    ATTACH = 1 << 15
     HISTORY = 1 << 16
     WEBHOOKS = 1 << 29
     SEND_IN_THREADS = 1 << 38
@@ -118,7 +121,7 @@ class Channel:
 
     def permissions(self, bot: Bot) -> Permission:
         if self.guild is None:
-            return Permission.MEMBER if bot in self.people else Permission.NONE
+            return Permission.MEMBER | Permission.ATTACH if bot in self.people else Permission.NONE
         if self.is_thread and self.parent:
             return self.parent.permissions(bot)
         if (role := self.guild.role_of(bot)) is None:
@@ -176,11 +179,17 @@ class Post:
     """Who was notified, as mentions are written: `<@1>`, `<@&2>`, `@everyone`."""
     mentions: tuple[User, ...] = field(default=(), repr=False)
     ephemeral: bool = False
+    file: Attachment | None = field(default=None, repr=False)
     extras: Json = field(default_factory=dict, repr=False)
 
     @property
     def bot(self) -> Bot | None:
         return self.author if isinstance(self.author, Bot) else None
+
+    @property
+    def private(self) -> bool:
+        """Whether one member alone can see it."""
+        return self.ephemeral or self.room.kind is Kind.DM
 
 
 @dataclass(eq=False)
@@ -196,5 +205,6 @@ class Request:
     """What stood in each placeholder."""
     query: dict[str, str]
     body: Any
+    file: Attachment | None = field(default=None, repr=False)
     status: int | None = None
     """None until it is answered."""

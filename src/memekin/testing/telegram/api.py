@@ -4,23 +4,31 @@ import asyncio
 import contextlib
 import json
 import re
+import secrets
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from aiohttp import web
 
+from memekin.core.messages import Attachment
 from memekin.testing.server import StandIn
 from memekin.testing.telegram.flood import FloodLimits
 from memekin.testing.telegram.refusal import Refusal
-from memekin.testing.telegram.text import checked_text_fields
+from memekin.testing.telegram.text import checked_caption_fields, checked_text_fields
 from memekin.testing.telegram.world import Bot, Chat, Json, Post, Request, Topic
+
+MAX_FILE_BYTES = 50 * 10**6
 
 _TOKEN = re.compile(r"\d+:[\w-]+")
 _COMMAND = re.compile(r"[a-z0-9_]{1,32}")
-_STRING_PARAMS = {"text", "parse_mode", "action", "url", "secret_token", "language_code"}
+_STRING_PARAMS = {"text", "caption", "parse_mode", "action", "url", "secret_token", "language_code"}
+
+Composer = Callable[[Json], tuple[str, Json, Attachment | None]]
+"""From a call's parameters to a post's text, content and file. It may refuse."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +61,8 @@ class BotApi(StandIn):
             "getwebhookinfo": self._get_webhook_info,
             "setmycommands": self._set_my_commands,
             "sendchataction": self._send_chat_action,
-            "sendmessage": self._send_message,
+            "sendmessage": partial(self._send, _text),
+            "senddocument": partial(self._send, _document),
         }
 
     def routes(self) -> list[web.RouteDef]:
@@ -130,27 +139,26 @@ class BotApi(StandIn):
             self.typing.append(room)
         return True
 
-    async def _send_message(self, bot: Bot, params: Json) -> Json:
+    async def _send(self, compose: Composer, bot: Bot, params: Json) -> Json:
         mishap = self._mishaps.popleft() if self._mishaps else None
         if isinstance(mishap, Refusal):
             raise mishap
         if mishap:
             if mishap.delivered:
-                self._deliver(bot, params)
+                self._deliver(compose, bot, params)
             self.hung += 1
             self.changed()
             await asyncio.Event().wait()
-        return self._deliver(bot, params).as_json(bot)
+        return self._deliver(compose, bot, params).as_json(bot)
 
-    def _deliver(self, bot: Bot, params: Json) -> Post:
+    def _deliver(self, compose: Composer, bot: Bot, params: Json) -> Post:
         """Put a bot's message in its room. No other bot is told of it."""
         room = self._destination(bot, params)
-        text = params.get("text", "")
-        content = checked_text_fields(text, params.get("parse_mode"), params.get("entities", ()))
+        text, content, file = compose(params)
         reply_to = _reply_target(bot, room.chat, params)
         if self._flood:
             self._flood.admit(bot, room.chat)
-        post = Post(room, bot, text, content, int(time.time()), reply_to)
+        post = Post(room, bot, text, content, int(time.time()), reply_to, file=file)
         self._number(post)
         self.sent.append(post)
         return post
@@ -182,6 +190,25 @@ class BotApi(StandIn):
                 chat.posts[bot, post.ids[bot]] = post
 
 
+def _text(params: Json) -> tuple[str, Json, None]:
+    text, entities = params.get("text", ""), params.get("entities", ())
+    return text, checked_text_fields(text, params.get("parse_mode"), entities), None
+
+
+def _document(params: Json) -> tuple[str, Json, Attachment]:
+    if not isinstance(file := params.get("document"), Attachment):
+        raise Refusal(400, "there is no document in the request")
+    if not file.data:
+        raise Refusal(400, "file must be non-empty")
+    if len(file.data) > MAX_FILE_BYTES:
+        raise Refusal(413)
+    text, entities = params.get("caption", ""), params.get("caption_entities", ())
+    caption = checked_caption_fields(text, params.get("parse_mode"), entities)
+    ids = dict.fromkeys(("file_id", "file_unique_id"), secrets.token_urlsafe(12))
+    document = ids | {"file_name": file.name, "file_size": len(file.data)}
+    return text, caption | {"document": document}, file
+
+
 def _reply_target(bot: Bot, chat: Chat, params: Json) -> Post | None:
     reply = params.get("reply_parameters", params)
     if not (message_id := reply.get("message_id") or reply.get("reply_to_message_id")):
@@ -195,13 +222,17 @@ def _reply_target(bot: Bot, chat: Chat, params: Json) -> Post | None:
 async def _params(http: web.Request) -> Json:
     """A call's parameters. In a form, all but the strings are themselves JSON."""
     params: Json = dict(http.query)
+    http = http.clone(client_max_size=2 * MAX_FILE_BYTES)
     # Telegram takes a body that it cannot read for no parameters.
     with contextlib.suppress(TypeError, ValueError):
         params.update(
             await (http.json() if http.content_type == "application/json" else http.post())
         )
     for name, value in params.items():
-        if isinstance(value, str) and name not in _STRING_PARAMS:
+        if isinstance(value, web.FileField):
+            with value.file:
+                params[name] = Attachment(value.filename, value.file.read())
+        elif isinstance(value, str) and name not in _STRING_PARAMS:
             with contextlib.suppress(ValueError):
                 params[name] = json.loads(value)
     return params

@@ -10,11 +10,14 @@ from typing import Any
 
 from memekin.testing.telegram.api import BotApi, Hang
 from memekin.testing.telegram.refusal import Refusal, too_many_requests
-from memekin.testing.telegram.text import text_fields
+from memekin.testing.telegram.text import as_caption, text_fields
 from memekin.testing.telegram.world import Bot, Chat, Json, Post, Topic, User
 
 _SUPERGROUP_IDS = -1_000_000_000_000
 _COMMAND = re.compile(r"/\w+(@\w+)?")
+_MEMBER: Json = {"status": "member"}
+_KICKED: Json = {"status": "kicked", "until_date": 0}
+_TEXT_FIELDS = {"text", "entities", "caption", "caption_entities"}
 _SERVICE_FIELDS = {"forum_topic_created", "migrate_from_chat_id", "migrate_to_chat_id"}
 
 
@@ -104,6 +107,20 @@ class TelegramServer(BotApi):
         self._announce(post)
         return post
 
+    def edit(self, post: Post, text: str) -> None:
+        """Change a message's text, or the caption of one that has none."""
+        told = [bot for bot in post.ids if _hears(bot, post)]
+        words = text_fields(text) if text else {}
+        if "text" not in post.content:
+            words = as_caption(words)
+        elif not text:
+            raise ValueError("Only a caption can be edited to nothing. Delete the message instead.")
+        rest = {name: value for name, value in post.content.items() if name not in _TEXT_FIELDS}
+        post.text, post.content = text, rest | words | {"edit_date": int(time.time())}
+        for bot in post.ids:
+            if bot not in post.room.chat.barred and (bot in told or _hears(bot, post)):
+                self.push(bot, edited_message=post.as_json(bot))
+
     def command(
         self, room: Chat | Topic, user: User, bot: Bot, name: str, argument: str | None = None
     ) -> Post:
@@ -117,6 +134,7 @@ class TelegramServer(BotApi):
         self.changed()
 
     def delete(self, target: Post | Topic) -> None:
+        """No bot is told."""
         if isinstance(target, Topic):
             del target.chat.topics[target.id]
         else:
@@ -124,10 +142,18 @@ class TelegramServer(BotApi):
                 target.room.chat.posts.pop(key, None)
         self.changed()
 
-    def bar(self, bot: Bot, chat: Chat) -> None:
-        """Block a bot in a DM, or kick it from a group."""
-        chat.barred.add(bot)
-        self.changed()
+    def remove_bot(self, bot: Bot, room: Chat | Topic) -> None:
+        """Kick a bot from a room's group, or block it in a DM."""
+        if bot not in room.chat.barred:
+            room.chat.barred.add(bot)
+            self._tell_of_membership(bot, room.chat, _MEMBER, _KICKED)
+
+    def readd_bot(self, bot: Bot, room: Chat | Topic) -> None:
+        if bot in room.chat.barred:
+            room.chat.barred.remove(bot)
+            self._tell_of_membership(bot, room.chat, _KICKED, _MEMBER)
+
+    bar = remove_bot
 
     def upgrade(self, room: Chat) -> None:
         """Make a basic group a supergroup. `room` gets a new id, and its messages stay behind."""
@@ -157,6 +183,17 @@ class TelegramServer(BotApi):
     def hang_next_send(self, delivered: bool) -> None:
         """Never answer one send, whose message reaches the room or does not."""
         self._mishaps.append(Hang(delivered))
+
+    def _tell_of_membership(self, bot: Bot, chat: Chat, old: Json, new: Json) -> None:
+        by = User(chat.id, chat.name) if chat.bot else self._founder
+        change = {
+            "chat": chat.as_json(),
+            "from": by.as_json(),
+            "date": int(time.time()),
+            "old_chat_member": old | {"user": bot.as_json()},
+            "new_chat_member": new | {"user": bot.as_json()},
+        }
+        self.push(bot, my_chat_member=change)
 
     def _announce(self, post: Post) -> None:
         for bot in post.ids:

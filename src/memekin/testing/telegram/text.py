@@ -9,6 +9,7 @@ from memekin.testing.telegram.world import Json
 
 MAX_UNITS = 4096
 """Whether Telegram counts UTF-16 units or code points is disputed. This is the stricter reading."""
+MAX_CAPTION_UNITS = 1024
 MAX_ENTITIES = 100
 """Telegram ignores those that a sender gives beyond these."""
 
@@ -41,6 +42,21 @@ def checked_text_fields(text: str, parse_mode: str | None, entities: Sequence[Js
     for entity in entities:
         _check_bounds(text, entity["offset"], entity["length"])
     return text_fields(text, entities)
+
+
+def checked_caption_fields(text: str, parse_mode: str | None, entities: Sequence[Json]) -> Json:
+    """The same for a caption, which is shorter and may be left out."""
+    if not text.strip():
+        return {}
+    fields = checked_text_fields(text, parse_mode, entities)
+    if _units(fields["text"]) > MAX_CAPTION_UNITS:
+        raise Refusal(400, "message caption is too long")
+    return as_caption(fields)
+
+
+def as_caption(fields: Json) -> Json:
+    names = {"text": "caption", "entities": "caption_entities"}
+    return {names[name]: value for name, value in fields.items()}
 
 
 def _units(text: str) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from memekin.core.messages import Attachment
 from memekin.testing.telegram.updates import UpdateQueue
 
 Json = dict[str, Any]
@@ -93,10 +94,17 @@ class Post:
     """Its id for each bot in the chat."""
     speaker: None = None
     """Telegram cannot show a message under another name than its sender's."""
+    file: Attachment | None = field(default=None, repr=False)
+    """A bot's document, of which `text` is the caption."""
 
     @property
     def bot(self) -> Bot | None:
         return self.author if isinstance(self.author, Bot) else None
+
+    @property
+    def private(self) -> bool:
+        """Whether one member alone can see it."""
+        return self.room.chat.type == "private"
 
     def as_json(self, viewer: Bot, *, nested: bool = False) -> Json:
         chat = self.room.chat
