@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -67,6 +68,7 @@ class Commands:
             at=interaction.created_at,
             addressing=Addressing.DIRECT if is_direct else Addressing.MENTION,
             ref=Hook(interaction.application_id, interaction.token).ref,
+            discreet=True,
         )
 
     async def defer(self, interaction: discord.Interaction) -> bool:
@@ -112,8 +114,9 @@ class Commands:
 def _definition(spec: CommandSpec) -> Json:
     option = {
         "type": discord.AppCommandOptionType.string.value,
-        "name": spec.argument,
-        "description": (spec.argument or "").capitalize(),
+        # One name that Discord bars, such as `on|off`, would cost the whole menu.
+        "name": re.sub(r"[^\w-]+", "_", (spec.argument or "").lower())[:32],
+        "description": (spec.argument or "").capitalize()[:100],
         "autocomplete": spec.argument == "character",
     }
     return {

@@ -30,6 +30,10 @@ class DiscordPlatform:
     """Gateway events go into a backlog, which a courier carries to the host in order."""
 
     needs_bookmarks = True
+    blind_spots = (
+        "Discord does not tell the bot about messages that you edit or delete while the bot is "
+        "off, or about those that go when a whole channel or thread is deleted."
+    )
 
     def __init__(
         self, settings: AccountSettings, cast: Sequence[Persona], clock: Clock | None = None
@@ -82,6 +86,11 @@ class DiscordPlatform:
     async def show_typing(self, room: Room) -> None:
         channel = Address.of(room).target
         await self._api.call("POST", "/channels/{channel_id}/typing", channel_id=channel)
+
+    def private_way(self, command: str) -> str:
+        return (
+            f"To keep this private, pick /{command} from the slash menu, or send it to me in a DM."
+        )
 
     def rates(self, room: Room) -> Sequence[Rate]:
         """Discord publishes only the bot's. The library also obeys each answer's headers."""

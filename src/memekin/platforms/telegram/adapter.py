@@ -30,12 +30,18 @@ T = TypeVar("T")
 
 _COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
 _NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
+_OWN_LINK = "https://t.me/<bot>"
+"""Stands for the bot's link until Telegram has told its username."""
 
 
 class TelegramPlatform:
     """A bot that speaks for one character, or for several behind a name prefix."""
 
     needs_bookmarks = False
+    blind_spots = (
+        "Telegram never tells a bot that a message was deleted, so deleting one does not make the "
+        "characters forget it. Edits do reach the bot, unless it stays off for more than a day."
+    )
 
     def __init__(self, settings: AccountSettings, cast: Sequence[Persona]) -> None:
         token = settings.token.get_secret_value()
@@ -47,12 +53,13 @@ class TelegramPlatform:
         self._client = Client(token, settings.base_url)
         self._bot = self._client.bot
         self._host: Host | None = None
+        self._link = _OWN_LINK
         self._menu: tuple[CommandSpec, ...] | None = None
 
     async def listen(self, host: Host) -> None:
         self._host = host
+        me = await self._identify()
         with self._client.errors():
-            me = await self._bot.get_me()
             await self._bot.delete_webhook()
         menu = asyncio.create_task(self._set_menu(tuple(host.commands)))
         try:
@@ -63,7 +70,7 @@ class TelegramPlatform:
 
     async def send(self, part: Part) -> str:
         speaker = part.persona.name if part.persona and self._names_speakers else None
-        text, entities = written(part.text, speaker)
+        text, entities = written(await self._with_own_link(part), speaker)
 
         async def send_to(place: Place) -> str:
             number = await self._bot.send_text(
@@ -88,6 +95,10 @@ class TelegramPlatform:
         with contextlib.suppress(NeedsOwner):
             await self._in_room(room, show_in)
 
+    def private_way(self, command: str) -> str:
+        # The link comes last, so that no full stop is taken for a part of it.
+        return f"To keep this private, open our DM and tap Start: {self._link}?start={command}"
+
     def rates(self, room: Room) -> Sequence[Rate]:
         if not self._settings.pacing:
             return ()
@@ -106,6 +117,19 @@ class TelegramPlatform:
 
     async def close(self) -> None:
         await self._client.close()
+
+    async def _identify(self) -> telegram.User:
+        with self._client.errors():
+            me = await self._bot.get_me()
+        self._link = f"https://t.me/{me.username}"
+        return me
+
+    async def _with_own_link(self, part: Part) -> str:
+        """A command left over from the last run may be answered before `listen` has connected."""
+        if part.persona or _OWN_LINK not in part.text:
+            return part.text
+        await self._identify()
+        return part.text.replace(_OWN_LINK, self._link)
 
     async def _in_room(self, room: Room, call: Callable[[Place], Awaitable[T]]) -> T:
         """Make a call in a room, following it if it has become a supergroup."""
