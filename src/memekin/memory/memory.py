@@ -1,20 +1,24 @@
 """Storing turns and finding them again."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from memekin.core.clock import Clock
 from memekin.core.models import Embedder
 from memekin.core.tasks import Tasks
-from memekin.memory.audience import Listener, Place
+from memekin.memory.audience import Listener, Place, Reach
 from memekin.memory.changes import ChangeLog
+from memekin.memory.episodes import EPISODES, Episode
+from memekin.memory.erasing import Eraser
+from memekin.memory.facts.reading import claims_in
 from memekin.memory.index import Index
-from memekin.memory.ranking import Query, View, rank
+from memekin.memory.members import Members
+from memekin.memory.personal import Dossiers
+from memekin.memory.ranking import Query, View
+from memekin.memory.recollection import Hit, Recollection, recollect
 from memekin.memory.rooms import Rooms
 from memekin.memory.shelves import Shelves
 from memekin.memory.turns import TURNS, StoredTurn
@@ -23,83 +27,118 @@ from memekin.store import Store
 
 WINDOW_TURNS = 20
 BATCH_TURNS = 128
+ROLLING_EPISODES, RECALLED_EPISODES = 4, 2
 ROWS_RANKED_INLINE = 2_000
 """A search of up to this many rows takes less time than the trip to a thread."""
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
-    """Something recalled."""
-
-    text: str
-    turn_ids: tuple[str, ...]
-    speaker: str
-    speaker_id: str
-    at: datetime
-    room: str
-    score: float
-
-
 class Memory:
     def __init__(self, store: Store, embedder: Embedder, clock: Clock) -> None:
+        changes = ChangeLog(store)
         self.rooms = Rooms(store)
+        self.members = Members(store, clock)
+        self.dossiers = Dossiers(store)
+        self.eraser = Eraser(store, changes, self.members)
+        self.vectors = Vectorizer(embedder, clock)
         self._store = store
         self._clock = clock
-        self._vectors = Vectorizer(embedder, clock)
-        self._changes = ChangeLog(store)
-        self._shelves = Shelves(store, self._changes, embedder.name)
+        self._shelves = Shelves(store, changes, embedder.name)
         self._tasks = Tasks()
         self._embedding_anew = False
 
-    async def record(self, turns: Sequence[StoredTurn]) -> None:
-        """Store turns, and return once they can be recalled. Doing so twice is harmless."""
-        for start in range(0, len(turns), BATCH_TURNS):
-            batch = turns[start : start + BATCH_TURNS]
-            earlier = await self._store.get_many(TURNS, [turn.key for turn in batch])
-            batch = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in batch]
-            batch = await self._vectors.attach(batch)
-            await self._store.write(*map(TURNS.put, batch))
-            await self._announce([*batch, *earlier.values()])
+    async def record(self, turns: Sequence[StoredTurn]) -> int:
+        """Store turns, and return once they can be recalled. Doing so twice is harmless.
+
+        Those of people who opted out or were forgotten since are left out. The rest are counted.
+        """
+        batches = (turns[start : start + BATCH_TURNS] for start in range(0, len(turns), BATCH_TURNS))
+        return sum([await self._record(batch) for batch in batches])
 
     async def latest(self, place: Place) -> list[StoredTurn]:
         """The last turns in a room that may still be repeated there, the oldest first."""
         turns = await self._store.newest(TURNS, ("room", place.room), limit=WINDOW_TURNS)
         return [turn for turn in reversed(turns) if turn.audience in place.audiences]
 
-    async def recall(
-        self, listener: Listener, query: str, *, limit: int, skip: Collection[str] = ()
-    ) -> list[Hit]:
-        """The most relevant turns that the listener may hear, but for those with keys in `skip`."""
-        place = listener.place
-        closed = await self.rooms.closed_in(place.community) if place.community else set()
-        vector = await self._vectors.query(query)
-        askers = [listener.asker] if listener.asker else []
-        now = self._clock.now()
-        question = Query(text=query, vector=vector, now=now, askers=askers, skip=skip)
-        async with self._shelves.open(place.shelves) as indexes:
-            views = []
-            for index in indexes.values():
-                mask = index.heard_by(listener.character, except_rooms=closed - {place.room})
-                views.append(View(index, mask))
-                self._embed_anew_soon(index)
-            search = partial(rank, views, question, limit)
-            small = sum(map(len, indexes.values())) <= ROWS_RANKED_INLINE
-            ranked = search() if small else await asyncio.to_thread(search)
-        return [
-            Hit(turn.text, (turn.id,), turn.speaker, turn.speaker_id, turn.at, turn.room, score)
-            for turn, score in ranked
-        ]
+    async def recall(self, listener: Listener, query: str, *, limit: int) -> list[Hit]:
+        """The most relevant turns that the listener may hear."""
+        found, _ = await self._search(listener, query, limit, skip=(), profile=False)
+        return [each.hit() for each in found.turns]
+
+    async def recollect(
+        self, listener: Listener, query: str, *, limit: int, shown: Collection[str], before: int | None
+    ) -> Recollection:
+        """What `recall` finds but for the turns `shown`, and all else that a prompt is given.
+
+        `before` is the order of the oldest turn shown, if the room may have older ones.
+        """
+        found, reach = await self._search(listener, query, limit, skip=shown, profile=True)
+        if not (listener.style.lasting and listener.style.summarised):
+            return found
+
+        def audible(episodes: Collection[Episode]) -> list[Episode]:
+            return [e for e in episodes if e.summary and reach.allows(e.audience, e.room, e.heard_by)]
+
+        summary = []
+        if before is not None:
+            room = ("room", listener.place.room)
+            latest = await self._store.newest(EPISODES, room, limit=2 * ROLLING_EPISODES)
+            summary = [e for e in audible(latest) if e.order < before][:ROLLING_EPISODES]
+        around = {each.turn.episode for each in found.turns[:RECALLED_EPISODES] if each.turn.episode}
+        episodes = await self._store.get_many(EPISODES, around - {e.id for e in summary})
+        return replace(found, summary=summary, episodes=audible(episodes.values()))
 
     async def close(self) -> None:
         await self._tasks.cancel()
 
-    async def _announce(self, turns: Sequence[StoredTurn]) -> None:
-        changed: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    async def _record(self, turns: Sequence[StoredTurn]) -> int:
+        refused = await self.eraser.revoked(turns, or_unwanted=True)
+        turns = [_with_claims(turn) for turn in turns if turn.key not in refused]
+        turns = await self.vectors.attach(turns)
+        earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
+        turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
+        await self._store.write(*map(TURNS.put, turns))
+        await self.eraser.announce((turn.key, turn.shelves) for turn in (*turns, *earlier.values()))
         for turn in turns:
-            for shelf in turn.shelves:
-                changed[shelf][turn.key] = None
-        for shelf, keys in changed.items():
-            await self._changes.append(shelf, list(keys))
+            if turn.key in earlier and earlier[turn.key].text != turn.text:
+                await self.eraser.outdate(earlier[turn.key], turn.text)
+        overtaken = await self.eraser.revoked(turns, or_unwanted=False)
+        await self.eraser.erase([turn for turn in turns if turn.key in overtaken])
+        return len(turns) - len(overtaken)
+
+    async def _search(
+        self, listener: Listener, text: str, limit: int, *, skip: Collection[str], profile: bool
+    ) -> tuple[Recollection, Reach]:
+        reach = await self._reach(listener)
+        vector = await self.vectors.query(text)
+        if not listener.style.lasting:
+            return Recollection(vector=vector), reach
+        query = Query(
+            text=text,
+            vector=vector,
+            now=self._clock.now(),
+            askers=reach.askers,
+            style=listener.style,
+            skip=skip,
+        )
+        async with self._shelves.open(reach.shelves) as indexes:
+            views = []
+            for index in indexes.values():
+                views.append(View(index, index.heard_by(listener.character, reach.closed_rooms)))
+                self._embed_anew_soon(index)
+            search = partial(recollect, views, query, limit, profile=profile)
+            small = sum(map(len, indexes.values())) <= ROWS_RANKED_INLINE
+            return search() if small else await asyncio.to_thread(search), reach
+
+    async def _reach(self, listener: Listener) -> Reach:
+        place = listener.place
+        asker = place.owner or listener.asker
+        accounts = await self.members.accounts_of(asker) if asker else []
+        return Reach.of(
+            listener,
+            askers=[account.id for account in accounts],
+            sharing=[account.id for account in accounts if account.shares],
+            closed=await self.rooms.closed_in(place.community) if place.community else (),
+        )
 
     def _embed_anew_soon(self, index: Index) -> None:
         if index.unembedded and not self._embedding_anew:
@@ -112,14 +151,19 @@ class Memory:
         try:
             while batch := list(islice(pending, BATCH_TURNS)):
                 turns = list((await self._store.get_many(TURNS, batch)).values())
-                turns = await self._vectors.attach(turns)
-                if any(turn.embedder != self._vectors.name for turn in turns):
+                turns = await self.vectors.attach(turns)
+                if any(turn.embedder != self.vectors.name for turn in turns):
                     return
                 for turn in turns:
                     await self._store.amend(TURNS, turn.key, partial(_with_vector_of, turn))
-                await self._announce(turns)
+                await self.eraser.announce((turn.key, turn.shelves) for turn in turns)
         finally:
             self._embedding_anew = False
+
+
+def _with_claims(turn: StoredTurn) -> StoredTurn:
+    """A bot's words, a character's among them, are never a source of facts."""
+    return turn if turn.by_bot or turn.chatter else replace(turn, claims=claims_in(turn.text))
 
 
 def _with_vector_of(embedded: StoredTurn, stored: StoredTurn) -> StoredTurn:

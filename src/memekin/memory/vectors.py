@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
 from memekin.core.models import Embedder, Vectors
+from memekin.memory.search.address import unaddressed
 from memekin.memory.turns import StoredTurn
 
 QUERIES_KEPT = 512
@@ -27,7 +28,8 @@ class Vectorizer:
         self._queries: LRUCache[str, Vectors] = LRUCache(QUERIES_KEPT)
         """A message is a query first and is stored a moment later. It is embedded once."""
 
-    async def query(self, text: str) -> "Vectors | None":
+    async def query(self, text: str, character: str = "") -> "Vectors | None":
+        text = unaddressed(text, [character])
         if (vector := (await self._embed([text])).get(text)) is not None:
             self._queries[text] = vector
         return vector

@@ -1,0 +1,1 @@
+"""The parts of the ranker: reading a query, matching turns, and choosing among them."""

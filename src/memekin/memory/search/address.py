@@ -1,0 +1,24 @@
+"""The words that call a character, which say nothing of what a message is about."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+_GREETING = r"(?:h+e+y+|hi+|hello+|yo+|oi|ok(?:ay)?|so|dear|thanks|gm)"
+_NOT_A_CALL = r"(?:is|was|has|coins?|memes?|price)\b(?!\s+(?:it|my|this|that|there)\b)"
+
+
+def unaddressed(text: str, characters: Iterable[str]) -> str:
+    """The text without a call to one of these characters, by id, at its start or its end."""
+    return _calls(tuple(filter(None, characters))).sub("", text).strip() or text
+
+
+@lru_cache(maxsize=256)
+def _calls(characters: tuple[str, ...]) -> re.Pattern[str]:
+    spellings = (r"[\s_-]?".join(map(re.escape, re.split(r"[_-]", id_))) for id_ in characters)
+    name = "|".join(spellings) or "(?!)"
+    handle = rf"@(?:(?:{name})[a-z0-9_]*|[a-z0-9_]*bot\b)"
+    call = rf"(?:{handle}|(?:{name})(?![a-z0-9'’]))"
+    opening = rf"^(?:{_GREETING}[ ,]+)?{call}(?! {_NOT_A_CALL})[ ,:!，、：！]*"
+    closing = rf"(?:[,，、] ?{call}| {handle})(?=[ .!?。！？]*$)"
+    return re.compile(f"{opening}|{closing}", re.IGNORECASE | re.MULTILINE)
