@@ -1,8 +1,16 @@
 """The narrow interface that both databases offer. It sees only hashes and sealed bytes."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
+
+from memekin.core.errors import MemekinError
+
+SCAN_PAGE_SIZE = 500
+
+
+class Damaged(MemekinError):
+    """The database cannot be read, and trying again will not help."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +60,12 @@ class Query:
     descending: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Page:
+    collection: str
+    documents: Sequence[Document]
+
+
 class Documents(Protocol):
     """Every method raises `StoreUnavailable` when trying again later may work."""
 
@@ -67,7 +81,9 @@ class Documents(Protocol):
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
         """Store a document unless its id is taken, and say whether it was stored."""
 
-    async def swap(self, collection: str, document: Document, expected: bytes) -> bool:
+    async def swap(
+        self, collection: str, document: Document, expected: bytes, *, durable: bool = False
+    ) -> bool:
         """Replace a document if its body is still `expected`, and say whether it was."""
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
@@ -75,6 +91,21 @@ class Documents(Protocol):
 
         Every write survives the end of this process; a `durable` one survives a power cut too.
         """
+
+    async def census(self) -> dict[str, int]:
+        """About how many documents each collection has. Those that have expired may count."""
+
+    def scan(
+        self, first: Sequence[str] = (), last: Sequence[str] = ()
+    ) -> AsyncGenerator[Page, None]:
+        """Every document, while others write. One that exists throughout comes exactly once.
+
+        Each collection is seen at a moment no earlier than those before it: the `first` in their
+        order, the rest, and then the `last`. A snapshot sees them all at the same moment.
+        """
+
+    async def clear(self, collection: str) -> None:
+        """Delete all of a collection. A crash may leave some of it."""
 
     async def sweep(self) -> None:
         """Delete what has expired, and leave nothing deleted on disk where that is possible."""

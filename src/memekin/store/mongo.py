@@ -1,7 +1,7 @@
 """Documents in MongoDB, through only those calls that PyMongo and Motor both have."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, Self
@@ -12,7 +12,16 @@ from pymongo import errors as mongo
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.store.batching import Batcher
-from memekin.store.documents import Delete, Document, Increment, Put, Query, Write
+from memekin.store.documents import (
+    SCAN_PAGE_SIZE,
+    Delete,
+    Document,
+    Increment,
+    Page,
+    Put,
+    Query,
+    Write,
+)
 
 PREFIX = "memekin_"
 """Keeps our collections apart from those of an application whose database we share."""
@@ -84,27 +93,72 @@ class MongoDocuments:
                 return False
         return True
 
-    async def swap(self, collection: str, document: Document, expected: bytes) -> bool:
+    async def swap(
+        self, collection: str, document: Document, expected: bytes, *, durable: bool = False
+    ) -> bool:
         unchanged = {"_id": document.id, "body": expected, **self._live()}
         with self._translated_errors():
-            target = await self._writable(collection)
+            target = await self._writable(collection, durable)
             return bool((await target.replace_one(unchanged, _row(document))).matched_count)
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
         for collection, run in groupby(writes, key=lambda write: write.collection):
             await self._writes.submit((collection, durable), list(run))
 
+    async def census(self) -> dict[str, int]:
+        with self._translated_errors():
+            return {
+                name: await self._database[PREFIX + name].estimated_document_count()
+                for name in await self._collections()
+            }
+
+    async def scan(
+        self, first: Sequence[str] = (), last: Sequence[str] = ()
+    ) -> AsyncGenerator[Page, None]:
+        for collection in first:
+            async for page in self._scan(collection):
+                yield page
+        # Listed only now, as what left the first collections may have gone to a new one.
+        rest = sorted({*await self._collections()} - {*first, *last})
+        for collection in (*rest, *last):
+            async for page in self._scan(collection):
+                yield page
+
+    async def clear(self, collection: str) -> None:
+        with self._translated_errors():
+            await self._database.drop_collection(PREFIX + collection)
+        self._indexed.discard(collection)
+
     async def sweep(self) -> None:
         with self._translated_errors():
-            for name in await self._database.list_collection_names():
-                if name.startswith(PREFIX):
-                    await self._database[name].delete_many({"expires": {"$lte": self._now()}})
+            for name in await self._collections():
+                await self._database[PREFIX + name].delete_many({"expires": {"$lte": self._now()}})
 
     async def close(self) -> None:
         await self._reads.close()
         await self._writes.close()
         if self._own_client:
             await self._own_client.close()
+
+    async def _collections(self) -> list[str]:
+        with self._translated_errors():
+            names = await self._database.list_collection_names()
+        return [name.removeprefix(PREFIX) for name in names if name.startswith(PREFIX)]
+
+    async def _scan(self, collection: str) -> AsyncGenerator[Page, None]:
+        """By id, since a change of rank could carry a document past the reader."""
+        where = self._live()
+        while True:
+            with self._translated_errors():
+                cursor = self._database[PREFIX + collection].find(
+                    where, sort=[("_id", 1)], limit=SCAN_PAGE_SIZE, batch_size=SCAN_PAGE_SIZE + 1
+                )
+                rows = await cursor.to_list(None)
+            if rows:
+                yield Page(collection, [_document(row) for row in rows])
+            if len(rows) < SCAN_PAGE_SIZE:
+                return
+            where["_id"] = {"$gt": rows[-1]["_id"]}
 
     async def _read(self, collection: str, ids: list[str]) -> dict[str, Document]:
         with self._translated_errors():

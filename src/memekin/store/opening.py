@@ -4,37 +4,35 @@ import asyncio
 import importlib
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
-from memekin.store.documents import Document, Documents, Put
-from memekin.store.keys import KEY_FILE, KEY_VARIABLE, find_key, find_or_make_key
+from memekin.store.documents import Documents
+from memekin.store.fence import Fenced
+from memekin.store.header import META, Header, amend_header, read_header
+from memekin.store.keys import KEY_FILE, KEY_VARIABLE, Unwrapped, find_key, find_or_make_key, unwrap
 from memekin.store.migrations import MIGRATIONS, Migration
-from memekin.store.sealing import BrokenSeal, Seal
+from memekin.store.sealing import Seal
 from memekin.store.sqlite import SQLiteDocuments
 from memekin.store.store import Store
 
 SQLITE_FILE = "memekin.db"
-META, HEADER = "meta", "header"
 
 log = logging.getLogger(__name__)
 
 
-class Header(BaseModel):
-    """The one record that is not sealed."""
+@dataclass(frozen=True, slots=True)
+class Unlocked:
+    """A database that is whole, in a known format, and opened by one of the owner's keys."""
 
-    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
-
-    format: int
-    migrations: tuple[str, ...]
-    wrapped_key: bytes
-
-    def document(self) -> Document:
-        return Document(HEADER, self.model_dump_json().encode())
+    documents: Documents
+    header: Header
+    key: Unwrapped
 
 
 async def open_store(
@@ -43,18 +41,42 @@ async def open_store(
     """Open a MongoDB URL, a PyMongo or Motor database, or with None the SQLite file in `home`."""
     documents = await _connect(database, home, clock)
     try:
-        header = await _read_header(documents) or await _begin(documents, home, migrations)
-        if header.format > len(migrations) + 1:
-            raise MemekinError(
-                f"The data in {documents.description} has format {header.format}, and this Memekin "
-                f"reads up to {len(migrations) + 1}. Nothing was changed. Upgrade Memekin."
+        header = await read_header(documents) or await _begin(documents, home, migrations)
+        unlocked = _unlock(documents, header, home, migrations)
+        if unlocked.key.by.old:
+            log.warning(
+                "Only the old key in %s opens %s. Run `memekin rotate-key` to end that.",
+                unlocked.key.by.source,
+                documents.description,
             )
-        store = Store(documents, Seal(_unwrap(header, documents, home)))
+        store = Store(unlocked.documents, Seal(unlocked.key.data_key))
         await _migrate(store, header, migrations)
     except BaseException:
         await documents.close()
         raise
     return store
+
+
+@asynccontextmanager
+async def open_existing(database: object, home: Path, clock: Clock) -> AsyncIterator[Unlocked]:
+    """The database as it stands. Nothing is made and nothing is migrated."""
+    async with connected(database, home, clock) as documents:
+        absent = database is None and not (home / SQLITE_FILE).exists()
+        if absent or (header := await read_header(documents)) is None:
+            raise MemekinError(
+                f"Nothing is stored in {documents.description} yet. If there should be, check "
+                "`database` in the settings, and $MEMEKIN_HOME."
+            )
+        yield _unlock(documents, header, home, MIGRATIONS)
+
+
+@asynccontextmanager
+async def connected(database: object, home: Path, clock: Clock) -> AsyncIterator[Documents]:
+    documents = await _connect(database, home, clock)
+    try:
+        yield documents
+    finally:
+        await documents.close()
 
 
 async def _connect(database: object, home: Path, clock: Clock) -> Documents:
@@ -68,53 +90,56 @@ async def _connect(database: object, home: Path, clock: Clock) -> Documents:
     return MongoDocuments(database, clock)
 
 
-async def _read_header(documents: Documents) -> Header | None:
-    found = await documents.get(META, [HEADER])
-    try:
-        return Header.model_validate_json(found[0].body) if found else None
-    except ValidationError:
-        raise MemekinError(
-            f"The header of {documents.description} cannot be read. Nothing was changed. "
-            "Upgrade Memekin if a later one wrote it, or else restore a backup."
-        ) from None
-
-
 async def _begin(documents: Documents, home: Path, migrations: Sequence[Migration]) -> Header:
     """Make the header of a new database, or take that of a process that was quicker."""
-    key = find_key(home) or await asyncio.to_thread(find_or_make_key, home)
+    key = await asyncio.to_thread(find_or_make_key, home)
     header = Header(
         format=len(migrations) + 1,
         migrations=tuple(migration.name for migration in migrations),
-        wrapped_key=Seal(key.secret).close(secrets.token_bytes(32), HEADER),
+        wrapped_key=key.wrap(secrets.token_bytes(32)),
+        generation=secrets.token_hex(8),
     )
     if await documents.insert(META, header.document(), durable=True):
         log.info("Memory is sealed with the key in %s. Keep a copy of it.", key.source)
-    return await _read_header(documents) or header
+    return await read_header(documents) or header
 
 
-def _unwrap(header: Header, documents: Documents, home: Path) -> bytes:
+def _unlock(
+    documents: Documents, header: Header, home: Path, migrations: Sequence[Migration]
+) -> Unlocked:
+    if header.restoring:
+        raise MemekinError(
+            f"A restore into {documents.description} has not finished, so the data is not whole. "
+            "Wait for it or, if it was interrupted, run `memekin restore FILE` again."
+        )
+    if header.format > len(migrations) + 1:
+        raise MemekinError(
+            f"The data in {documents.description} has format {header.format}, and this Memekin "
+            f"reads up to {len(migrations) + 1}. Nothing was changed. Upgrade Memekin."
+        )
+    if unwrapped := unwrap(header.wrapped_key, home):
+        return Unlocked(Fenced(documents, header.generation), header, unwrapped)
     remedy = (
-        f"Nothing was changed. Put the key that it was made with in {home / KEY_FILE} or in "
-        f"${KEY_VARIABLE}; to start afresh, use another database or $MEMEKIN_HOME."
+        f"Nothing was changed. Put its key (after a rotation, the new one) in {home / KEY_FILE} "
+        f"or in ${KEY_VARIABLE}; to start afresh, use another database or $MEMEKIN_HOME."
     )
-    key = find_key(home)
-    if key is None:
-        raise MemekinError(f"The key to {documents.description} is missing. {remedy}")
-    try:
-        return Seal(key.secret).open(header.wrapped_key, HEADER)
-    except BrokenSeal:
+    if key := find_key(home):
         raise MemekinError(
             f"The key in {key.source} is the wrong one for {documents.description}. {remedy}"
-        ) from None
+        )
+    raise MemekinError(f"The key to {documents.description} is missing. {remedy}")
 
 
 async def _migrate(store: Store, header: Header, migrations: Sequence[Migration]) -> None:
-    for migration in migrations[header.format - 1 :]:
-        log.info("Bringing the data up to format %d: %s", header.format + 1, migration.name)
+    for number in range(header.format, len(migrations) + 1):
+        migration = migrations[number - 1]
+        log.info("Bringing the data up to format %d: %s", number + 1, migration.name)
         await migration.apply(store)
-        header = Header(
-            format=header.format + 1,
-            migrations=(*header.migrations, migration.name),
-            wrapped_key=header.wrapped_key,
-        )
-        await store.documents.write([Put(META, header.document())], durable=True)
+        step = partial(_migrated, number, migration.name)
+        await amend_header(store.documents, header.generation, step)
+
+
+def _migrated(number: int, name: str, header: Header) -> Header:
+    if header.format != number:  # another process was quicker
+        return header
+    return header.changed(format=number + 1, migrations=(*header.migrations, name))

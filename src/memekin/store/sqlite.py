@@ -3,19 +3,31 @@
 import asyncio
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
 from memekin.core.clock import Clock
-from memekin.core.errors import MemekinError, StoreUnavailable
-from memekin.store.documents import Delete, Document, Increment, Put, Query, Write
+from memekin.core.errors import StoreUnavailable
+from memekin.store.documents import (
+    SCAN_PAGE_SIZE,
+    Damaged,
+    Delete,
+    Document,
+    Increment,
+    Page,
+    Put,
+    Query,
+    Write,
+)
 
 T = TypeVar("T")
 
 BUSY_TIMEOUT_SECONDS = 10
-SWEEP_BATCH = 500
+CHECKPOINT_WAIT_SECONDS = 1
+DELETE_BATCH = 500
 
 _TAG = """INSERT OR IGNORE INTO tags
     SELECT DISTINCT new.collection, value, new.rank, new.id FROM json_each(new.tags);"""
@@ -89,21 +101,45 @@ class SQLiteDocuments:
         row = _row(collection, document) | {"now": self._now()}
         return await self._commit([(sql, row)], durable) > 0
 
-    async def swap(self, collection: str, document: Document, expected: bytes) -> bool:
+    async def swap(
+        self, collection: str, document: Document, expected: bytes, *, durable: bool = False
+    ) -> bool:
         sql = f"""UPDATE documents AS d SET {_VALUES}
             WHERE collection = :collection AND id = :id AND body = :expected AND {_LIVE}"""
         row = _row(collection, document) | {"expected": expected, "now": self._now()}
-        return await self._commit([(sql, row)]) > 0
+        return await self._commit([(sql, row)], durable) > 0
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
         await self._commit([_statement(write) for write in writes], durable)
 
+    async def census(self) -> dict[str, int]:
+        sql = "SELECT collection, count(*) FROM documents GROUP BY collection"
+        return await self._run(lambda db: dict(db.execute(sql)))
+
+    async def scan(
+        self, first: Sequence[str] = (), last: Sequence[str] = ()
+    ) -> AsyncGenerator[Page, None]:
+        """A snapshot: one statement, on a connection of its own."""
+        sql = f"""{_SELECT}, d.collection FROM documents d WHERE {_LIVE}
+            ORDER BY d.collection, d.rank, d.id"""
+        reader = await self._run(lambda _: self._open())
+        try:
+            cursor = await self._run(lambda _: reader.execute(sql, {"now": self._now()}))
+            try:
+                while rows := await self._run(lambda _: cursor.fetchmany(SCAN_PAGE_SIZE)):
+                    for collection, run in groupby(rows, key=lambda row: row[-1]):
+                        yield Page(collection, [_document(*row[:-1]) for row in run])
+            finally:
+                await self._run(lambda _: cursor.close())
+        finally:
+            await self._run(lambda _: reader.close())
+
+    async def clear(self, collection: str) -> None:
+        await self._delete("collection = :collection", collection=collection)
+
     async def sweep(self) -> None:
-        sql = f"""DELETE FROM documents WHERE rowid IN
-            (SELECT rowid FROM documents WHERE expires <= :now LIMIT {SWEEP_BATCH})"""
-        while await self._commit([(sql, {"now": self._now()})]):
-            pass
-        await self._run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+        await self._delete("expires <= :now", now=self._now())
+        await self._run(_truncate_log)
 
     async def close(self) -> None:
         if self._connection:
@@ -116,10 +152,14 @@ class SQLiteDocuments:
     async def _select(self, sql: str, **values: object) -> list[Document]:
         values["now"] = self._now()
         rows = await self._run(lambda db: db.execute(sql, values).fetchall())
-        return [
-            Document(id_, body, rank, tuple(json.loads(tags)), expires, count)
-            for id_, body, rank, tags, expires, count in rows
-        ]
+        return [_document(*row) for row in rows]
+
+    async def _delete(self, where: str, **values: object) -> None:
+        """In batches, so that other writers get their turn."""
+        sql = f"""DELETE FROM documents WHERE rowid IN
+            (SELECT rowid FROM documents WHERE {where} LIMIT {DELETE_BATCH})"""
+        while await self._commit([(sql, values)]):
+            pass
 
     async def _commit(
         self, statements: Sequence[tuple[str, dict[str, Any]]], durable: bool = False
@@ -144,16 +184,16 @@ class SQLiteDocuments:
                 "Check the disk's free space and the folder's permissions."
             ) from error
         except sqlite3.DatabaseError as error:
-            raise MemekinError(
+            raise Damaged(
                 f"The database {self._path} is damaged: {error}. "
-                "Put a backup in its place, or move it away to start afresh."
+                "Run `memekin restore FILE --replace`, or move it away to start afresh."
             ) from error
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
             if not self._path.exists():
                 self._path.touch(mode=0o600)
-            db = sqlite3.connect(self._path, timeout=BUSY_TIMEOUT_SECONDS, isolation_level=None)
+            db = self._open()
             try:
                 db.execute("PRAGMA journal_mode = WAL")
                 db.execute("PRAGMA secure_delete = ON")
@@ -163,6 +203,24 @@ class SQLiteDocuments:
                 raise
             self._connection = db
         return self._connection
+
+    def _open(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._path, timeout=BUSY_TIMEOUT_SECONDS, isolation_level=None)
+
+
+def _truncate_log(db: sqlite3.Connection) -> None:
+    """Writers wait while this waits for readers, so a backup puts it off until the next sweep."""
+    db.execute(f"PRAGMA busy_timeout = {CHECKPOINT_WAIT_SECONDS * 1000}")
+    try:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1000}")
+
+
+def _document(
+    id_: str, body: bytes, rank: int, tags: str, expires: float | None, count: int
+) -> Document:
+    return Document(id_, body, rank, tuple(json.loads(tags)), expires, count)
 
 
 def _statement(write: Write) -> tuple[str, dict[str, Any]]:
