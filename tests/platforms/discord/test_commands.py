@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
-from memekin.core.errors import SendRefused
-from memekin.core.messages import Addressing, Persona, Visibility
+from memekin.core.errors import RetryLater, SendRefused
+from memekin.core.messages import Addressing, Attachment, Persona, Visibility
 from memekin.core.platform import CommandSpec
 from memekin.platforms.discord import backlog
 from memekin.testing.discord import Permission
@@ -122,3 +124,58 @@ async def test_a_character_is_completed_from_the_cast(server, account, bot, ana,
 
     assert (some.choices, none.choices, len(all_.choices)) == (["doge", "fine"], [], 25)
     assert not host.messages
+
+
+async def test_a_long_menu_registers_and_arguments_arrive_whole(
+    server, solo, heard, bot, ana, general
+):
+    host = RecordingHost()
+    host.commands = (
+        *(CommandSpec(f"plain{n}", "No argument") for n in range(12)),
+        CommandSpec("forget", "Forget something", "text"),
+        CommandSpec("share", "Share your DMs", "on|off"),
+    )
+    async with listening(solo, host):
+        uses = [("forget", "my 🐕 is  called Rex"), ("forget", None), ("share", "on")]
+        for name, argument in uses:
+            await heard(host, server.command(general, ana, bot, name, argument))
+        typed = await heard(host, server.say(general, ana, "/forget all"))
+
+    assert len(bot.commands) == 14
+    assert [(message.text, message.discreet) for message in host.messages] == [
+        *((text, True) for text in ("/forget my 🐕 is  called Rex", "/forget", "/share on")),
+        (typed.text, False),
+    ]
+    assert "/forget from the slash menu" in solo.private_way("forget")
+
+
+async def test_a_file_goes_with_a_private_answer(
+    server, shared, shared_host, heard, answer, bot, ana, general
+):
+    file = Attachment("memories.json", bytes(range(256)) * 2**15)
+    asked = server.command(general, ana, bot, "help"), server.say(server.dm(ana, bot), ana, "hi")
+    for posted in asked:
+        await shared.send(replace(answer(await heard(shared_host, posted), "Ana's 🐕"), file=file))
+
+    assert [(s.text, s.file == file, s.private) for s in server.sent] == [
+        ("Ana's 🐕", True, True)
+    ] * 2
+
+
+async def test_a_file_is_sent_once_however_often_it_is_tried(
+    server, solo, host, heard, answer, bot, ana
+):
+    asked = await heard(host, server.say(server.dm(ana, bot), ana, "/export"))
+    part = replace(answer(asked), file=Attachment("memories.json", b"{}"))
+    server.fail_next_send(500)
+    with pytest.raises(RetryLater):
+        await solo.send(part)
+
+    assert await solo.send(part) == await solo.send(part)
+    assert [sent.file for sent in server.sent] == [part.file]
+
+
+async def test_a_file_that_is_too_large_is_refused(server, solo, host, heard, answer, bot, ana):
+    asked = await heard(host, server.command(server.dm(ana, bot), ana, bot, "help"))
+    with pytest.raises(SendRefused, match="too large"):
+        await solo.send(replace(answer(asked), file=Attachment("big", bytes(10 * 2**20 + 1))))

@@ -2,11 +2,13 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
+from memekin.core.messages import Attachment
 from memekin.core.platform import Bookmark
 from memekin.platforms.discord import avatars, backlog
 from tests.support.host import listening
@@ -37,7 +39,9 @@ def check(spec, request):
     assert request.query.keys() <= parameters.keys()
     if request.body is None:
         return
-    schema = operation["requestBody"]["content"]["application/json"]["schema"]
+    forms = operation["requestBody"]["content"]
+    assert request.file is None or "multipart/form-data" in forms
+    schema = forms["application/json"]["schema"]
     if request.route.startswith("/webhooks"):
         # The other choice, an edit, has no name or avatar and would let any value for them pass.
         schema = {"$ref": "#/components/schemas/IncomingWebhookRequestPartial"}
@@ -58,7 +62,10 @@ async def test_every_kind_of_request_is_valid(
             await platform.show_typing(message.room)
             for persona in (None, doge, stonks):
                 await platform.send(answer(message, "wow", persona, crowded=True))
-        await platform.send(answer(await heard(host, server.command(general, ana, bot, "help"))))
+        command = await heard(host, server.command(general, ana, bot, "help"))
+        await platform.send(answer(command))
+        for asking in (command, await heard(host, server.say(server.dm(ana, bot), ana, "/export"))):
+            await platform.send(replace(answer(asking), file=Attachment("memories.json", b"{}")))
         monkeypatch.setattr(backlog, "MAX_WAITING", 0)
         asked = [
             server.command(general, ana, bot, "help"),

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import io
+import json
 import logging
 from collections.abc import Callable
 from datetime import timedelta
@@ -13,11 +15,13 @@ from discord.http import Route
 
 from memekin.core.clock import Clock
 from memekin.core.errors import RetryLater, SendUncertain
+from memekin.core.messages import Attachment
 from memekin.core.settings import AccountSettings
 from memekin.platforms.discord.errors import refusal, unreachable
 from memekin.platforms.discord.ids import Hook, account_id
 
 REQUEST_SECONDS = 15.0
+UPLOAD_SECONDS = 120.0
 
 _PROXY_TIMEOUTS = (504, 524)
 _SLOW_DOWN = "Discord asked this bot to slow down"
@@ -98,13 +102,22 @@ class Api(discord.Client):
         route = Route(method, path, metadata=None, **ids)
         return await (self._request(route) if body is None else self._request(route, json=body))
 
-    async def execute(self, hook: Hook, body: Json, thread: int | None = None) -> Json:
+    async def post(self, channel: int, body: Json, file: Attachment | None = None) -> Json:
+        """Post as the bot, and return the message."""
+        await self.open()
+        route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
+        message: Json = await self._request(route, **_payload(body, file))
+        return message
+
+    async def execute(
+        self, hook: Hook, body: Json, thread: int | None = None, file: Attachment | None = None
+    ) -> Json:
         """Post through a webhook, and return the message."""
         await self.open()
         path = "/webhooks/{webhook_id}/{webhook_token}"
         route = Route("POST", path, webhook_id=hook.id, webhook_token=hook.token)
         query = {"wait": "true"} | ({"thread_id": str(thread)} if thread else {})
-        message: Json = await self._request(route, json=body, params=query)
+        message: Json = await self._request(route, params=query, **_payload(body, file))
         return message
 
     async def _request(self, route: Route, **options: Any) -> Any:
@@ -123,7 +136,9 @@ class Api(discord.Client):
     async def _try_once(self, route: Route, **options: Any) -> Any:
         # The limit is on the wire alone: the library may wait for a flood limit after a message
         # has gone out, and to give up then would send the message twice.
-        timeout = aiohttp.ClientTimeout(total=REQUEST_SECONDS)
+        timeout = aiohttp.ClientTimeout(
+            total=UPLOAD_SECONDS if "form" in options else REQUEST_SECONDS
+        )
         try:
             return await self._library_request(route, timeout=timeout, **options)
         except discord.RateLimited as error:
@@ -164,6 +179,15 @@ class Api(discord.Client):
         """On macOS and Windows the library also retries when a connection is reset."""
         if isinstance(trace.exception, aiohttp.ClientOSError):
             raise unreachable(trace.exception) from None
+
+
+def _payload(body: Json, file: Attachment | None) -> Json:
+    """A message as the options of the library's `request`."""
+    if file is None:
+        return {"json": body}
+    listed = body | {"attachments": [{"id": "0", "filename": file.name}]}
+    upload = {"name": "files[0]", "value": io.BytesIO(file.data), "filename": file.name}
+    return {"form": [{"name": "payload_json", "value": json.dumps(listed)}, upload]}
 
 
 def _quieten_library() -> None:

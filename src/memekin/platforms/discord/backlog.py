@@ -5,12 +5,14 @@ import logging
 from collections import deque
 from dataclasses import dataclass
 
-from memekin.core.messages import Message, Room
+from memekin.core.messages import Action, Message, Room
 from memekin.platforms.discord.rooms import no_wider_than
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 1000
+MAX_CHANGES = 20_000
+"""Edits and deletions cannot be fetched again, so they have a larger allowance of their own."""
 MAX_GAPS = 10_000
 BATCH = 100
 
@@ -46,11 +48,19 @@ class CatchUp:
 
 
 @dataclass(frozen=True, slots=True)
+class Membership:
+    """The bot has joined or left this server."""
+
+    community: str
+    present: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Ready:
     """Nothing is missing up to here."""
 
 
-Step = list[Message] | Pending | Gap | Recheck | CatchUp | Ready
+Step = list[Message] | Pending | Gap | Recheck | CatchUp | Membership | Ready
 
 
 class Backlog:
@@ -61,6 +71,7 @@ class Backlog:
         self._current: Step | None = None
         self._gaps: dict[str, Gap] = {}
         self._waiting = 0
+        self._changes = 0
         self._added = asyncio.Event()
 
     def has_room_for(self, room: Room) -> bool:
@@ -68,16 +79,19 @@ class Backlog:
 
     def add(self, step: Step) -> None:
         self._steps.append(step)
-        self._waiting += _messages_in(step)
+        self._count(step, +1)
         self._added.set()
 
     def add_message(self, message: Message) -> None:
+        is_change = message.action is not Action.SAID
         last = self._steps[-1] if self._steps else None
-        if not self.has_room_for(message.room):
+        if is_change and self._changes >= MAX_CHANGES:
+            log.warning("Dropped an edit or a deletion in %s: too many wait", message.room.id)
+        elif not is_change and not self.has_room_for(message.room):
             self._widen_gap(message.room, int(message.ref))
         elif isinstance(last, list) and len(last) < BATCH:
             last.append(message)
-            self._waiting += 1
+            self._count([message], +1)
         else:
             self.add([message])
 
@@ -96,7 +110,7 @@ class Backlog:
             if isinstance(step, Gap) and step.room.id == room.id:
                 return step.first
             for message in step if isinstance(step, list) else ():
-                if message.room.id == room.id:
+                if message.room.id == room.id and message.action is Action.SAID:
                     return int(message.ref)
         return None
 
@@ -112,8 +126,16 @@ class Backlog:
         return self._current
 
     def done(self) -> None:
-        self._waiting -= _messages_in(self._current)
+        self._count(self._current, -1)
         self._current = None
+
+    def _count(self, step: Step | None, sign: int) -> None:
+        if isinstance(step, Pending):
+            self._waiting += sign
+        elif isinstance(step, list):
+            said = sum(message.action is Action.SAID for message in step)
+            self._waiting += sign * said
+            self._changes += sign * (len(step) - said)
 
     def _widen_gap(self, room: Room, message_id: int) -> None:
         if gap := self._gaps.get(room.id):
@@ -123,7 +145,3 @@ class Backlog:
             self.add(gap)
         else:
             log.warning("Dropped a message in %s: %d rooms wait for the store", room.id, MAX_GAPS)
-
-
-def _messages_in(step: Step | None) -> int:
-    return len(step) if isinstance(step, list) else int(isinstance(step, Pending))

@@ -4,11 +4,20 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from typing import NoReturn
 
-from memekin.core.messages import Visibility
+from memekin.core.messages import Message, Visibility
 from memekin.core.platform import Bookmark, Host
 from memekin.core.tasks import together
 from memekin.platforms.discord.api import Api
-from memekin.platforms.discord.backlog import Backlog, CatchUp, Gap, Pending, Ready, Recheck, Step
+from memekin.platforms.discord.backlog import (
+    Backlog,
+    CatchUp,
+    Gap,
+    Membership,
+    Pending,
+    Ready,
+    Recheck,
+    Step,
+)
 from memekin.platforms.discord.history import History
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.rooms import Rooms
@@ -39,20 +48,29 @@ class Courier:
             case list():
                 await host.accept(step)
             case Pending(outcome):
-                await asyncio.wait([outcome])
-                if not outcome.cancelled() and (message := outcome.result()):
-                    await host.accept([message])
+                await _accept_when_done(outcome, host)
             case Gap(room, first, last):
                 async for messages in self._history.between(room, first - 1, last + 1):
                     await host.accept(messages)
             case Recheck(communities):
                 await self._recheck(communities, host)
+            case Membership(community, present):
+                await host.membership_changed(community, present=present)
             case CatchUp(community):
                 await self._catch_up(community, host)
             case Ready() if not self._backlog.has_later_ready():
                 host.ready()
 
+    async def _compare_servers(self, host: Host) -> None:
+        """Report joins and removals that no event told of. A server in an outage is listed too."""
+        believed = set(await host.communities())
+        actual = {namespaced(guild.id) for guild in self._api.guilds}
+        for community in sorted(believed ^ actual):
+            await host.membership_changed(community, present=community in actual)
+
     async def _catch_up(self, only: str | None, host: Host) -> None:
+        if only is None:
+            await self._compare_servers(host)
         # A server that is down gets a catch-up of its own when it returns.
         down = {namespaced(guild.id) for guild in self._api.guilds if guild.unavailable}
         bookmarks = [mark for mark in await host.bookmarks() if only in (None, mark.room.community)]
@@ -81,3 +99,9 @@ class Courier:
             for room in await self._rooms.changed(await host.known_rooms(community)):
                 if room.visibility is Visibility.PRIVATE or not closing_only:
                     await host.room_changed(room)
+
+
+async def _accept_when_done(outcome: asyncio.Task[Message | None], host: Host) -> None:
+    await asyncio.wait([outcome])
+    if not outcome.cancelled() and (message := outcome.result()):
+        await host.accept([message])

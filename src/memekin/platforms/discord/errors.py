@@ -23,6 +23,7 @@ _CAUSES = {
     10003: "the channel no longer exists",
     30007: "the channel has 15 webhooks, the most allowed; delete one in its settings",
     30058: "the server has 1000 webhooks, the most allowed; delete one in its settings",
+    40005: "the file is too large",
     50001: "the bot cannot see the channel; give it View Channel there",
     50007: "this person takes no DMs from the bot",
     50013: "the bot lacks a permission there; `memekin doctor` lists those that it needs",

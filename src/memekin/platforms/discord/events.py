@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import discord
 
+from memekin.core.clock import Clock
 from memekin.core.errors import NeedsOwner
-from memekin.core.messages import Message
+from memekin.core.messages import Message, Room
 from memekin.core.tasks import Tasks
 from memekin.platforms.discord.api import Api
-from memekin.platforms.discord.backlog import Backlog, CatchUp, Pending, Ready
+from memekin.platforms.discord.backlog import Backlog, CatchUp, Membership, Pending, Ready
 from memekin.platforms.discord.commands import Commands
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.rooms import Rooms
@@ -40,6 +41,7 @@ class Events:
         webhooks: Webhooks,
         backlog: Backlog,
         background: Tasks,
+        clock: Clock,
     ) -> None:
         self._api = api
         self._rooms = rooms
@@ -48,6 +50,9 @@ class Events:
         self._webhooks = webhooks
         self._backlog = backlog
         self._background = background
+        self._clock = clock
+        self._servers: set[int] = set()
+        """The servers that the bot is in."""
         self._awaited: set[int] = set()
         """The servers that a new session has named, but not yet described."""
         self._down: set[int] = set()
@@ -64,13 +69,16 @@ class Events:
             "guild_available": self._server_arrived,
             "guild_join": self._server_arrived,
             "guild_unavailable": lambda guild: self._down.add(guild.id),
-            "guild_remove": lambda guild: self._recheck(guild.id),
+            "guild_remove": self._server_left,
             "guild_update": lambda _, guild: self._recheck(guild.id),
             **dict.fromkeys(_AUDIENCE_EVENTS, lambda part, *_: self._recheck(part.guild.id)),
             "thread_update": self._thread_updated,
             "raw_thread_delete": self._thread_deleted,
             "webhooks_update": lambda channel: self._webhooks.forget(namespaced(channel.guild.id)),
             "message": self._message,
+            "raw_message_edit": lambda event: self._edit(event.message),
+            "raw_message_delete": lambda event: self._deletions(event, [event.message_id]),
+            "raw_bulk_message_delete": lambda event: self._deletions(event, event.message_ids),
             "interaction": self._interaction,
         }
 
@@ -79,7 +87,8 @@ class Events:
         self._webhooks.forget()
         self._backlog.add(CatchUp())
         self._down.clear()
-        self._awaited = {guild.id for guild in self._api.guilds}
+        self._servers = {guild.id for guild in self._api.guilds}
+        self._awaited = set(self._servers)
         self.online.clear()
         self._session_resumed()
 
@@ -90,6 +99,10 @@ class Events:
 
     def _server_arrived(self, guild: discord.Guild) -> None:
         self._down.discard(guild.id)
+        # Early in a session the library calls a join a return, and may tell of it after a removal.
+        if guild.id not in self._servers and self._api.get_guild(guild.id):
+            self._servers.add(guild.id)
+            self._backlog.add(Membership(namespaced(guild.id), present=True))
         # The library says `ready` only after two quiet seconds; counting servers saves those.
         if guild.id not in self._awaited:
             self._backlog.add(CatchUp(namespaced(guild.id)))
@@ -97,6 +110,11 @@ class Events:
             self._awaited.remove(guild.id)
         else:
             self._stop_awaiting()
+
+    def _server_left(self, guild: discord.Guild) -> None:
+        self._recheck(guild.id)
+        self._servers.discard(guild.id)
+        self._backlog.add(Membership(namespaced(guild.id), present=False))
 
     def _stop_awaiting(self) -> None:
         if self._awaited:
@@ -117,14 +135,31 @@ class Events:
         self._recheck(event.guild_id)
 
     def _message(self, raw: discord.Message) -> None:
+        if message := self._translator.message(raw, self._room_of(raw)):
+            self._queue(message)
+
+    def _edit(self, raw: discord.Message) -> None:
+        if message := self._translator.edit(raw, self._room_of(raw)):
+            self._queue(message)
+
+    def _deletions(
+        self,
+        event: discord.RawMessageDeleteEvent | discord.RawBulkMessageDeleteEvent,
+        message_ids: Iterable[int],
+    ) -> None:
+        room, now = self._rooms.describe(event.guild_id, event.channel_id), self._clock.now()
+        for message_id in sorted(message_ids):
+            self._backlog.add_message(self._translator.deletion(message_id, room, now))
+
+    def _room_of(self, raw: discord.Message) -> Room:
         if raw.guild and raw.guild.id in self._down:
             # Early in a session, the library tells of a server's return only after its messages.
             self._server_arrived(raw.guild)
         guild_id = raw.guild.id if raw.guild else getattr(raw.channel, "guild_id", None)
-        room = self._rooms.describe(guild_id, raw.channel.id)
-        if (message := self._translator.message(raw, room)) is None:
-            return
-        if self._rooms.is_cached(room) or not self._backlog.has_room_for(room):
+        return self._rooms.describe(guild_id, raw.channel.id)
+
+    def _queue(self, message: Message) -> None:
+        if self._rooms.is_cached(message.room) or not self._backlog.has_room_for(message.room):
             self._backlog.add_message(message)
         else:
             self._backlog.add(Pending(self._background.start(self._placed(message))))

@@ -51,7 +51,9 @@ class DiscordPlatform:
         history = History(api, rooms, translator, clock)
         avatars = Avatars(api, background, clock)
         self._commands = Commands(api, self.cast, clock)
-        self._events = Events(api, rooms, translator, self._commands, webhooks, backlog, background)
+        self._events = Events(
+            api, rooms, translator, self._commands, webhooks, backlog, background, clock
+        )
         self._gateway = Gateway(api, clock)
         self._courier = Courier(api, rooms, history, backlog, self._events.online)
         self._sender = Sender(api, rooms, webhooks, avatars, is_shared=self._is_shared)

@@ -1,7 +1,7 @@
 """Sending a part in the best way that its room allows."""
 
 from memekin.core.errors import SendRefused
-from memekin.core.messages import Part, Persona
+from memekin.core.messages import Attachment, Part, Persona
 from memekin.platforms.discord import markup
 from memekin.platforms.discord.api import Api, Json
 from memekin.platforms.discord.avatars import Avatars
@@ -12,8 +12,6 @@ from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.webhooks import Webhooks
 
 MAX_CHARACTERS = 2000
-
-_MESSAGES = "/channels/{channel_id}/messages"
 
 
 class Sender:
@@ -35,21 +33,23 @@ class Sender:
         persona = part.persona if self._is_shared else None
         labelled = markup.with_speaker(persona.name, part.text) if persona else part.text
         if part.answers and (hook := Hook.in_ref(part.answers.ref)):
-            message = await self._follow_up(hook, labelled)
+            message = await self._follow_up(hook, labelled, part.file)
         else:
             as_character = await self._as_character(part, persona) if persona else None
             message = as_character or await self._as_bot(part, labelled)
         return namespaced(message["id"])
 
-    async def _follow_up(self, hook: Hook, text: str) -> Json:
+    async def _follow_up(self, hook: Hook, text: str, file: Attachment | None) -> Json:
         try:
-            return await self._api.execute(hook, _body(text) | {"flags": EPHEMERAL})
+            return await self._api.execute(hook, _body(text) | {"flags": EPHEMERAL}, file=file)
         except Refused as error:
             if error.code in (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN):
                 raise SendRefused("Discord no longer takes answers to this command") from None
             raise
 
     async def _as_character(self, part: Part, persona: Persona) -> Json | None:
+        if part.file:
+            return None
         # Without the intent, a reply to a webhook's message would reach the bot blank.
         if not self._api.reads_content or not self._rooms.allows_webhook(part.room):
             return None
@@ -66,16 +66,13 @@ class Sender:
         body = _body(text) | {"nonce": part.nonce, "enforce_nonce": True}
         if part.answers and part.answers.ref:
             reference = {"message_id": part.answers.ref, "fail_if_not_exists": False}
+            reply = {"message_reference": reference}
             try:
-                return await self._post(channel, body | {"message_reference": reference})
+                return await self._api.post(channel, body | reply, part.file)
             except Refused as error:
                 if error.code != Code.REPLY_NEEDS_HISTORY:
                     raise
-        return await self._post(channel, body)
-
-    async def _post(self, channel: int, body: Json) -> Json:
-        message: Json = await self._api.call("POST", _MESSAGES, body, channel_id=channel)
-        return message
+        return await self._api.post(channel, body, part.file)
 
 
 def _body(text: str) -> Json:

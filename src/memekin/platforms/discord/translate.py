@@ -1,10 +1,11 @@
 """Discord's messages as Memekin's."""
 
 import re
+from datetime import datetime
 
 import discord
 
-from memekin.core.messages import Addressing, Message, Person, Quote, Room, Visibility
+from memekin.core.messages import Action, Addressing, Message, Person, Quote, Room, Visibility
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.markup import without_addressee
@@ -50,6 +51,35 @@ class Translator:
             addressing=addressing,
             ref=str(raw.id),
             quote=quote,
+        )
+
+    def edit(self, raw: discord.Message, room: Room) -> Message | None:
+        """None for what was never edited: a pin or a link's preview also updates a message."""
+        author = self._author(raw)
+        if raw.edited_at is None or raw.type not in _SPOKEN or author.id == self._api.account:
+            return None
+        addressing = self._addressing(raw, room, self._quote(raw))
+        is_wordless = addressing is Addressing.NONE and not raw.content.strip()
+        return Message(
+            id=namespaced(raw.id),
+            account=self._api.account,
+            room=room,
+            author=author,
+            text="" if is_wordless else self._text(raw),
+            at=raw.edited_at,
+            addressing=addressing,
+            action=Action.EDITED,
+        )
+
+    def deletion(self, message_id: int, room: Room, at: datetime) -> Message:
+        return Message(
+            id=namespaced(message_id),
+            account=self._api.account,
+            room=room,
+            author=Person("", ""),
+            text="",
+            at=at,
+            action=Action.DELETED,
         )
 
     def _author(self, raw: discord.Message) -> Person:
