@@ -114,7 +114,7 @@ async def test_an_unreadable_update_blocks_no_other(server, bot, ana, group, hea
 
 async def test_other_kinds_of_update_are_passed_over(server, bot, ana, group, heard):
     post = server.say(group, ana, "hi")
-    server.push(bot, edited_message=post.as_json(bot))
+    server.push(bot, channel_post=post.as_json(bot))
     server.push(bot, not_invented_yet={})
     server.push(bot, message=None)
     assert [message.text for message in await heard(bot)] == ["hi"]

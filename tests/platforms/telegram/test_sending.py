@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain
-from memekin.core.messages import Part, Persona
+from memekin.core.messages import Attachment, Part, Persona
 from memekin.platforms.telegram.outgoing import written
-from memekin.testing.telegram import TelegramServer
+from memekin.testing.telegram import TelegramServer, api
 from memekin.testing.telegram.text import checked_text_fields
 from tests.support.host import RecordingHost, listening
 
@@ -157,7 +157,7 @@ async def test_a_send_follows_an_upgraded_group(server, bot, ana, platform, answ
 async def test_blocked_or_kicked_is_a_refusal(server, bot, ana, group, platform, answer):
     for room, cause in [(server.dm(ana, bot), "blocked"), (group, "kicked")]:
         part = await answer(room)
-        server.bar(bot, room)
+        server.remove_bot(bot, room)
         with pytest.raises(SendRefused, match=cause):
             await platform.send(part)
         with pytest.raises(SendRefused, match=cause):
@@ -258,3 +258,57 @@ async def test_a_flood_gets_through_after_the_wait_that_is_named(connect):
             await asyncio.sleep(refused.after)
             await platform.send(part)
         assert len(server.sent) == 4
+
+
+@pytest.mark.parametrize("has_listened", [True, False])
+async def test_the_way_to_the_dm_arrives_as_a_plain_link(
+    server, group, platform, answer, has_listened
+):
+    if has_listened:
+        async with listening(platform):
+            pass
+    await platform.send(await answer(group, platform.private_way("memory"), None))
+
+    [sent] = server.sent
+    assert sent.text.endswith(" https://t.me/doge_bot?start=memory")
+    assert entity_types(sent.content) == []
+    assert not sent.private
+
+
+async def test_a_file_is_a_document_with_the_text_as_its_caption(
+    server, bot, ana, platform, answer
+):
+    file = Attachment("memories 李.json", bytes(range(256)) * 2**15)
+    topic = server.add_topic(server.dm(ana, bot), "plans")
+    sent_id = await platform.send(replace(await answer(topic, "🐕 @ana_b", None), file=file))
+
+    [sent] = server.sent
+    assert (sent.room, sent.text, sent.file == file, sent.private) == (
+        topic,
+        "🐕 @ana_b",
+        True,
+        True,
+    )
+    assert sent.content["caption_entities"] == [{"type": "code", "offset": 3, "length": 6}]
+    assert sent_id.endswith(f"/{sent.ids[bot]}")
+
+
+@pytest.mark.parametrize(
+    ("caption", "size", "cause"),
+    [("a" * 1025, 1, "caption is too long"), ("a", 0, "non-empty"), ("a", 1001, "too large")],
+    ids=["caption", "empty", "large"],
+)
+async def test_a_file_past_the_limits_is_refused(
+    group, platform, answer, monkeypatch, caption, size, cause
+):
+    part = replace(await answer(group, caption), file=Attachment("a.json", bytes(size)))
+    monkeypatch.setattr(api, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(SendRefused, match=cause):
+        await platform.send(part)
+
+
+async def test_a_server_without_documents_costs_only_the_file(server, group, platform, answer):
+    part = replace(await answer(group), file=Attachment("a.json", b"{}"))
+    server.fail_next_send(404)
+    with pytest.raises(SendRefused, match="does not take files"):
+        await platform.send(part)

@@ -1,9 +1,10 @@
 """Both ends of the wire, against Telegram's published Bot API."""
 
-from memekin.core.messages import Part, Persona
+from memekin.core.messages import Attachment, Part, Persona
 from tests.support.host import eventually, listening
 
 SCALARS = {"Integer": (int,), "String": (str,), "Boolean": (bool,), "Float": (int, float)}
+SCALARS |= {"InputFile": (Attachment,)}
 
 
 def faults_in_value(spec, value, types, path):
@@ -55,10 +56,15 @@ async def test_every_request_and_answer_is_as_specified(spec, server, bot, ana, 
     for room in rooms:
         server.say(room, ana, "🐕 @doge_bot hi", server.command(room, ana, bot, "talk", "doge"))
     server.upgrade(basic)
+    server.edit(server.say(dm, ana, "hi"), "hi @doge_bot")
+    server.remove_bot(bot, group)
+    server.readd_bot(bot, group)
+    file = Attachment("memories.json", b"{}")
     async with listening(platform) as host:
         for message in host.messages:
             await platform.show_typing(message.room)
             await platform.send(Part("n", message.room, "hi @ana_b", doge, answers=message))
+            await platform.send(Part("n", message.room, "@ana_b", answers=message, file=file))
         await platform.diagnose()
         await eventually(lambda: bot.commands)
 
@@ -71,8 +77,9 @@ async def test_every_request_and_answer_is_as_specified(spec, server, bot, ana, 
         if "parameters" in answer:
             faults += faults_in_value(spec, answer["parameters"], ["ResponseParameters"], "error")
     assert faults == []
-    assert len(server.sent) == 2 * len(rooms)
+    assert len(server.sent) == 2 * len(host.messages) == 4 * (len(rooms) + 1)
+    assert len(host.memberships) == 2
     assert {request.method for request in server.requests} == {
         *("getMe", "deleteWebhook", "getUpdates", "setMyCommands"),
-        *("sendChatAction", "sendMessage", "getWebhookInfo"),
+        *("sendChatAction", "sendMessage", "sendDocument", "getWebhookInfo"),
     }

@@ -73,14 +73,19 @@ class TelegramPlatform:
         text, entities = written(await self._with_own_link(part), speaker)
 
         async def send_to(place: Place) -> str:
-            number = await self._bot.send_text(
-                chat_id=place.chat,
-                text=text,
-                entities=entities or None,
-                message_thread_id=place.topic,
-                link_preview_options=_NO_PREVIEW,
-                reply_parameters=_reply(part, place),
-            )
+            where = {
+                "chat_id": place.chat,
+                "message_thread_id": place.topic,
+                "reply_parameters": _reply(part, place),
+            }
+            if part.file:
+                number = await self._bot.send_file(
+                    part.file, caption=text, caption_entities=entities or None, **where
+                )
+            else:
+                number = await self._bot.send_text(
+                    text=text, entities=entities or None, link_preview_options=_NO_PREVIEW, **where
+                )
             return place.message_id(number)
 
         return await self._in_room(part.room, send_to)

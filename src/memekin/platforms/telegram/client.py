@@ -12,12 +12,15 @@ import telegram
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
 
 from memekin.core.errors import NeedsOwner, PlatformError, RetryLater, SendUncertain
+from memekin.core.messages import Attachment
 from memekin.platforms.telegram.transport import ANSWER_SECONDS, BadAddress, Transport, Unanswered
 
 PAGE_SIZE = 100
+UPLOAD_SECONDS = 120.0
 MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
 """What the library raises on JSON that is not as it expects. A date out of range is an OSError."""
 
+_UPDATES = ("message", "edited_message", "my_chat_member")
 _TELEGRAM = "https://api.telegram.org/bot"
 # Enough for 50 chats to send and show typing at once. Polling has a pool of its own.
 _CONNECTIONS = 100
@@ -34,7 +37,7 @@ class Bot(telegram.Bot):
         """As `get_updates`, which fails on the whole page if it cannot parse one update."""
         page = await self._post(
             "getUpdates",
-            {"offset": offset, "limit": PAGE_SIZE, "timeout": wait, "allowed_updates": ["message"]},
+            {"offset": offset, "limit": PAGE_SIZE, "timeout": wait, "allowed_updates": _UPDATES},
             read_timeout=wait + ANSWER_SECONDS,
         )
         if not isinstance(page, list):
@@ -47,6 +50,16 @@ class Bot(telegram.Bot):
         Returns the message's number.
         """
         return int((await self._post("sendMessage", params))["message_id"])
+
+    async def send_file(self, file: Attachment, **params: object) -> int:
+        """The same for `send_document`."""
+        params["document"] = telegram.InputFile(file.data, file.name)
+        try:
+            sent = await self._post("sendDocument", params, read_timeout=UPLOAD_SECONDS)
+        except InvalidToken:
+            # A server without this method answers as to a bad token, which polling would report.
+            raise BadRequest("the API server does not take files from this bot") from None
+        return int(sent["message_id"])
 
 
 class Client:

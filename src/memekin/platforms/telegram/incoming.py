@@ -2,16 +2,23 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from typing import Any
 
 import telegram
 from telegram import MessageEntity
 
-from memekin.core.messages import Addressing, Message, Person, Quote
+from memekin.core.messages import Action, Addressing, Message, Person, Quote
 from memekin.platforms.telegram.client import MALFORMED
-from memekin.platforms.telegram.places import BASIC_GROUP, DM, SUPERGROUP, Place, Upgrade
+from memekin.platforms.telegram.places import (
+    BASIC_GROUP,
+    DM,
+    SUPERGROUP,
+    Membership,
+    Place,
+    Upgrade,
+)
 from memekin.platforms.telegram.utf16 import index_at, well_formed
 
 _COMMAND_FOR_BOT = re.compile(r"(?P<command>/\w+)@(?P<bot>\w+)")
@@ -36,11 +43,15 @@ _ATTACHMENTS = {
     "contact": "a contact",
     "location": "a location",
 }
+# These have no caption, so their edits change no words: a live location sends one at every step.
+_NEVER_CAPTIONED = ("location", "poll", "checklist", "game", "dice", "sticker", "contact")
 _ESSENTIAL_FIELDS = (
-    *("message_id", "date", "chat", "message_thread_id", "is_topic_message"),
+    *("message_id", "date", "edit_date", "chat", "message_thread_id", "is_topic_message"),
     *("from", "sender_chat", "author_signature", "forward_origin", "is_automatic_forward"),
     *("text", "entities", "caption", "caption_entities"),
 )
+
+Event = Message | Upgrade | Membership
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +61,12 @@ class Reader:
     account: str
     me: telegram.User
 
-    def read(self, update: dict[str, Any]) -> Message | Upgrade | None:
+    def read(self, update: dict[str, Any]) -> Event | None:
         """What an update means to the runtime, if anything. Raises one of `MALFORMED`."""
+        if "my_chat_member" in update:
+            return _membership(update["my_chat_member"])
+        if "edited_message" in update:
+            return self._edit(_parsed(update["edited_message"]))
         if "message" not in update:
             return None
         message = _parsed(update["message"])
@@ -60,12 +75,23 @@ class Reader:
             return Upgrade.of(self.account, int(chat.id), int(message.migrate_to_chat_id))
         if message.migrate_from_chat_id:
             return Upgrade.of(self.account, int(message.migrate_from_chat_id), int(chat.id))
-        # A channel's inbox looks like a supergroup, but holds many people's private conversations.
-        if chat.type not in (DM, BASIC_GROUP, SUPERGROUP) or chat.is_direct_messages:
+        if not _is_conversation(message) or not _text(message):
             return None
-        return None if message.is_automatic_forward else self._message(message)
+        said = self._message(message)
+        return said if said.text else None
 
-    def _message(self, message: telegram.Message) -> Message | None:
+    def _edit(self, message: telegram.Message) -> Message | None:
+        # A reaction can arrive as an edit too, but gives the message no edit date.
+        if message.edit_date is None or not _is_conversation(message):
+            return None
+        if any(getattr(message, name) for name in _NEVER_CAPTIONED):
+            return None
+        at = message.edit_date.astimezone(UTC)
+        # Only the account whose copy was kept can name the original, so no edit stands for another.
+        return replace(self._message(message), action=Action.EDITED, at=at, fingerprint=None)
+
+    def _message(self, message: telegram.Message) -> Message:
+        """Its text is empty if it has no words and is meant for others."""
         # A reply chain has a thread id too, but is no room of its own.
         topic = int(message.message_thread_id or 0) if message.is_topic_message else None
         place = Place(self.account, str(message.chat.type), int(message.chat.id), topic or None)
@@ -73,8 +99,8 @@ class Reader:
         addressing, text = self._addressed(message, quote)
         if place.kind == DM:
             addressing = Addressing.DIRECT
-        if not text or (addressing is Addressing.NONE and not _words(message)):
-            return None
+        if addressing is Addressing.NONE and not _words(message):
+            text = ""
         author = self._author(message)
         message_id = place.message_id(int(message.message_id))
         fingerprint = _digest(place.chat, author.id, _text(message))
@@ -137,6 +163,26 @@ class Reader:
             raise ValueError("a message must have a sender")
         person_id = self.account if user.id == self.me.id else f"telegram:{int(user.id)}"
         return Person(person_id, well_formed(user.full_name), bool(user.is_bot))
+
+
+def _is_conversation(message: telegram.Message) -> bool:
+    chat = message.chat
+    # A channel's inbox looks like a supergroup, but holds many people's private conversations.
+    is_room = chat.type in (DM, BASIC_GROUP, SUPERGROUP) and not chat.is_direct_messages
+    return is_room and not message.is_automatic_forward
+
+
+def _membership(change: dict[str, Any]) -> Membership | None:
+    """None for a change of rights, and for a blocked DM."""
+    was, is_now = _is_in(change["old_chat_member"]), _is_in(change["new_chat_member"])
+    if was == is_now or change["chat"]["type"] not in (BASIC_GROUP, SUPERGROUP):
+        return None
+    return Membership(int(change["chat"]["id"]), present=is_now)
+
+
+def _is_in(member: dict[str, Any]) -> bool:
+    """Restrictions outlast membership, so a restricted bot may be either in or out."""
+    return member["status"] not in ("left", "kicked") and bool(member.get("is_member", True))
 
 
 def _parsed(fields: dict[str, Any]) -> telegram.Message:

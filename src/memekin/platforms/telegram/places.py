@@ -60,3 +60,11 @@ class Upgrade:
     @classmethod
     def of(cls, account: str, old_chat: int, new_chat: int) -> Self:
         return cls(Place(account, BASIC_GROUP, old_chat), Place(account, SUPERGROUP, new_chat))
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """The bot was added to a group, or removed from it."""
+
+    chat: int
+    present: bool

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 from memekin.core.messages import Message
 from memekin.core.platform import Host
 from memekin.platforms.telegram.client import MALFORMED, PAGE_SIZE, Client
-from memekin.platforms.telegram.incoming import Reader
-from memekin.platforms.telegram.places import Upgrade
+from memekin.platforms.telegram.incoming import Event, Reader
+from memekin.platforms.telegram.places import Membership, Upgrade
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Poller:
         return len(updates)
 
     async def _hand_over(self, updates: list[dict[str, Any]]) -> None:
-        """One `accept` for the page, unless a room moves in the middle of it."""
+        """One `accept` for the page, unless something happens to a room in the middle of it."""
         messages: list[Message] = []
         for update in updates:
             match self._read(update):
@@ -58,13 +58,17 @@ class Poller:
                     messages = []
                     await self._host.room_moved(upgrade.old.room, upgrade.new.room)
                     self._last_upgrade = upgrade
+                case Membership(chat, present):
+                    await self._accept(messages)
+                    messages = []
+                    await self._host.membership_changed(str(chat), present=present)
         await self._accept(messages)
 
     async def _accept(self, messages: list[Message]) -> None:
         if messages:
             await self._host.accept(messages)
 
-    def _read(self, update: dict[str, Any]) -> Message | Upgrade | None:
+    def _read(self, update: dict[str, Any]) -> Event | None:
         try:
             return self._reader.read(update)
         except MALFORMED as error:

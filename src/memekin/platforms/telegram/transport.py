@@ -4,18 +4,20 @@ With many chats at once its default, httpx, spends several times the CPU on each
 logs every URL, and the Bot API's URLs hold the token.
 """
 
+import io
 import json
 import urllib.request
+from http import HTTPStatus
 from typing import Any
 
 import aiohttp
-from telegram.error import NetworkError, TelegramError
+from telegram.error import BadRequest, NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
 # Generous, because a send that times out may have been delivered and will be repeated.
 ANSWER_SECONDS = 20.0
-_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+_FORM = "application/x-www-form-urlencoded"
 
 
 class BadAddress(TelegramError):
@@ -27,7 +29,7 @@ class Unanswered(NetworkError):
 
 
 class Transport(BaseRequest):
-    """A pool of connections that opens on first use, and again after `shutdown`. No uploads."""
+    """A pool of connections that opens on first use, and again after `shutdown`."""
 
     def __init__(self, connections: int) -> None:
         self._connections = connections
@@ -57,17 +59,17 @@ class Transport(BaseRequest):
     ) -> tuple[int, bytes]:
         """Make one request, all of which has `read_timeout` seconds."""
         seconds = read_timeout if isinstance(read_timeout, float | int) else self.read_timeout
-        form = request_data.url_encoded_parameters().encode() if request_data else b""
         self._session = self._session or self._open(url)
         # The text of most of aiohttp's errors holds the URL or the proxy's password.
         try:
             async with self._session.request(
                 method,
                 url,
-                data=form,
-                headers=_FORM,
+                data=_body(request_data),
                 allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=seconds / 2),
+                timeout=aiohttp.ClientTimeout(
+                    total=seconds, sock_connect=min(seconds, ANSWER_SECONDS) / 2
+                ),
             ) as response:
                 body = await response.read()
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -79,6 +81,8 @@ class Transport(BaseRequest):
             raise NetworkError(f"the proxy answered {error.status}") from None
         except aiohttp.ClientError as error:
             raise Unanswered(f"the connection failed ({type(error).__name__})") from None
+        if response.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise BadRequest("the file is too large")
         # The library would quote a gateway's error page whole, and such pages echo the URL.
         return response.status, body if response.status < 300 or body.startswith(b"{") else b"{}"
 
@@ -104,6 +108,17 @@ class Transport(BaseRequest):
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": self.USER_AGENT},
         )
+
+
+def _body(request: RequestData | None) -> aiohttp.Payload | aiohttp.FormData:
+    if request is None or not request.contains_files:
+        encoded = request.url_encoded_parameters().encode() if request else b""
+        return aiohttp.BytesPayload(encoded, content_type=_FORM)
+    form = aiohttp.FormData(request.json_parameters, quote_fields=False)
+    for field, (name, content, kind) in request.multipart_data.items():
+        stream = io.BytesIO(content) if isinstance(content, bytes) else content
+        form.add_field(field, stream, filename=name, content_type=kind)
+    return form
 
 
 def _proxy_for(server: URL) -> URL | None:

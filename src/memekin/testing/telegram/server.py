@@ -153,8 +153,6 @@ class TelegramServer(BotApi):
             room.chat.barred.remove(bot)
             self._tell_of_membership(bot, room.chat, _KICKED, _MEMBER)
 
-    bar = remove_bot
-
     def upgrade(self, room: Chat) -> None:
         """Make a basic group a supergroup. `room` gets a new id, and its messages stay behind."""
         if room.type != "group":
