@@ -109,7 +109,7 @@ class Memory:
         self, listener: Listener, text: str, limit: int, *, skip: Collection[str], profile: bool
     ) -> tuple[Recollection, Reach]:
         reach = await self._reach(listener)
-        vector = await self.vectors.query(text)
+        vector = await self.vectors.query(text, listener.character)
         if not listener.style.lasting:
             return Recollection(vector=vector), reach
         query = Query(
