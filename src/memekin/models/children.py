@@ -18,9 +18,9 @@ _EXIT_SECONDS = 2
 
 # Out of the terminal's process group, so that Ctrl-C reaches the parent alone.
 if sys.platform == "win32":
-    _DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 else:
-    _DETACHED: dict[str, Any] = {"start_new_session": True}
+    DETACHED: dict[str, Any] = {"start_new_session": True}
 
 
 class Child:
@@ -43,7 +43,7 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=stderr,
             env=environment,
-            **_DETACHED,
+            **DETACHED,
         )
         assert process.stdin
         process.stdin.write(json.dumps(job).encode() + b"\n")

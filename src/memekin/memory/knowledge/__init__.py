@@ -1,0 +1,6 @@
+"""What characters know from their owner: sentences, files, folders and feeds."""
+
+from memekin.memory.knowledge.documents import Passage
+from memekin.memory.knowledge.knowledge import Knowledge
+
+__all__ = ["Knowledge", "Passage"]

@@ -1,0 +1,106 @@
+"""What a source becomes once it is read, and the limits on that."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from memekin.core.errors import MemekinError
+from memekin.core.text import well_formed
+
+PASSAGE_SIZE = 500
+"""As `size_of` counts."""
+MAX_DOCUMENT_PASSAGES = 2_500
+MAX_PASSAGES = 20_000
+"""For the whole cast."""
+
+SENTENCE_END = r"(?<=[.!?…।؟])\s+|(?<=[。！？])"
+
+Format: TypeAlias = Literal["markdown", "text", "html", "pdf", "feed"]
+
+
+class Unreadable(MemekinError):
+    """A file or a feed cannot be used. The text names neither, and quotes nothing from it."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem}. {remedy}.")
+        self.problem = problem
+        self.remedy = remedy
+
+
+class Refused(Unreadable):
+    """A feed's server said no, and perhaps for how long."""
+
+    def __init__(self, problem: str, remedy: str, wait_seconds: int) -> None:
+        super().__init__(problem, remedy)
+        self.wait_seconds = wait_seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """Something that a character knows, as found for a message."""
+
+    text: str
+    source: str
+    """A file's name, a feed's title, or `notes` for a sentence."""
+    at: datetime | None
+    score: float
+    """From 0 to 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    text: str
+    at: datetime | None = None
+    """The date that the text gives itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """One sentence, file or feed."""
+
+    origin: str = field(repr=False)
+    """The source's kind and value, but for a file in a folder, which has its own path."""
+    title: str
+    pieces: tuple[Piece, ...]
+    at: datetime | None = None
+    """When a file was last changed, or a feed last asked."""
+    version: str = ""
+    """What tells whether it has changed: a file's size and times, or a feed's ETag."""
+    last_modified: str = ""
+    """A feed's header of that name."""
+
+
+def origin_of(kind: str, value: object) -> str:
+    return f"{kind}:{value}"
+
+
+def size_of(text: str) -> int:
+    """The length, with letters outside ASCII counted as several, since they cost more tokens."""
+    if text.isascii():
+        return len(text)
+    plain = len(text.encode("ascii", "ignore"))
+    return plain + (len(text.encode("utf-8", "replace")) - plain) * 3 // 2
+
+
+def one_line(text: str) -> str:
+    """Without line breaks and control characters."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", well_formed(text)).split())
+
+
+def sentence_document(text: str) -> Document:
+    """Seldom long, so it is split without the seconds that LangChain takes to load."""
+    parts: list[str] = []
+    for clause in _clauses(one_line(text)):
+        if parts and size_of(joined := f"{parts[-1]} {clause}") <= PASSAGE_SIZE:
+            parts[-1] = joined
+        else:
+            parts.append(clause)
+    return Document(origin_of("text", text), "notes", tuple(map(Piece, parts)))
+
+
+def _clauses(text: str) -> Iterator[str]:
+    for sentence in filter(None, re.split(SENTENCE_END, text)):
+        yield from textwrap.wrap(sentence, PASSAGE_SIZE * len(sentence) // size_of(sentence))

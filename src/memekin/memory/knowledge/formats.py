@@ -1,0 +1,186 @@
+"""From bytes to passages, for each format. Only the reading process imports this."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias
+from xml.sax import SAXException
+
+import bs4
+from bs4.dammit import EncodingDetector
+
+from memekin.core.errors import FileFaults
+from memekin.core.sources import parse_date
+from memekin.core.textfile import decode
+from memekin.memory.knowledge.documents import (
+    MAX_DOCUMENT_PASSAGES,
+    Format,
+    Piece,
+    Unreadable,
+    one_line,
+)
+from memekin.memory.knowledge.splitting import split_markdown, split_text
+
+MAX_CHARACTERS = 1_000_000
+MAX_PAGES = 500
+MAX_ITEMS = 100
+MAX_ITEM_PASSAGES = 8
+
+Contents: TypeAlias = tuple[str, Iterable[Piece]]
+"""The title to cite, if the file's name will not do, and the pieces."""
+
+_TITLE_CHARACTERS = 60
+_SMALLER = "Split it into smaller files"
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)\s*?\n(\s*[\w-]+\s*[:=].*?)\n\1\s*?(\n|\Z)", re.DOTALL)
+_FURNITURE = {"title", "script", "style", "template", "noscript", "svg", "nav", "select"}
+_HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
+_BREAKS = {
+    **dict.fromkeys(("p", "div", "section", "article", "main", "header", "footer"), "\n\n"),
+    **dict.fromkeys(("blockquote", "pre", "table", "ul", "ol", "dl", "hr", "aside"), "\n\n"),
+    **dict.fromkeys(("br", "tr", "li", "dt", "dd", "summary", "details", "figcaption"), "\n"),
+    **dict.fromkeys(_HEADINGS, "\n\n"),
+}
+_MARKS = {"li": "- ", "td": " | ", "th": " | "} | {h: f"{m} " for h, m in _HEADINGS.items()}
+
+
+def parse(format: Format, data: bytes, content_type: str = "") -> tuple[str, tuple[Piece, ...]]:
+    """Raises `Unreadable`, or whatever a library raises for damaged input."""
+    title, pieces = _feed(data, content_type) if format == "feed" else _FILES[format](data)
+    kept = tuple(islice(pieces, MAX_DOCUMENT_PASSAGES + 1))
+    if len(kept) > MAX_DOCUMENT_PASSAGES:
+        raise Unreadable(f"it makes more than {MAX_DOCUMENT_PASSAGES:,} passages", _SMALLER)
+    return one_line(title)[:_TITLE_CHARACTERS], kept
+
+
+def _text(data: bytes) -> Contents:
+    return "", map(Piece, split_text(_bounded(_decoded(data))))
+
+
+def _markdown(data: bytes) -> Contents:
+    text, fields = _bounded(_decoded(data)), {}
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        pairs = re.findall(r"(?m)^(\w+)\s*[:=](.*)", front[2])
+        fields = {key.lower(): value.strip().strip("\"'") for key, value in pairs}
+    at = parse_date(fields.get("date", ""))
+    return "", (Piece(part, at) for part in split_markdown(text, fields.get("title", "")))
+
+
+def _html(data: bytes) -> Contents:
+    page = bs4.BeautifulSoup(_decoded(_as_declared(data)), "html.parser")
+    title = page.title.get_text() if page.title else ""
+    published = page.select_one('meta[property="article:published_time"], meta[name="date" i]')
+    at = parse_date(str(published.get("content"))) if published else None
+    return "", (Piece(part, at) for part in split_markdown(_bounded(_visible(page)), title.strip()))
+
+
+def _pdf(data: bytes) -> Contents:
+    import pypdf
+
+    try:
+        pages = pypdf.PdfReader(io.BytesIO(data)).pages
+        if len(pages) > MAX_PAGES:
+            raise Unreadable(f"it has more than {MAX_PAGES} pages", _SMALLER)
+        text = ""
+        for page in pages:
+            text = _bounded(f"{text}\n{page.extract_text()}")
+    except pypdf.errors.FileNotDecryptedError:
+        raise Unreadable("it needs a password", "Save a copy without one") from None
+    if not text.strip():
+        raise Unreadable("it holds no text, as a scan does not", "Run it through OCR first")
+    return "", map(Piece, split_text(text))
+
+
+def _feed(data: bytes, content_type: str) -> Contents:
+    import feedparser
+
+    feed = feedparser.parse(
+        io.BytesIO(data),  # bare bytes would first be tried as a file's name
+        response_headers={"content-type": content_type or "application/xml"},
+        sanitize_html=False,
+        resolve_relative_uris=False,
+    )
+    if not feed.get("version"):
+        raise Unreadable("it is not RSS or Atom", "Give the feed's address, not a web page's")
+    if not feed.entries and isinstance(feed.get("bozo_exception"), SAXException):
+        raise Unreadable("it is damaged or cut short", "If this goes on, tell its publisher")
+    undated = datetime.min.replace(tzinfo=UTC)
+    items = sorted(feed.entries, key=lambda item: _date(item) or undated, reverse=True)
+    pieces = (piece for item in items[:MAX_ITEMS] for piece in _item(item))
+    title = _plain(feed.feed.get("title_detail"))
+    return "" if "://" in title else title, pieces
+
+
+def _item(item: Any) -> Iterator[Piece]:
+    title = _plain(item.get("title_detail"))
+    body = max(map(_plain, (item.get("summary_detail"), *item.get("content", ()))), key=len)
+    parts = [*islice(split_text(body[:10_000], title), MAX_ITEM_PASSAGES)] or split_text(title)
+    return (Piece(part, _date(item)) for part in islice(parts, MAX_ITEM_PASSAGES))
+
+
+def _date(item: Any) -> datetime | None:
+    if parts := item.get("published_parsed") or dict.get(item, "updated_parsed"):
+        with suppress(ValueError):
+            return datetime(*parts[:6]).replace(tzinfo=UTC)  # noqa: DTZ001
+    return None
+
+
+def _plain(detail: Any) -> str:
+    if not detail or "html" not in detail.get("type", ""):
+        return str(detail["value"]) if detail else ""
+    return re.sub(r"(?m)^#+ ", "", _visible(bs4.BeautifulSoup(detail["value"], "html.parser")))
+
+
+def _visible(page: bs4.BeautifulSoup) -> str:
+    """The text that a reader sees, with headings and lists marked as in Markdown."""
+    parts: list[str] = []
+    waiting: list[bs4.PageElement | str] = [*reversed(page.contents)]
+    while waiting:  # not by recursion, since unclosed tags nest without end
+        node = waiting.pop()
+        if isinstance(node, bs4.Tag):
+            if node.name not in _FURNITURE and not node.has_attr("hidden"):
+                gap = _BREAKS.get(node.name, "")
+                parts.append(gap + _MARKS.get(node.name, ""))
+                waiting += [gap if gap != "\n" else "", *reversed(node.contents)]
+        elif type(node) is bs4.NavigableString:
+            parts.append(re.sub(r"\s+", " ", node))
+        elif type(node) is str:
+            parts.append(node)
+    return "".join(parts)
+
+
+def _as_declared(data: bytes) -> bytes:
+    """A page in the encoding that it declares, unless an editor has since saved it in another."""
+    declared = EncodingDetector.find_declared_encoding(data, is_html=True)
+    if declared and not re.match(r"utf|iso-8859-1$|latin-?1$", declared):
+        try:
+            data.decode()
+        except UnicodeDecodeError:
+            with suppress(LookupError, UnicodeError):
+                return data.decode(declared).encode()
+    return data
+
+
+def _decoded(data: bytes) -> str:
+    try:
+        return decode(data, Path())
+    except FileFaults as error:
+        raise Unreadable(error.faults[0].problem, error.faults[0].remedy) from None
+
+
+def _bounded(text: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise Unreadable(f"it holds more than {MAX_CHARACTERS:,} characters", _SMALLER)
+    return text
+
+
+_FILES: dict[str, Callable[[bytes], Contents]] = {
+    "text": _text,
+    "markdown": _markdown,
+    "html": _html,
+    "pdf": _pdf,
+}

@@ -1,0 +1,174 @@
+"""Search over passages, by words and by meaning."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memekin.core.models import Vectors
+from memekin.core.sources import Source
+from memekin.memory.knowledge.documents import Document, Passage
+from memekin.memory.knowledge.yardstick import YARDSTICK
+from memekin.memory.words import terms
+
+WORD_WEIGHT = 0.4
+LEAST_RELEVANCE = 0.2
+LEAST_COVERAGE = 0.3
+"""The share of a message's words that makes a passage relevant when no vector can."""
+HALF_LIFE_DAYS = 180
+TRUST_WEIGHT, FRESHNESS_WEIGHT = 0.5, 0.25
+MOST_TERMS = 200
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_LETTER_WEIGHT = 0.3
+_POSTING = np.dtype([("term", np.int64), ("row", np.int32)])
+
+
+@dataclass(frozen=True, slots=True)
+class Indexed:
+    """A document with its words, and the vectors that it has so far."""
+
+    document: Document
+    postings: NDArray[np.void]
+    vectors: dict[str, bytes] = field(default_factory=dict)
+    """By text, as float16."""
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        """Blocks."""
+        texts = (piece.text for piece in document.pieces)
+        pairs = [(hash(term), row) for row, text in enumerate(texts) for term in set(terms(text))]
+        return cls(document, np.array(pairs, _POSTING))
+
+    def copy(self) -> Self:
+        return replace(self, vectors={**self.vectors})
+
+    def unembedded(self) -> Iterator[str]:
+        return (piece.text for piece in self.document.pieces if piece.text not in self.vectors)
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    """The rows as one character knows them."""
+
+    trust: NDArray[np.float64]
+    """Negative for a row that it does not know."""
+    dates: NDArray[np.float64]
+    """In Unix time; NaN for none."""
+
+
+class Index:
+    """It never changes. Making one blocks."""
+
+    def __init__(
+        self,
+        held: Mapping[str, Indexed],
+        contents: Mapping[Source, Sequence[str]],
+        known: Mapping[str, Sequence[Source]],
+    ) -> None:
+        self._rows = [(each, piece) for each in held.values() for piece in each.document.pieces]
+        self._spans: dict[str, slice] = {}
+        terms_, rows, start = [np.empty(0, np.int64)], [np.empty(0, np.int32)], 0
+        for origin, each in held.items():
+            self._spans[origin] = slice(start, start + len(each.document.pieces))
+            terms_.append(each.postings["term"])
+            rows.append(each.postings["row"] + start)
+            start += len(each.document.pieces)
+        order = np.concatenate(terms_).argsort()
+        self._terms, self._term_rows = np.concatenate(terms_)[order], np.concatenate(rows)[order]
+        self._vectors, self._embedded = _matrix([e.vectors.get(p.text) for e, p in self._rows])
+        dates = np.array([_seconds(piece.at or each.document.at) for each, piece in self._rows])
+        self._views = {id_: self._view(sources, contents, dates) for id_, sources in known.items()}
+
+    def search(
+        self, character: str, text: str, vector: "Vectors | None", now: datetime, limit: int
+    ) -> list[Passage]:
+        view = self._views[character]
+        allowed = view.trust >= 0
+        relevance = self._relevance(text, vector, allowed)
+        rows = np.flatnonzero(allowed & (relevance > 0))
+        days = np.nan_to_num((now.timestamp() - view.dates[rows]) / 86_400).clip(0)
+        staleness = 1 - 0.5 ** (days / HALF_LIFE_DAYS)
+        doubt = 1 - view.trust[rows]
+        scores = relevance[rows] * (1 - TRUST_WEIGHT * doubt) * (1 - FRESHNESS_WEIGHT * staleness)
+        found: dict[str, Passage] = {}
+        for place in np.argsort(-scores, kind="stable"):
+            if len(found) >= limit:
+                break
+            (held, piece), date = self._rows[rows[place]], view.dates[rows[place]]
+            at = None if np.isnan(date) else _EPOCH + timedelta(seconds=date)
+            passage = Passage(piece.text, held.document.title, at, float(scores[place]))
+            found.setdefault(piece.text, passage)
+        return [*found.values()]
+
+    def _relevance(
+        self, text: str, vector: "Vectors | None", allowed: NDArray[np.bool_]
+    ) -> NDArray[np.float64]:
+        """From 0 to 1 for each row, and exactly 0 for one that has nothing to do with the text."""
+        coverage = self._coverage(text, allowed)
+        by_words = np.where(coverage >= LEAST_COVERAGE, coverage, 0)
+        if vector is None or vector.shape != self._vectors.shape[1:]:
+            return by_words
+        both = WORD_WEIGHT * coverage + (1 - WORD_WEIGHT) * self._closeness(vector)
+        return np.where(self._embedded, np.where(both >= LEAST_RELEVANCE, both, 0), by_words)
+
+    def _coverage(self, text: str, allowed: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """The share of the text's words that each row has, the rarer words counting for more."""
+        coverage, total, size = np.zeros(len(allowed)), 0.0, int(allowed.sum())
+        for term in [*dict.fromkeys(terms(text))][:MOST_TERMS]:
+            start = self._terms.searchsorted(hash(term))
+            rows = self._term_rows[start : self._terms.searchsorted(hash(term), "right")]
+            # A word that no passage has counts as a fairly rare one: it is often small talk.
+            holders = int(allowed[rows].sum()) or max(1, size / 20)
+            weight = np.log1p((size + 1) / holders) * _weight(term)
+            coverage[rows] += weight
+            total += weight
+        return coverage / total if total else coverage
+
+    def _closeness(self, vector: Vectors) -> NDArray[np.float32]:
+        """Similarity, rescaled so that 0 is as near as unrelated sentences come."""
+        similarity = self._vectors @ vector
+        unrelated = np.sort(similarity[self._spans.get(YARDSTICK.origin, slice(0))])
+        floor = min(max(unrelated[-2], 0), 0.99) if len(unrelated) else 0
+        closeness: NDArray[np.float32] = ((similarity - floor) / (1 - floor)).clip(0, 1)
+        return closeness
+
+    def _view(
+        self,
+        sources: Sequence[Source],
+        contents: Mapping[Source, Sequence[str]],
+        dates: NDArray[np.float64],
+    ) -> _View:
+        """Where sources overlap, the last wins, and a file named itself wins over its folder."""
+        view = _View(np.full(len(dates), -1.0), dates.copy())
+        for source in sorted(sources, key=lambda source: -len(contents.get(source, ()))):
+            for span in filter(None, map(self._spans.get, contents.get(source, ()))):
+                view.trust[span] = source.trust
+                if source.date and source.kind != "feed":
+                    view.dates[span] = source.date.timestamp()
+        return view
+
+
+def _matrix(vectors: Sequence[bytes | None]) -> tuple[Vectors, NDArray[np.bool_]]:
+    """One row each, and which of them are real."""
+    sizes = Counter(len(vector) for vector in vectors if vector)
+    size = max(sizes, key=sizes.__getitem__, default=0)
+    real = np.array([bool(vector) and len(vector or b"") == size for vector in vectors], np.bool_)
+    data = b"".join(v if v and len(v) == size else bytes(size) for v in vectors)
+    rows = np.frombuffer(data, np.float16).reshape(len(vectors), size // 2)
+    return rows.astype(np.float32), real
+
+
+def _weight(term: str) -> float:
+    """One letter of a script without spaces says little, and Japanese grammar says nothing."""
+    if all("ぁ" <= letter <= "ゟ" for letter in term):
+        return _LETTER_WEIGHT**2
+    return _LETTER_WEIGHT if len(term) == 1 and term.isalpha() else 1.0
+
+
+def _seconds(moment: datetime | None) -> float:
+    return moment.timestamp() if moment else np.nan

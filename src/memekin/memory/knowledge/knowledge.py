@@ -1,0 +1,183 @@
+"""What the cast knows: read in the background, and searched in memory."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from datetime import timedelta
+
+from memekin.core.clock import Clock
+from memekin.core.errors import ModelError
+from memekin.core.models import Embedder, Vectors
+from memekin.core.sources import Source
+from memekin.core.tasks import Tasks, report, together
+from memekin.memory.knowledge.archive import Archive
+from memekin.memory.knowledge.documents import Passage, Unreadable, origin_of, sentence_document
+from memekin.memory.knowledge.poller import Poller
+from memekin.memory.knowledge.problems import Problems
+from memekin.memory.knowledge.scanner import Scanner
+from memekin.memory.knowledge.shelf import Shelf
+from memekin.memory.knowledge.yardstick import YARDSTICK
+from memekin.store import Store
+
+LOOK_EVERY_SECONDS = 5.0
+OPENING_SECONDS = 8.0
+"""The longest that the first search waits for small files."""
+FIRST_VECTORS_SECONDS = 2.0
+"""And then for their vectors."""
+PUBLISH_EVERY_SECONDS = 5.0
+TIDY_EVERY = timedelta(hours=6)
+REST_AFTER_FAILURE = timedelta(minutes=1)
+
+_ANYONE = ""
+"""Stands for every character that has no sources of its own."""
+
+
+class Knowledge:
+    """`own` has every character's sources by id, and `shared` those of the whole cast."""
+
+    def __init__(
+        self,
+        store: Store,
+        embedder: Embedder,
+        clock: Clock,
+        own: Mapping[str, Sequence[Source]],
+        shared: Sequence[Source],
+    ) -> None:
+        self._clock = clock
+        self._known = {id_: (*shared, *sources) for id_, sources in own.items() if sources}
+        if shared:
+            self._known[_ANYONE] = tuple(shared)
+        self._sources = [*dict.fromkeys(s for sources in self._known.values() for s in sources)]
+        self._problems = problems = Problems()
+        archive = Archive(store, embedder.name, clock)
+        self._shelf = shelf = Shelf(archive, embedder, self._known, problems)
+        self._scanner = Scanner(self._of_kind("path"), shelf, problems, clock)
+        self._poller = Poller(self._of_kind("feed"), shelf, problems, clock)
+        self._tasks = Tasks()
+        self._opening: asyncio.Task[None] | None = None
+        self._first_vectors: asyncio.Task[None] | None = None
+        self._patience_ends = 0.0
+        self._embedding = asyncio.Lock()
+        self._embed_from = self._tidy_from = clock.now()
+
+    async def search(
+        self, character: str, text: str, vector: "Vectors | None", *, limit: int
+    ) -> list[Passage]:
+        """The passages that bear on a message, the best first. Only a first call waits."""
+        character = character if character in self._known else _ANYONE
+        if character not in self._known:
+            return []
+        if self._opening is None:
+            self._tasks.spawn(self._catch_up(self._open()), "reading knowledge")
+        await self._first_wait(with_vectors=vector is not None)
+        index = self._shelf.index
+        return index.search(character, text, vector, self._clock.now(), limit) if index else []
+
+    async def refresh(self) -> list[str]:
+        """Read every changed file, ask every feed and embed what is new. Gives what is wrong."""
+        await asyncio.shield(self._open())
+        await together(self._scanner.scan(), self._poller.poll(due_only=False))
+        await self._embed()
+        await self._tidy()
+        return self._problems.lines()
+
+    async def keep_fresh(self) -> None:
+        """Follow the sources until cancelled, and log each problem once."""
+        await asyncio.shield(self._open())
+        duties = (self._follow_files, self._follow_feeds, self._follow_with_vectors)
+        await together(*map(self._repeat, duties))
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    def _of_kind(self, kind: str) -> list[Source]:
+        return [source for source in self._sources if source.kind == kind]
+
+    def _open(self) -> asyncio.Task[None]:
+        if self._opening is None:
+            self._patience_ends = time.monotonic() + OPENING_SECONDS
+            self._opening = self._tasks.start(self._read_first())
+        return self._opening
+
+    async def _read_first(self) -> None:
+        """What is at hand: sentences, feeds as they were last seen, and small files."""
+        if not self._sources:
+            return
+        await self._shelf.put(YARDSTICK, save=False)
+        for source in self._sources:
+            if source.kind != "path":
+                self._shelf.assign(source, [origin_of(source.kind, source.value)])
+        for source in self._of_kind("text"):
+            try:
+                await self._shelf.put(sentence_document(source.value), save=False)
+            except Unreadable as error:
+                self._problems.note(source, [f"{source.written_at}: {error}"])
+        await self._poller.restore()
+        await self._shelf.publish()
+        await self._scanner.scan(first_only=True)
+        self._patience_ends = min(self._patience_ends, time.monotonic()) + FIRST_VECTORS_SECONDS
+        self._first_vectors = self._tasks.start(self._embed())
+
+    async def _first_wait(self, *, with_vectors: bool) -> None:
+        """All who come early share one deadline, so a slow start is waited for only once."""
+        await self._wait_for(self._opening)
+        if with_vectors and await self._wait_for(self._first_vectors):
+            await self._shelf.publish()
+
+    async def _wait_for(self, task: asyncio.Task[None] | None) -> bool:
+        """Say whether it came to waiting."""
+        patience = self._patience_ends - time.monotonic()
+        if task is None or task.done() or patience <= 0:
+            return False
+        await asyncio.wait([task], timeout=patience)
+        return True
+
+    async def _catch_up(self, opening: asyncio.Task[None]) -> None:
+        """One round of the rest, for a process that searches but does not `keep_fresh`."""
+        await opening
+        self._problems.log_new()
+        await together(self._follow_files(), self._follow_feeds())
+        self._problems.log_new()
+        await self._follow_with_vectors()
+
+    async def _repeat(self, duty: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            try:
+                await duty()
+            except Exception as error:  # noqa: BLE001  # One bad round must not be the last.
+                report("reading knowledge", error)
+                await asyncio.sleep(REST_AFTER_FAILURE.total_seconds())
+            self._problems.log_new()
+            await asyncio.sleep(LOOK_EVERY_SECONDS)
+
+    async def _follow_files(self) -> None:
+        if await self._scanner.scan() or self._clock.now() >= self._tidy_from:
+            await self._tidy()
+
+    async def _follow_feeds(self) -> None:
+        await self._poller.poll(due_only=True)
+
+    async def _follow_with_vectors(self) -> None:
+        if self._clock.now() >= self._embed_from:
+            await self._embed()
+
+    async def _embed(self) -> None:
+        async with self._embedding:
+            published = time.monotonic()
+            try:
+                while await self._shelf.embed_some():
+                    if time.monotonic() > published + PUBLISH_EVERY_SECONDS:
+                        await self._shelf.publish()
+                        published = time.monotonic()
+            except ModelError as error:
+                self._embed_from = self._clock.now() + REST_AFTER_FAILURE
+                self._problems.note("embedder", [f"Knowledge is found by words alone. {error}"])
+            else:
+                self._problems.note("embedder", [])
+            await self._shelf.publish()
+
+    async def _tidy(self) -> None:
+        self._tidy_from = self._clock.now() + TIDY_EVERY
+        used = {origin_of(s.kind, s.value) for s in self._sources if s.kind != "path"}
+        used |= self._scanner.usable | ({YARDSTICK.origin} if self._sources else set())
+        await self._shelf.tidy(used, self._scanner.searched)

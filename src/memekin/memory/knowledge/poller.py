@@ -1,0 +1,99 @@
+"""Keeps the shelf in step with feeds."""
+
+import asyncio
+import importlib
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from urllib.parse import urlsplit
+
+from memekin.core.clock import Clock
+from memekin.core.sources import Source
+from memekin.core.tasks import together
+from memekin.memory.knowledge.documents import Document, Piece, Refused, Unreadable, origin_of
+from memekin.memory.knowledge.problems import Problems
+from memekin.memory.knowledge.reader import Reader
+from memekin.memory.knowledge.shelf import Shelf
+
+POLL_EVERY = timedelta(minutes=30)
+FIRST_RETRY = timedelta(minutes=5)
+LONGEST_WAIT = timedelta(hours=12)
+FETCH_SECONDS = 20.0
+AT_ONCE = 4
+
+
+class Poller:
+    """A feed that fails keeps the items that it had."""
+
+    def __init__(
+        self, sources: Sequence[Source], shelf: Shelf, problems: Problems, clock: Clock
+    ) -> None:
+        self._feeds = {origin_of(source.kind, source.value): source for source in sources}
+        self._shelf = shelf
+        self._problems = problems
+        self._clock = clock
+        self._due: dict[str, datetime] = {}
+        self._failures: Counter[str] = Counter()
+        self._turn = asyncio.Lock()
+        self._slots = asyncio.Semaphore(AT_ONCE)
+
+    async def restore(self) -> None:
+        """Take up the feeds as they were last seen, without asking them."""
+        for origin in self._feeds:
+            if (stored := await self._shelf.archived(origin)) and stored.at:
+                with suppress(Unreadable):  # The first poll will say so.
+                    await self._shelf.put(stored, save=False)
+                    self._due[origin] = stored.at + POLL_EVERY
+
+    async def poll(self, *, due_only: bool) -> None:
+        async with self._turn, Reader() as reader:
+            now = self._clock.now()
+            due = [feed for feed in self._feeds if not due_only or self._due.get(feed, now) <= now]
+            await together(*(self._poll(origin, reader) for origin in due))
+
+    async def _poll(self, origin: str, reader: Reader) -> None:
+        source = self._feeds[origin]
+        try:
+            async with self._slots:
+                await self._shelf.put(await self._fetch(origin, source, reader), save=True)
+        except Unreadable as error:
+            asked = timedelta(seconds=error.wait_seconds if isinstance(error, Refused) else 0)
+            wait = min(max(asked, FIRST_RETRY * 2 ** min(self._failures[origin], 10)), LONGEST_WAIT)
+            self._failures[origin] += 1
+            line = f"{source.written_at}: the feed at {_host(source)} cannot be read: {error}"
+            self._problems.note(origin, [line])
+        else:
+            wait = POLL_EVERY
+            del self._failures[origin]
+            self._problems.note(origin, [])
+            await self._shelf.publish()
+        self._due[origin] = self._clock.now() + wait
+
+    async def _fetch(self, origin: str, source: Source, reader: Reader) -> Document:
+        await asyncio.to_thread(importlib.import_module, f"{__package__}.feeds")
+        from memekin.memory.knowledge.feeds import download
+
+        known, now = self._shelf.document(origin), self._clock.now()
+        try:
+            async with asyncio.timeout(FETCH_SECONDS):
+                fresh = await download(source.value, known)
+        except TimeoutError:
+            problem = f"it took more than {FETCH_SECONDS:g} s"
+            raise Unreadable(problem, "It will be asked again") from None
+        if fresh is None:
+            assert known
+            return replace(known, at=now)
+        title, pieces = await reader.parse("feed", fresh.data, fresh.content_type)
+        first_seen = {piece.text: piece.at for piece in known.pieces} if known else {}
+        dated = (
+            Piece(p.text, p.at or first_seen.get(p.text) or source.date or now) for p in pieces
+        )
+        title = title or _host(source)
+        return Document(origin, title, tuple(dated), now, fresh.etag, fresh.last_modified)
+
+
+def _host(source: Source) -> str:
+    """The one part of an address that holds no secret."""
+    return urlsplit(source.value).hostname or ""
