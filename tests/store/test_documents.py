@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from motor.motor_asyncio import AsyncIOMotorClient
 
-from memekin.store.documents import Delete, Document, Increment, Put, Query
+from memekin.store.documents import SCAN_PAGE_SIZE, Delete, Document, Increment, Put, Query
 from memekin.store.mongo import MongoDocuments
 from memekin.store.sqlite import SQLiteDocuments
 
@@ -137,3 +137,79 @@ async def test_concurrent_callers_each_see_their_own_writes_and_a_cancelled_one_
     await asyncio.sleep(0)
     callers[0].cancel()
     assert await asyncio.gather(*callers[1:]) == [[str(number)] for number in range(1, 30)]
+
+
+def numbered(collection, count):
+    return [Put(collection, Document(f"{n:05}", rank=n)) for n in range(count)]
+
+
+async def scanned(pages):
+    return [(page.collection, document) async for page in pages for document in page.documents]
+
+
+async def test_a_scan_has_every_live_document_of_every_collection(db, clock):
+    now = clock.now().timestamp()
+    whole = Document("a", b"\x00\n\xff", -(2**62), ("x", "y"), now + 0.5, 7)
+    many = numbered("many", 2 * SCAN_PAGE_SIZE)
+    await db.write([Put("c", whole), Put("c", Document("old", expires=now)), *many])
+    await db.write([Increment("counter", "n", 2**40)])
+    found = await scanned(db.scan(first=["many", "absent"], last=["c"]))
+    assert len(found) == len(many) + 2
+    assert set(found) == {
+        ("c", whole),
+        ("counter", Document("n", count=2**40)),
+        *(("many", put.document) for put in many),
+    }
+
+
+async def test_a_scan_sees_a_document_once_though_its_rank_changes(connect):
+    reader, writer, count = connect(), connect(), SCAN_PAGE_SIZE + 9
+    await writer.write(numbered("c", count))
+    pages = reader.scan()
+    seen = list((await anext(pages)).documents)
+    await writer.write([Put("c", Document(f"{n:05}", rank=-n)) for n in range(count)])
+    seen += [document for _, document in await scanned(pages)]
+    assert sorted(ids(seen)) == [f"{n:05}" for n in range(count)]
+
+
+@pytest.mark.parametrize("onward", ["archive", "brand_new", "last"])
+async def test_a_scan_does_not_lose_what_moves_onward_from_a_first_collection(connect, onward):
+    reader, writer = connect(), connect()
+    await writer.write([*numbered("queue", SCAN_PAGE_SIZE + 1), *numbered("archive", 1)])
+    moving = f"{SCAN_PAGE_SIZE:05}"
+    pages = reader.scan(first=["queue"], last=["last"])
+    await anext(pages)
+    await writer.write([Put(onward, Document(moving)), Delete("queue", moving)])
+    assert moving in [document.id for _, document in await scanned(pages)]
+
+
+async def test_a_scan_may_be_abandoned(db):
+    await db.write(numbered("c", SCAN_PAGE_SIZE + 1))
+    pages = db.scan()
+    await anext(pages)
+    await pages.aclose()
+    assert await db.insert("c", Document("more"))
+
+
+async def test_the_census_names_each_collection(db):
+    assert await db.census() == {}
+    await db.write([*numbered("a", 3), Increment("b", "n", 5)])
+    assert await db.census() == {"a": 3, "b": 1}
+
+
+async def test_clearing_empties_one_collection_and_leaves_it_usable(db):
+    tagged = Document("t", tags=("x",))
+    await db.write([*numbered("c", 1_200), Put("c", tagged), Put("other", tagged)])
+    await db.clear("c")
+    await db.clear("absent")
+    assert await scanned(db.scan()) == [("other", tagged)]
+    await db.write([Put("c", Document("t"))])
+    assert await db.find("c", Query(9, "x")) == []
+    assert ids(await db.find("c", Query(9))) == ["t"]
+
+
+async def test_a_swap_can_be_durable(db):
+    await db.insert("c", Document("a", b"1"))
+    assert await db.swap("c", Document("a", b"2"), b"1", durable=True)
+    assert not await db.swap("c", Document("a", b"3"), b"1", durable=True)
+    assert await db.get("c", ["a"]) == [Document("a", b"2")]

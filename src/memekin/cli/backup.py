@@ -1,23 +1,30 @@
 """`memekin backup`, `memekin restore` and `memekin rotate-key`."""
 
 import asyncio
+import dataclasses
+from datetime import datetime
 from pathlib import Path
 
 from memekin.app import database_url, make_home, sole_runner
 from memekin.cli.progress import progress
-from memekin.core.clock import Clock
+from memekin.core.clock import Clock, microseconds
 from memekin.core.paths import home_folder
 from memekin.core.settings_file import load_settings
+from memekin.memory.changes import ChangeLog
+from memekin.memory.erasing import Eraser
+from memekin.memory.members import MEMBERS, Member, Members
+from memekin.memory.turns import TURNS
+from memekin.store import Store, rotation
 from memekin.store import backup as backups
 from memekin.store import restore as restores
-from memekin.store import rotation
+from memekin.store.carrying import Carried
 from memekin.store.opening import SQLITE_FILE
 
-COPIED_FIRST = ("bookmarks", "inbox", "outbox", "traces")
-"""A record that says some work is done is copied before the results of that work, and a queue
-before the places that it empties into. Work under way is then repeated, and never skipped."""
-COPIED_LAST = ("turns",)
-"""So that whatever was derived from a turn finds it."""
+COPIED_FIRST = ("bookmarks", "inbox", "outbox", "traces", "turns")
+"""A queue is copied before the places that it empties into, and a record that says some work is
+done before the results of that work. Work under way is then repeated, and never skipped."""
+COPIED_LAST = ("members", "erasures")
+"""So that a backup which caught half of an erasing also has the order to erase."""
 
 DISPOSABLE = frozenset({"changes", "probes", "rooms"})
 """What `doctor` and a run fill though nobody speaks. Any other collection counts as data."""
@@ -47,15 +54,22 @@ def restore(settings: Path | None, file: Path, replace: bool) -> None:
     database, home = database_url(load_settings(settings)), make_home()
     with sole_runner():
         work = restores.restore(
-            database, home, Clock(), file, replace=replace, disposable=DISPOSABLE, progress=progress
+            database,
+            home,
+            Clock(),
+            file,
+            replace=replace,
+            disposable=DISPOSABLE,
+            carried=Carried(MEMBERS, _more_private, _forget_again),
+            progress=progress,
         )
         copied = asyncio.run(work)
     made = f"{copied.made.astimezone():%Y-%m-%d %H:%M}"
     print(f"Restored {_records(copied)} to {copied.database}.")
     print(f"The key in {copied.key_source} opens them. Keep a copy of it.")
     print(
-        f"The backup is from {made}. Whoever was forgotten or opted out since then is back: "
-        "`memekin memory forget` erases them again."
+        f"The backup is from {made}. What was erased since then is back, but for members whom this "
+        "same database had forgotten altogether. `memekin memory forget` erases others again."
     )
     if database and (home / SQLITE_FILE).exists():
         print(f"These settings do not use {home / SQLITE_FILE}. Delete it once you have moved.")
@@ -73,6 +87,31 @@ def rotate_key(settings: Path | None) -> None:
         "database under it until you run `memekin rotate-key` with that one's settings."
     )
     print("The records were not encrypted anew: the old key and an earlier backup still read them.")
+
+
+def _more_private(present: Member, restored: Member) -> Member:
+    """Either may be the later one: a move back lands on the data that was left behind."""
+    return dataclasses.replace(
+        restored,
+        forgotten=max(present.forgotten, restored.forgotten),
+        opted_out=present.opted_out or restored.opted_out,
+    )
+
+
+async def _forget_again(store: Store, backed_up: datetime) -> None:
+    eraser = Eraser(store, ChangeLog(store), Members(store, Clock()))
+    async for page in store.pages(MEMBERS):
+        for member in page:
+            if member.forgotten and await _is_back(member, store, backed_up):
+                await eraser.erase_person(member.id, member.forgotten)
+
+
+async def _is_back(member: Member, store: Store, backed_up: datetime) -> bool:
+    """Somebody forgotten before the backup keeps what they have said since."""
+    if member.forgotten >= microseconds(backed_up):
+        return True
+    said = await store.all(TURNS, ("speaker", member.id))
+    return any(turn.received <= member.forgotten for turn in said)
 
 
 def _records(copied: backups.Copied) -> str:

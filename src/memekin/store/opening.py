@@ -50,7 +50,7 @@ async def open_store(
                 documents.description,
             )
         store = Store(unlocked.documents, Seal(unlocked.key.data_key))
-        await _migrate(store, header, migrations)
+        await migrate(store, header, migrations)
     except BaseException:
         await documents.close()
         raise
@@ -130,7 +130,7 @@ def _unlock(
     raise MemekinError(f"The key to {documents.description} is missing. {remedy}")
 
 
-async def _migrate(store: Store, header: Header, migrations: Sequence[Migration]) -> None:
+async def migrate(store: Store, header: Header, migrations: Sequence[Migration]) -> None:
     for number in range(header.format, len(migrations) + 1):
         migration = migrations[number - 1]
         log.info("Bringing the data up to format %d: %s", number + 1, migration.name)

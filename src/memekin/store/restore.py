@@ -6,11 +6,13 @@ from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
 from memekin.store.archive import ArchiveReader, Manifest
 from memekin.store.backup import Copied, Progress, no_progress
+from memekin.store.carrying import Carried
 from memekin.store.documents import Damaged, Documents, Page, Put, Query
 from memekin.store.fence import GRACE_SECONDS, Fenced
 from memekin.store.header import META, Header, amend_header, read_header
@@ -24,7 +26,9 @@ from memekin.store.keys import (
     unwrap,
 )
 from memekin.store.migrations import MIGRATIONS
-from memekin.store.opening import SQLITE_FILE, connected
+from memekin.store.opening import SQLITE_FILE, connected, migrate
+from memekin.store.sealing import Seal
+from memekin.store.store import Store
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,10 @@ class _Backup:
     manifest: Manifest
     data_key: bytes = field(repr=False)
     progress: Progress
+
+    @property
+    def seal(self) -> Seal:
+        return Seal(self.data_key)
 
     async def pages(self, label: str) -> AsyncGenerator[Page, None]:
         pages, done = self.reader.pages(self.data_key), 0
@@ -51,6 +59,7 @@ async def restore(
     *,
     replace: bool = False,
     disposable: Collection[str] = (),
+    carried: Carried[Any] | None = None,
     progress: Progress = no_progress,
 ) -> Copied:
     """Without `replace`, the database may hold nothing but the `disposable` collections."""
@@ -59,7 +68,7 @@ async def restore(
             async with connected(database, home, clock) as documents:
                 if not replace:
                     await _refuse_if_used(documents, disposable)
-                return await _fill(documents, backup, home)
+                return await _fill(documents, backup, home, carried)
         except Damaged:
             if not replace or database is not None:
                 raise
@@ -67,7 +76,7 @@ async def restore(
         for suffix in ("-wal", "-shm", ""):
             await asyncio.to_thread((home / f"{SQLITE_FILE}{suffix}").unlink, missing_ok=True)
         async with connected(database, home, clock) as documents:
-            return await _fill(documents, backup, home)
+            return await _fill(documents, backup, home, carried)
 
 
 @asynccontextmanager
@@ -123,7 +132,9 @@ async def _refuse_if_used(documents: Documents, disposable: Collection[str]) -> 
         )
 
 
-async def _fill(documents: Documents, backup: _Backup, home: Path) -> Copied:
+async def _fill(
+    documents: Documents, backup: _Backup, home: Path, carried: Carried[Any] | None
+) -> Copied:
     """From the first write until the last, the header says that the data is not whole."""
     key = await asyncio.to_thread(find_or_make_key, home)
     header = Header(
@@ -136,8 +147,14 @@ async def _fill(documents: Documents, backup: _Backup, home: Path) -> Copied:
     if not await documents.insert(META, header.document(), durable=True):
         await documents.write([Put(META, header.document())], durable=True)
         await asyncio.sleep(GRACE_SECONDS)
+    store = Store(Fenced(documents, header.generation), backup.seal)
     try:
-        records = await _swap_contents(Fenced(documents, header.generation), backup)
+        await _discard(store.documents, backup, carried)
+        records = await _load(store.documents, backup, carried)
+        await migrate(store, header, MIGRATIONS)
+        if carried:
+            await carried.enforce(store, backup.manifest.made)
+        await store.sweep()
         await amend_header(documents, header.generation, lambda it: it.changed(restoring=False))
     except MemekinError as error:
         raise type(error)(
@@ -146,17 +163,24 @@ async def _fill(documents: Documents, backup: _Backup, home: Path) -> Copied:
     return Copied(records, documents.description, backup.manifest.made, key.source)
 
 
-async def _swap_contents(documents: Documents, backup: _Backup) -> int:
+async def _discard(documents: Documents, backup: _Backup, carried: Carried[Any] | None) -> None:
     present = await documents.census()
-    present.pop(META, None)
     with backup.progress("Discarding the present data", sum(present.values())) as advance:
         for collection, count in present.items():
-            await documents.clear(collection)
+            if carried and collection == carried.table.name:
+                await carried.drop_foreign(documents, backup.seal)
+            elif collection != META:
+                await documents.clear(collection)
             advance(count)
+
+
+async def _load(documents: Documents, backup: _Backup, carried: Carried[Any] | None) -> int:
     records = 0
     async with aclosing(backup.pages("Restoring")) as pages:
         async for page in pages:
-            await documents.write([Put(page.collection, document) for document in page.documents])
-            records += len(page.documents)
-    await documents.sweep()
+            restored = page.documents
+            if carried and page.collection == carried.table.name:
+                restored = await carried.merged(restored, documents, backup.seal)
+            await documents.write([Put(page.collection, document) for document in restored])
+            records += len(restored)
     return records

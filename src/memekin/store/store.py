@@ -126,7 +126,7 @@ class Store:
         id_ = self._seal.digest(table.name, filing.id)
         return Document(
             id=id_,
-            body=self._seal.close(table.codec.dump_json(record), f"{table.name}/{id_}"),
+            body=self._seal.close(table.codec.dump_json(record), place_of(table, id_)),
             rank=filing.rank,
             tags=tuple(self._seal.digest(table.name, *tag) for tag in filing.tags),
             expires=_timestamp(filing.expires),
@@ -134,7 +134,7 @@ class Store:
 
     def _open(self, table: Table[T], document: Document) -> T | None:
         """One damaged record is reported and passed over, so that it cannot stop a room."""
-        place = f"{table.name}/{document.id}"
+        place = place_of(table, document.id)
         try:
             return table.codec.validate_json(self._seal.open(document.body, place))
         except BrokenSeal:
@@ -144,6 +144,11 @@ class Store:
     def _open_all(self, table: Table[T], documents: Sequence[Document]) -> list[T]:
         opened = (self._open(table, document) for document in documents)
         return [record for record in opened if record is not None]
+
+
+def place_of(table: Table[T], hashed_id: str) -> str:
+    """What a record's seal binds it to."""
+    return f"{table.name}/{hashed_id}"
 
 
 def _timestamp(moment: datetime | None) -> float | None:
