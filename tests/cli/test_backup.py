@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from memekin.cli import progress as progress_module
+from memekin.cli.backup import backup, restore
 from memekin.cli.health import probe_database
 from memekin.cli.progress import progress
 from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError
 from memekin.core.settings_file import load_settings
 from memekin.memory.members import MEMBERS, Member
 from memekin.memory.turns import TURNS, StoredTurn
@@ -49,6 +51,11 @@ async def stored(database, home, table):
         return await store.all(table)
     finally:
         await store.close()
+
+
+async def in_process(command, flag=False):
+    """The command's own function, for tests that would otherwise be mostly Python starting."""
+    await asyncio.to_thread(command, None, Path("b"), flag)
 
 
 async def succeeds(*arguments):
@@ -93,32 +100,41 @@ async def test_a_new_machine_that_had_a_first_run_counts_as_empty(
     stage, store, home, clock, tmp_path
 ):
     await store.write(TURNS.put(said("ana", "wow", clock)))
-    await succeeds("backup", "b")
+    await in_process(backup)
     os.environ["MEMEKIN_HOME"] = str(tmp_path)
     await probe_database(load_settings())
+    Path("lore.txt").write_text("The moon is made of cheese.")
+    stage.configure(knowledge=["lore.txt"])
     async with stage.running():
-        pass
-    assert f"in the folder {tmp_path / 'old-keys'}" in await fails("restore", "b")
+        stage.app.start_chores()
+        while not any("vectors" in name for name in await stage.app.store.documents.census()):
+            await asyncio.sleep(0.05)
+    with pytest.raises(MemekinError, match="old-keys"):
+        await in_process(restore)
     (tmp_path / "old-keys").mkdir()
     shutil.copy(home / "memekin.key", tmp_path / "old-keys")
     assert "Restored 1 record " in await succeeds("restore", "b")
     assert [turn.text for turn in await stored(None, tmp_path, TURNS)] == ["wow"]
-    assert "--replace" in await fails("restore", "b")
+    with pytest.raises(MemekinError, match=r"\(turns\).*--replace"):
+        await in_process(restore)
 
 
 async def test_members_forgotten_since_the_backup_stay_forgotten(
     store, database, home, clock, model
 ):
     write_settings(model, database)
-    await store.write(MEMBERS.put(Member("ana")), MEMBERS.put(Member("cy", forgotten=clock.tick())))
+    await store.write(
+        *(MEMBERS.put(Member(who, link="since undone")) for who in ("ana", "ben")),
+        MEMBERS.put(Member("cy", forgotten=clock.tick())),
+    )
     await store.write(*(TURNS.put(said(who, who, clock)) for who in ("ana", "ben", "cy", "di")))
-    await succeeds("backup", "b")
+    await in_process(backup)
     gone = [
         Member("ana", opted_out=True, forgotten=clock.tick()),
         Member("di", forgotten=clock.tick()),
     ]
     await store.write(*map(MEMBERS.put, gone))
-    await succeeds("restore", "b", "--replace")
+    await in_process(restore, True)
     assert [turn.text for turn in await stored(database, home, TURNS)] == ["ben", "cy"]
     assert set(gone) < set(await stored(database, home, MEMBERS))
 
@@ -126,7 +142,8 @@ async def test_members_forgotten_since_the_backup_stay_forgotten(
 @on_sqlite
 async def test_bad_files_are_refused_with_a_remedy(store):
     Path("b").write_text("my shopping list")
-    assert "--force" in await fails("backup", "b")
+    with pytest.raises(MemekinError, match="--force"):
+        await in_process(backup)
     await succeeds("backup", "b", "--force")
     Path("b").write_bytes(Path("b").read_bytes()[:-9])
     assert "cut short" in await fails("restore", "b")

@@ -419,3 +419,17 @@ async def test_carried_records_are_merged_and_enforced_before_the_data_opens(her
     await here.restore(replace=True, carried=Carried(scores, max, enforce))
     assert seen == [(clock.now(), [("ana", 2), ("ben", 5), ("cy", 1), ("di", 1)])]
     assert len(await here.records()) == 4
+
+
+@on_sqlite
+async def test_sqlite_takes_writes_and_sweeps_while_it_is_being_read(saved, here, monkeypatch):
+    monkeypatch.setattr("memekin.store.sqlite.CHECKPOINT_WAIT_SECONDS", 0)
+    await here.write(*(WORDS.put(f"w{n}") for n in range(600)))
+    before = await here.raw()
+    async with opened(here) as running, connected(*here.at) as documents:
+        pages = documents.scan()
+        seen = [await anext(pages)]
+        await running.write(*(WORDS.delete(f"w{n}") for n in range(600)), WORDS.put("new"))
+        await running.sweep()
+        seen += [page async for page in pages]
+    assert {(page.collection, d) for page in seen for d in page.documents} == before

@@ -9,11 +9,13 @@ from memekin.app import database_url, make_home, sole_runner
 from memekin.cli.progress import progress
 from memekin.core.clock import Clock, microseconds
 from memekin.core.paths import home_folder
+from memekin.core.settings import MemorySettings
 from memekin.core.settings_file import load_settings
-from memekin.memory.changes import ChangeLog
-from memekin.memory.erasing import Eraser
-from memekin.memory.members import MEMBERS, Member, Members
+from memekin.memory.members import MEMBERS, Member
+from memekin.memory.memory import Memory
 from memekin.memory.turns import TURNS
+from memekin.models import LocalEmbedder
+from memekin.runtime.forgetting import Forgetting
 from memekin.store import Store, rotation
 from memekin.store import backup as backups
 from memekin.store import restore as restores
@@ -26,7 +28,9 @@ done before the results of that work. Work under way is then repeated, and never
 COPIED_LAST = ("members", "erasures")
 """So that a backup which caught half of an erasing also has the order to erase."""
 
-DISPOSABLE = frozenset({"changes", "probes", "rooms"})
+DISPOSABLE = frozenset(
+    {"changes", "knowledge", "knowledge_leases", "knowledge_vectors", "probes", "rooms"}
+)
 """What `doctor` and a run fill though nobody speaks. Any other collection counts as data."""
 
 
@@ -99,11 +103,15 @@ def _more_private(present: Member, restored: Member) -> Member:
 
 
 async def _forget_again(store: Store, backed_up: datetime) -> None:
-    eraser = Eraser(store, ChangeLog(store), Members(store, Clock()))
+    clock = Clock()
+    memory = Memory(store, LocalEmbedder(), clock)  # erasing embeds nothing, so it never loads
+    forgetting = Forgetting(store, memory, MemorySettings(), clock)
     async for page in store.pages(MEMBERS):
         for member in page:
             if member.forgotten and await _is_back(member, store, backed_up):
-                await eraser.erase_person(member.id, member.forgotten)
+                # Accounts that were forgotten with this one have tombstones of their own.
+                await memory.members.unlink(member.id)
+                await forgetting.person(member.id, member.forgotten)
 
 
 async def _is_back(member: Member, store: Store, backed_up: datetime) -> bool:

@@ -1,11 +1,11 @@
 """Keeping a process away from data that a restore has put in the place of its own."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 
 from memekin.core.errors import StoreUnavailable
+from memekin.store.batching import Batcher
 from memekin.store.documents import Document, Documents, Page, Query, Write
 from memekin.store.header import read_header
 
@@ -31,7 +31,7 @@ class Fenced:
         self._documents = documents
         self._generation = generation
         self._looked_at = -float("inf")
-        self._looking = asyncio.Lock()
+        self._renewals = Batcher(self._renew)
 
     async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
         await self._hold_lease()
@@ -77,6 +77,7 @@ class Fenced:
         await self._documents.sweep()
 
     async def close(self) -> None:
+        await self._renewals.close()
         await self._documents.close()
 
     @asynccontextmanager
@@ -91,15 +92,19 @@ class Fenced:
             )
 
     async def _hold_lease(self) -> None:
-        asked_at = time.monotonic()
-        if asked_at - self._looked_at < LEASE_SECONDS:
-            return
-        async with self._looking:
-            if asked_at - self._looked_at >= LEASE_SECONDS and not await self._look():
-                raise Replaced(
-                    f"The data in {self.description} was replaced or removed after this process "
-                    "opened it. Start it again, once any restore has finished."
-                )
+        """Callers share one look, and so in an outage one timeout."""
+        if self._lease_has_lapsed():
+            await self._renewals.submit(None, ())
+
+    async def _renew(self, _kind: None, _items: list[None]) -> None:
+        if self._lease_has_lapsed() and not await self._look():
+            raise Replaced(
+                f"The data in {self.description} was replaced or removed after this process "
+                "opened it. Start it again, once any restore has finished."
+            )
+
+    def _lease_has_lapsed(self) -> bool:
+        return time.monotonic() - self._looked_at >= LEASE_SECONDS
 
     async def _look(self) -> bool:
         started = time.monotonic()
