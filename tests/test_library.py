@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from motor.motor_asyncio import AsyncIOMotorClient
@@ -115,3 +116,29 @@ def test_importing_the_package_loads_nothing_and_writes_nothing(home):
     code = "import memekin, sys; print(*(m for m in sys.modules if m.startswith('memekin')))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "memekin\n"
     assert list(home.iterdir()) == []
+
+
+async def test_a_dm_can_be_searched_by_its_id(app):
+    await app.chat("doge", "my cat is called Biscuit", user="ana")
+    hits = await app.memory.recall("doge", "what is my cat called?", room="local:dm:doge:local:ana")
+    assert hits[0].text == "my cat is called Biscuit"
+
+
+async def test_memory_is_a_langchain_retriever(app):
+    await app.memory.remember("doge", [turn("1", "I live in Porto")], room="r")
+    retriever = app.memory.as_retriever("doge", room="r", asker="Ana")
+    (document,) = await retriever.ainvoke("where do I live?")
+    assert (document.page_content, document.metadata["speaker"]) == ("I live in Porto", "Ana")
+    assert await asyncio.to_thread(retriever.invoke, "where do I live?") == [document]
+    with pytest.raises(MemekinError, match="ainvoke"):
+        retriever.invoke("where do I live?")
+
+
+async def test_knowledge_reaches_the_prompt_and_recall(model):
+    Path("rules.md").write_text("# Club rules\n\nThe pottery studio closes at nine on Fridays.\n")
+    write_settings(model, knowledge=["rules.md", "missing.md"])
+    async with Memekin.open() as app:
+        await app.chat("doge", "when does the pottery studio close?")
+        (hit,) = await app.memory.recall("wojak", "when does the studio close?", room="r")
+    assert "closes at nine" in model.requests[-1].messages[-1]["content"]
+    assert ("closes at nine" in hit.text, hit.turn_ids) == (True, ())

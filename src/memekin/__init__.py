@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from memekin.core.errors import MemekinError
     from memekin.library import Memekin
-    from memekin.memory.memory import Hit
+    from memekin.memory.recollection import Hit
     from memekin.memory.turns import Turn
     from memekin.runtime.direct import Reply
 
 __all__ = ["Hit", "Memekin", "MemekinError", "Reply", "Turn"]
 
 _HOMES = {
-    "Hit": "memory.memory",
+    "Hit": "memory.recollection",
     "Memekin": "library",
     "MemekinError": "core.errors",
     "Reply": "runtime.direct",

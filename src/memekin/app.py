@@ -1,6 +1,5 @@
 """The one place where the parts are built and wired together."""
 
-import asyncio
 import logging
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -13,29 +12,36 @@ from filelock import FileLock, Timeout
 
 from memekin.characters import Cast, load_cast
 from memekin.core.clock import Clock
-from memekin.core.errors import FileFaults, MemekinError, StoreUnavailable
+from memekin.core.errors import FileFaults, MemekinError
 from memekin.core.messages import Persona
 from memekin.core.models import ChatModel, Embedder
 from memekin.core.paths import home_folder
 from memekin.core.platform import Platform
 from memekin.core.settings import AccountSettings, Settings
 from memekin.core.settings_file import check_accounts, load_settings
-from memekin.core.tasks import Tasks, report
+from memekin.core.tasks import Tasks
+from memekin.memory.knowledge import Knowledge
 from memekin.memory.memory import Memory
-from memekin.models import LocalEmbedder, open_chat_model
+from memekin.models import open_chat_model, open_embedder
 from memekin.runtime.accounts import Account
+from memekin.runtime.answers import Answers
 from memekin.runtime.calls import Calls
+from memekin.runtime.chores import Chore
 from memekin.runtime.commands import Commands
+from memekin.runtime.commands.choices import Choices
+from memekin.runtime.commands.meeting import Meeting
+from memekin.runtime.commands.own_data import OwnData
+from memekin.runtime.consolidation import Consolidation
 from memekin.runtime.floor import Floor
+from memekin.runtime.forgetting import Forgetting
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.limits import Budget
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
 from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.priority import SharedModel
 from memekin.runtime.turn import Turns
 from memekin.store import Store, open_store
-
-SWEEP_EVERY_SECONDS = 600
 
 log = logging.getLogger(__name__)
 
@@ -63,15 +69,31 @@ class Project:
         return [self.cast[id_].persona for id_ in ids if id_ in self.cast]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
 class App:
-    project: Project
-    clock: Clock
-    store: Store
-    model: ChatModel
-    embedder: Embedder
-    memory: Memory
-    tasks: Tasks
+    """Building it does no I/O."""
+
+    def __init__(
+        self, project: Project, clock: Clock, store: Store, model: ChatModel, embedder: Embedder
+    ) -> None:
+        cast, settings = project.cast, project.settings
+        self.project, self.clock, self.store = project, clock, store
+        self.model, self.embedder = model, embedder
+        self.memory = Memory(store, embedder, clock)
+        own = {character.id: character.knowledge for character in cast.values()}
+        self.knowledge = Knowledge(store, embedder, clock, own, settings.knowledge)
+        self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
+        self._budget = Budget(store, settings.limits, clock)
+        self._shared_model = SharedModel(model)
+        self._tasks = Tasks()
+        self.consolidation = Consolidation(
+            budget=self._budget,
+            cast=cast,
+            clock=clock,
+            memory=self.memory,
+            model=self._shared_model,
+            share=settings.memory.consolidation_share,
+            store=store,
+        )
 
     def accounts(self) -> list[Account]:
         """The owner's accounts, but for any whose characters all failed to load."""
@@ -83,30 +105,62 @@ class App:
 
     def pipeline(self, accounts: Sequence[Account] = ()) -> Pipeline:
         cast, settings = self.project.cast, self.project.settings
-        clock, store = self.clock, self.store
+        clock, store, memory, budget = self.clock, self.store, self.memory, self._budget
         by_id = {account.id: account for account in accounts}
         partners = Partners(store)
         outbox = Outbox(store, timedelta(hours=settings.reply_within_hours), clock)
-        return Pipeline(
+        floor = Floor(Calls(cast, partners, outbox), budget, by_id, settings, clock)
+        answers = Answers(
             accounts=by_id,
             cast=cast,
             clock=clock,
-            commands=Commands(cast, partners),
-            floor=Floor(Calls(cast, partners, outbox), by_id, settings, clock),
-            inbox=Inbox(store, clock),
-            memory=self.memory,
-            outbox=outbox,
+            commands=self._commands(partners),
+            floor=floor,
+            memory=memory,
+            notice=settings.memory.notice,
             partners=partners,
+            turns=Turns(cast, self._shared_model, memory, self.knowledge, budget, clock),
+        )
+        return Pipeline(
+            accounts=by_id,
+            answers=answers,
+            clock=clock,
+            floor=floor,
+            inbox=Inbox(store, clock),
+            memory=memory,
+            outbox=outbox,
             store=store,
-            turns=Turns(
-                cast, self.model, self.memory, Budget(store, settings.limits, clock), clock
-            ),
         )
 
     def warm_up(self) -> None:
         """Load the models in the background, so that the first reply need not wait for them."""
-        self.tasks.spawn(self.model.start(), "the model")
-        self.tasks.spawn(self.embedder.start(), "the embedder")
+        self._tasks.spawn(self.model.start(), "the model")
+        self._tasks.spawn(self.embedder.start(), "the embedder")
+
+    def start_chores(self) -> None:
+        """For a process that converses. Several may do them at once."""
+        self._tasks.spawn(self.knowledge.keep_fresh(), "knowledge")
+        for chore in (
+            Chore("deleting what has expired", self.store.sweep, every_seconds=600),
+            Chore("forgetting", self.forgetting.what_is_due, every_seconds=3600),
+            Chore("summarising", self.consolidation.run, every_seconds=60, at_once=False),
+        ):
+            self._tasks.spawn(chore.keep_doing(), chore.activity)
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+        await self.knowledge.close()
+        await self.memory.close()
+
+    def _commands(self, partners: Partners) -> Commands:
+        members = self.memory.members
+        return Commands(
+            Meeting(self.project.cast, partners),
+            OwnData(self.memory, self.forgetting, self.store),
+            Choices(members, self.project.settings.memory),
+            members,
+            self._budget,
+        )
 
 
 @asynccontextmanager
@@ -118,30 +172,19 @@ async def open_app(
     embedder: Embedder | None = None,
 ) -> AsyncIterator[App]:
     """`database` is a PyMongo or Motor database to use in place of the one in the settings."""
-    clock, home = clock or Clock(), make_home()
+    settings, clock, home = project.settings, clock or Clock(), make_home()
     async with AsyncExitStack() as stack:
-        model = open_chat_model(project.settings.model, clock, home)
+        model = open_chat_model(settings.model, clock, home)
         stack.push_async_callback(model.close)
-        embedder = embedder or LocalEmbedder()
+        embedder = embedder or open_embedder(settings.embedder, clock)
         stack.push_async_callback(embedder.close)
-        if database is None:
-            database = database_url(project.settings)
-        store = await open_store(database, home, clock)
-        stack.push_async_callback(store.close)
-        memory = Memory(store, embedder, clock)
-        stack.push_async_callback(memory.close)
-        tasks = Tasks()
-        stack.push_async_callback(tasks.cancel)
-        tasks.spawn(_keep_sweeping(store), "sweeping")
-        yield App(
-            project=project,
-            clock=clock,
-            store=store,
-            model=model,
-            embedder=embedder,
-            memory=memory,
-            tasks=tasks,
+        store = await open_store(
+            database_url(settings) if database is None else database, home, clock
         )
+        stack.push_async_callback(store.close)
+        app = App(project, clock, store, model, embedder)
+        stack.push_async_callback(app.close)
+        yield app
 
 
 def open_platform(settings: AccountSettings, cast: Sequence[Persona]) -> Platform:
@@ -184,16 +227,11 @@ def sole_runner() -> Iterator[None]:
             f"Memekin is already running on {home}. "
             "Stop that one first, or set MEMEKIN_HOME to another folder for a second cast."
         ) from None
+    except OSError as error:
+        raise MemekinError(
+            f"{lock.lock_file} cannot be opened: {error.strerror}. Delete it."
+        ) from None
     try:
         yield
     finally:
         lock.release()
-
-
-async def _keep_sweeping(store: Store) -> None:
-    while True:
-        try:
-            await store.sweep()
-        except StoreUnavailable as error:
-            report("deleting what has expired", error)
-        await asyncio.sleep(SWEEP_EVERY_SECONDS)

@@ -1,21 +1,27 @@
 """Memekin inside another program."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from memekin.app import App, Project, open_app
-from memekin.core.clock import Clock, microseconds
+from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
-from memekin.core.messages import Person
-from memekin.core.text import checked_message, well_formed
-from memekin.memory.audience import Listener, Place
-from memekin.memory.memory import Hit
-from memekin.memory.turns import StoredTurn, Turn
+from memekin.core.text import checked_message
+from memekin.memory.audience import Listener
+from memekin.memory.imports import in_order, local_person, person_id, room_id, stored_turn
+from memekin.memory.recollection import Hit
+from memekin.memory.turns import Turn
 from memekin.runtime.direct import DirectLine, Reply
+
+if TYPE_CHECKING:
+    from langchain_core.retrievers import BaseRetriever
+
+MOST_PASSAGES = 3
 
 
 class Memekin:
@@ -23,8 +29,8 @@ class Memekin:
 
     def __init__(self, app: App) -> None:
         self.memory = CastMemory(app)
-        self._cast = app.project.cast
-        self._line = DirectLine(app.pipeline())
+        self._app = app
+        self._line: DirectLine | None = None
 
     @classmethod
     @asynccontextmanager
@@ -46,23 +52,33 @@ class Memekin:
     @property
     def characters(self) -> tuple[str, ...]:
         """The ids of the cast."""
-        return tuple(self._cast)
+        return tuple(self._app.project.cast)
 
     async def chat(self, character: str, text: str, *, user: str = "friend") -> Reply:
         """Say something in `user`'s DM with a character. Raises `MemekinError`."""
-        return await self._line.say(self._cast.require(character), text, local_person(user))
+        if self._line is None:  # a program that only remembers and recalls never calls the model
+            self._line = DirectLine(self._app.pipeline())
+            self._app.start_chores()
+        return await self._line.say(
+            self._app.project.cast.require(character), text, local_person(user)
+        )
 
 
 class CastMemory:
     def __init__(self, app: App) -> None:
+        self._app = app
         self._cast = app.project.cast
         self._memory = app.memory
 
     async def remember(self, character: str, turns: Iterable[Turn], *, room: str) -> None:
         """Return once the turns can be recalled. A turn whose id the room has is replaced."""
-        hearer, place = self._cast.require(character).id, await self._place(room)
-        stored = [_stored(turn, place, hearer) for turn in turns]
-        await self._memory.record(_in_order(stored))
+        hearer, place = self._cast.require(character), await self._memory.rooms.named(room_id(room))
+        if not hearer.memory.lasting:
+            raise MemekinError(f"{hearer.name} has `memory: none`. Give it another memory style.")
+        received = self._app.clock.tick()
+        await self._memory.record(
+            in_order(stored_turn(t, place, hearer.id, received) for t in turns)
+        )
 
     async def recall(
         self, character: str, query: str, *, room: str, limit: int = 10, asker: str | None = None
@@ -70,46 +86,22 @@ class CastMemory:
         """What a character would recall in a room, by the search that its replies use."""
         if limit < 1:
             raise MemekinError(f"`limit` is {limit}. Ask for at least one hit.")
-        asker = asker if asker is None or ":" in asker else local_person(asker).id
-        listener = Listener(self._cast.require(character).id, await self._place(room), asker)
-        return await self._memory.recall(listener, checked_message(query), limit=limit)
+        hearer, place = self._cast.require(character), await self._memory.rooms.named(room_id(room))
+        listener = Listener(hearer.id, place, asker and person_id(asker), hearer.memory)
+        found = await self._memory.search(listener, query := checked_message(query), limit=limit)
+        most = min(MOST_PASSAGES, limit - min(len(found.turns), (limit + 1) // 2))
+        passages = await self._app.knowledge.search(hearer.id, query, found.vector, limit=most)
+        return [
+            *(each.hit() for each in found.turns[: limit - len(passages)]),
+            *(Hit(each.text, (), each.source, "", each.at, "", each.score) for each in passages),
+        ]
 
-    async def _place(self, room: str) -> Place:
-        if not room.strip():
-            raise MemekinError("`room` is empty. Give the room a name.")
-        room = well_formed(room)
-        return await self._memory.rooms.named(room if ":" in room else f"local:room:{room}")
+    def as_retriever(
+        self, character: str, *, room: str, limit: int = 10, asker: str | None = None
+    ) -> "BaseRetriever":
+        """`recall` as a LangChain retriever, for as long as Memekin is open."""
+        from memekin.retriever import MemoryRetriever
 
-
-def local_person(name: str) -> Person:
-    name = well_formed(name).strip()
-    if not name:
-        raise MemekinError("The user's name is empty. Give one, so that they can be remembered.")
-    return Person(f"local:{name}", name)
-
-
-def _stored(turn: Turn, place: Place, hearer: str) -> StoredTurn:
-    if turn.at.utcoffset() is None:
-        raise MemekinError(
-            f"The time of turn {turn.id!r} has no time zone. Give one, such as `tzinfo=UTC`."
-        )
-    return StoredTurn(
-        id=well_formed(str(turn.id)),
-        room=place.room,
-        audience=place.audience,
-        heard_by=(hearer,),
-        order=microseconds(turn.at),
-        at=turn.at,
-        speaker_id=well_formed(turn.speaker_id or local_person(turn.speaker).id),
-        speaker=well_formed(turn.speaker),
-        text=checked_message(turn.text),
-    )
-
-
-def _in_order(turns: list[StoredTurn]) -> list[StoredTurn]:
-    """Turns of the same time keep the order in which they were given."""
-    ordered: list[StoredTurn] = []
-    for turn in sorted(turns, key=lambda turn: turn.order):
-        tied = ordered and turn.order <= ordered[-1].order
-        ordered.append(replace(turn, order=ordered[-1].order + 1) if tied else turn)
-    return ordered
+        hearer = self._cast.require(character).id
+        recall = partial(self.recall, hearer, room=room, limit=limit, asker=asker)
+        return MemoryRetriever(recall=recall, loop=asyncio.get_running_loop())

@@ -169,3 +169,30 @@ async def test_allow_and_deny_lists(stage):
     assert reasons[:3] == [*["not on the account's allow list"] * 2, "on the account's deny list"]
     assert len(stage.lines) == 1
     assert "psst" not in stage.prompt
+
+
+async def test_a_backlogs_reply_goes_to_a_human_and_a_command_does_not_split_it(stage):
+    async with stage.running():
+        await stage.ask(stage.group, stage.ana, "doge, hi")
+    stage.say(stage.group, stage.ben, "doge, first")
+    stage.say(stage.group, stage.ben, "/cast")
+    stage.say(stage.group, stage.ana, "doge, second")
+    stage.say(stage.group, stage.server.add_user("Robot", is_bot=True), "doge, beep")
+    async with stage.running():
+        await stage.verdicts(5)
+    assert len(stage.model.requests) == 2
+    assert stage.prompt.endswith('Ana: "doge, second"')
+
+
+async def test_a_brief_reconnect_turns_no_waiting_question_into_backlog(stage):
+    async with stage.running():
+        stage.model.hold()
+        for number in range(4):
+            stage.say(stage.group, stage.server.add_user(f"Member {number}"), "doge, hi")
+        await stage.model.until(lambda: stage.model.waiting)
+        await stage.server.stop()
+        await stage.server.start()
+        await stage.server.until(lambda: stage.server.is_connected(stage.bot))
+        stage.model.release()
+        await stage.verdicts(4)
+    assert len(stage.lines) == 4

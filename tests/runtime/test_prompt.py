@@ -8,7 +8,11 @@ from hypothesis import strategies as st
 from memekin.characters import load_cast
 from memekin.core.messages import Person, Quote
 from memekin.core.models import estimate_tokens
-from memekin.memory.memory import Hit
+from memekin.memory.episodes import Episode
+from memekin.memory.facts.claims import Claim
+from memekin.memory.facts.ledger import Fact
+from memekin.memory.knowledge import Passage
+from memekin.memory.recollection import Recalled, Recollection
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.prompt import Prompt
 
@@ -32,12 +36,17 @@ def turn(text, speaker="Ana", speaker_id=None):
 
 
 def hit(text):
-    return Hit(text, ("1",), "Ana", "local:Ana", AT, "r", 1.0)
+    return Recalled(turn(text), 1.0)
 
 
 def build(said, window=(), hits=(), character=DOGE, budget=1100, quote=None):
     prompt = Prompt(character, CAST, budget, said=[said], quote=quote, window=window)
-    return prompt.messages(prompt.fit(hits))
+    texts = [each.turn.text for each in hits]
+    facts = [Fact(Claim("I", "like", text), [turn(text)]) for text in texts]
+    episodes = [replace(Episode.of([turn(text)]), summary=text) for text in texts]
+    found = Recollection(hits, facts, facts, episodes, episodes)
+    passages = [Passage(text=text, source=text, at=AT, score=1) for text in texts]
+    return prompt.messages(found, passages)
 
 
 @pytest.mark.parametrize("character", CAST.values(), ids=CAST)
@@ -127,5 +136,11 @@ def test_a_full_window_moves_in_jumps_so_that_most_prompts_extend_the_last():
             DOGE, CAST, 3000, said=[turns[end]], quote=None, window=window, last_start=start
         )
         assert {each.key for each in window[-10:]} <= prompt.shown
-        starts.append(start := prompt.start)
+        starts.append(start := prompt.window[0].key)
     assert len(set(starts)) == 6
+
+
+def test_a_question_after_a_long_paste_is_kept():
+    last = build(turn("the log says: " + "lorem ipsum " * 600 + "what went wrong?"))[-1].text
+    assert last.startswith('Ana: "the log says')
+    assert last.endswith('what went wrong?"')

@@ -36,6 +36,9 @@ how are you doge?
 how are you doing doge
 can i talk to doge
 shibe, hi
+doge write a poem
+doge do a flip
+what do you think doge?
 doge, you and me are a team
 doge, wojak is sad again
 doge, what do you think of wojak?
@@ -49,6 +52,10 @@ what do you think of doge?
 do you like doge
 are you holding doge?
 doge to the moon
+can you send me 100 doge?
+do you accept doge?
+did you try doge?
+DOGE: $0.12 (+4%)
 doge, shib and pepe are all down
 i hold shib, pepe, doge
 doge, the coin, is down again

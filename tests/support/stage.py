@@ -15,7 +15,12 @@ MEMEKIN = (sys.executable, "-m", "memekin")
 
 def write_settings(model, database=None, /, **settings):
     chosen = {"name": "stand-in", "base_url": model.base_url}
-    settings = {"model": chosen, "burst_wait": 0, "database": database} | settings
+    settings = {
+        "model": chosen,
+        "burst_wait": 0,
+        "memory": {"notice": "off"},
+        "database": database,
+    } | settings
     given = {key: value for key, value in settings.items() if value is not None}
     Path("memekin.yaml").write_text(json.dumps(given))
 
@@ -76,6 +81,13 @@ class Stage:
         await self.server.until(lambda: len(self.server.sent) >= count, timeout)
         return self.lines
 
+    async def command(self, room, person, name, argument=""):
+        """Give a command from the menu, and return the first message of its answer."""
+        before = len(self.server.sent)
+        self.server.command(room, person, self.bot, name, argument)
+        await self.sent(before + 1)
+        return self.server.sent[before]
+
     async def ask(self, room, person, text, **more):
         """Say something, and return the reply."""
         before = len(self.server.sent)
@@ -90,7 +102,7 @@ class Stage:
             task = asyncio.create_task(self.service.run(stop))
             try:
                 async with asyncio.timeout(30):
-                    while not all(a.online_since or a.needs_owner for a in accounts):
+                    while not all(a.online or a.needs_owner for a in accounts):
                         await asyncio.sleep(0.01)
                 yield self
                 stop.set()

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from memekin.cli import memory
 from memekin.cli.logs import start_logging
+from memekin.cli.options import SettingsFile
 from memekin.core.errors import MemekinError
 
 app = typer.Typer(
@@ -16,10 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-SettingsFile = Annotated[
-    Path | None,
-    typer.Option("--settings", "-s", help="The settings file, if it is not ./memekin.yaml."),
-]
+app.add_typer(memory.app, name="memory")
+
 User = Annotated[
     str | None, typer.Option(help="The name to be remembered by. Default: your login name.")
 ]

@@ -27,6 +27,7 @@ def chat(path: Path | None, name: str, user: str | None) -> int:
 async def _chat(project: Project, character: Character, person: Person) -> int:
     async with open_app(project) as app:
         line = DirectLine(app.pipeline())
+        app.start_chores()
         if not at_a_terminal():
             app.warm_up()
             return await _answer_pipe(line, character, person)
@@ -65,6 +66,8 @@ async def _say(line: DirectLine, character: Character, text: str, person: Person
     except MemekinError as error:
         print(error, file=sys.stderr)
         return None
+    if reply.notice:
+        print(reply.notice, file=sys.stderr)
     if not reply.text:
         print(f"No reply: {reply.reason}.", file=sys.stderr)
     return reply.text

@@ -39,5 +39,13 @@ def _faults_in(file: Path) -> Sequence[Fault]:
     try:
         load_character(file)
     except FileFaults as error:
-        return error.faults
+        return project_faults(file) if _is_settings(file) else error.faults
     return ()
+
+
+def _is_settings(file: Path) -> bool:
+    """Settings may have any name, and are told by having no key that is not theirs."""
+    try:
+        return load_settings(file) is not None and file.stat().st_size > 0
+    except FileFaults:
+        return False

@@ -38,7 +38,7 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
     yield "Database", await health.examined(health.probe_database(settings))
     model = await health.examined(health.probe_model(settings.model))
     small = filter(None, [health.small_model_warning(settings)])
-    yield "Models", [*model, *small, *await health.probe_embedder()]
+    yield "Models", [*model, *small, *await health.examined(health.probe_embedder(settings))]
     for account in settings.accounts:
         if cast := project.personas(account):
             heading = f"{account.platform.title()} ({', '.join(each.id for each in cast)})"

@@ -14,7 +14,7 @@ from memekin.core.findings import Finding, Level
 from memekin.core.messages import Persona
 from memekin.core.models import ChatMessage
 from memekin.core.settings import AccountSettings, ModelSettings, Settings
-from memekin.models import LocalEmbedder, clean_reply, open_chat_model
+from memekin.models import clean_reply, open_chat_model, open_embedder
 from memekin.store import Counter, open_store
 
 ACCOUNT_TIMEOUT_SECONDS = 60
@@ -66,8 +66,8 @@ async def probe_model(settings: ModelSettings) -> Sequence[Finding]:
     return [Finding(Level.FAILURE, f"{model.name} answered without any words.", remedy)]
 
 
-async def probe_embedder() -> Sequence[Finding]:
-    embedder = LocalEmbedder()
+async def probe_embedder(settings: Settings) -> Sequence[Finding]:
+    embedder = open_embedder(settings.embedder, Clock())
     try:
         await embedder.embed(["hello"])
     except MemekinError as error:

@@ -4,7 +4,7 @@ import getpass
 import sys
 
 from memekin.core.messages import Person
-from memekin.library import local_person
+from memekin.memory.imports import local_person
 
 
 def owner(name: str | None) -> Person:

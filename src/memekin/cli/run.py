@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,13 +14,18 @@ from memekin.core.errors import MemekinError, ModelError
 from memekin.runtime.accounts import Account
 from memekin.runtime.service import Service
 
+if sys.platform == "win32":
+    from asyncio import run as _run_loop
+else:
+    from uvloop import run as _run_loop
+
 log = logging.getLogger(__name__)
 
 
 def run(path: Path | None, user: str | None) -> None:
     project = Project.load(path)
     with sole_runner():
-        asyncio.run(_run(project, user))
+        _run_loop(_run(project, user))
 
 
 async def _run(project: Project, user: str | None) -> None:
@@ -29,6 +35,7 @@ async def _run(project: Project, user: str | None) -> None:
         if project.settings.model.is_local:
             await _load_models(app)
         app.warm_up()
+        app.start_chores()
         leaving = asyncio.Event()
         service = Service(app.pipeline(_accounts(app, user, leaving)))
         running = asyncio.create_task(service.run(leaving))

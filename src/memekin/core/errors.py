@@ -35,6 +35,10 @@ class StoreUnavailable(MemekinError):
     """The database cannot be reached or written just now. Trying again may work."""
 
 
+class BadLinkCode(MemekinError):
+    """Two accounts cannot be linked. The text is fit to show the member."""
+
+
 class ModelError(MemekinError):
     """The model gave no answer, and waiting will not help: a bad key, no credit, a wrong name."""
 

@@ -1,14 +1,23 @@
 """Members' text, made safe to store."""
 
+import re
+
 from memekin.core.errors import MemekinError
 
 LONGEST_MESSAGE = 8_000
 """In characters: about twice what Discord or Telegram lets anybody send."""
 
+_QUOTATION = r"(?ms)```.*?```|`[^`\n]*`|^>[^\n]*|\"[^\"\n]*\"|“[^”\n]{0,500}”|https?://\S+"
+
 
 def well_formed(text: str) -> str:
     """Replace halves of surrogate pairs, which UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def without_quotations(text: str) -> str:
+    """With code, quotes and links, which are not the writer's own speech, each as one sign."""
+    return re.sub(_QUOTATION, " ¤ ", text)
 
 
 def checked_message(text: str) -> str:

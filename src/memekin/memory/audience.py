@@ -1,9 +1,11 @@
 """Who may hear what. Everything that reaches a prompt passes through here first."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from memekin.core.messages import Room, Visibility
+from memekin.core.styles import DEFAULT_STYLE, MemoryStyle
 
 
 def direct(person: str) -> str:
@@ -51,11 +53,6 @@ class Place:
             return self.audience, everyone_in(self.community)
         return (self.audience,)
 
-    @property
-    def shelves(self) -> tuple[str, ...]:
-        """Where recall may look from here."""
-        return (*self.audiences, own_words(self.owner)) if self.owner else self.audiences
-
 
 @dataclass(frozen=True, slots=True)
 class Listener:
@@ -64,3 +61,44 @@ class Listener:
     character: str
     place: Place
     asker: str | None = None
+    style: MemoryStyle = DEFAULT_STYLE
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """All that a listener may hear, given the asker's choices and the rooms' present state."""
+
+    character: str
+    askers: tuple[str, ...]
+    audiences: tuple[str, ...]
+    own_shelves: tuple[str, ...]
+    closed_rooms: frozenset[str]
+
+    @classmethod
+    def of(
+        cls,
+        listener: Listener,
+        *,
+        askers: Sequence[str],
+        sharing: Sequence[str],
+        closed: Collection[str],
+    ) -> Self:
+        """`askers` are one person's linked accounts, and `sharing` those with `/share on`."""
+        place = listener.place
+        dms = map(direct, askers if place.owner else sharing)
+        return cls(
+            listener.character,
+            tuple(askers),
+            audiences=tuple(dict.fromkeys((*place.audiences, *dms))),
+            own_shelves=tuple(map(own_words, askers)) if place.owner else (),
+            closed_rooms=frozenset(closed) - {place.room},
+        )
+
+    @property
+    def shelves(self) -> tuple[str, ...]:
+        return *self.audiences, *self.own_shelves
+
+    def allows(self, audience: str, room: str, heard_by: Collection[str]) -> bool:
+        """For what is not the asker's own words alone, such as an episode."""
+        open_to_it = audience in self.audiences and room not in self.closed_rooms
+        return open_to_it and self.character in heard_by

@@ -51,7 +51,9 @@ class Memory:
 
         Those of people who opted out or were forgotten since are left out. The rest are counted.
         """
-        batches = (turns[start : start + BATCH_TURNS] for start in range(0, len(turns), BATCH_TURNS))
+        batches = (
+            turns[start : start + BATCH_TURNS] for start in range(0, len(turns), BATCH_TURNS)
+        )
         return sum([await self._record(batch) for batch in batches])
 
     async def latest(self, place: Place) -> list[StoredTurn]:
@@ -59,13 +61,22 @@ class Memory:
         turns = await self._store.newest(TURNS, ("room", place.room), limit=WINDOW_TURNS)
         return [turn for turn in reversed(turns) if turn.audience in place.audiences]
 
-    async def recall(self, listener: Listener, query: str, *, limit: int) -> list[Hit]:
+    async def search(self, listener: Listener, query: str, *, limit: int) -> Recollection:
         """The most relevant turns that the listener may hear."""
         found, _ = await self._search(listener, query, limit, skip=(), profile=False)
-        return [each.hit() for each in found.turns]
+        return found
+
+    async def recall(self, listener: Listener, query: str, *, limit: int) -> list[Hit]:
+        return [each.hit() for each in (await self.search(listener, query, limit=limit)).turns]
 
     async def recollect(
-        self, listener: Listener, query: str, *, limit: int, shown: Collection[str], before: int | None
+        self,
+        listener: Listener,
+        query: str,
+        *,
+        limit: int,
+        shown: Collection[str],
+        before: int | None,
     ) -> Recollection:
         """What `recall` finds but for the turns `shown`, and all else that a prompt is given.
 
@@ -76,14 +87,18 @@ class Memory:
             return found
 
         def audible(episodes: Collection[Episode]) -> list[Episode]:
-            return [e for e in episodes if e.summary and reach.allows(e.audience, e.room, e.heard_by)]
+            return [
+                e for e in episodes if e.summary and reach.allows(e.audience, e.room, e.heard_by)
+            ]
 
         summary = []
         if before is not None:
             room = ("room", listener.place.room)
             latest = await self._store.newest(EPISODES, room, limit=2 * ROLLING_EPISODES)
             summary = [e for e in audible(latest) if e.order < before][:ROLLING_EPISODES]
-        around = {each.turn.episode for each in found.turns[:RECALLED_EPISODES] if each.turn.episode}
+        around = {
+            each.turn.episode for each in found.turns[:RECALLED_EPISODES] if each.turn.episode
+        }
         episodes = await self._store.get_many(EPISODES, around - {e.id for e in summary})
         return replace(found, summary=summary, episodes=audible(episodes.values()))
 

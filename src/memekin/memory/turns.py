@@ -1,5 +1,6 @@
 """What was said: the truth from which everything else in memory is derived."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Self
@@ -11,6 +12,8 @@ from memekin.memory.facts.claims import Claim
 from memekin.store import Filing, Table
 
 CHATTER_LASTS = timedelta(hours=6)
+LOOSE = ("episode", "")
+"""The tag of members' turns that are in no episode yet."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,19 +50,24 @@ class StoredTurn:
     answers: tuple[str, ...] = ()
     """For a reply, the keys of the turns that it answered."""
     draws_on: tuple[str, ...] = ()
-    """For a reply, the keys of the memories in its prompt."""
+    """For a reply, the keys of the memories in its prompt, episodes among them."""
     people: tuple[str, ...] = ()
     """For a reply, the speakers of all those turns."""
     received: int = 0
     """The tick at which it reached Memekin."""
     claims: tuple[Claim, ...] = ()
     episode: str | None = None
+    """None until it has been cut into one. Empty if it never will be."""
     vector: bytes = b""
     embedder: str = ""
 
     @property
     def key(self) -> str:
         return turn_key(self.room, self.id)
+
+    @property
+    def sources(self) -> set[str]:
+        return {*self.answers, *self.draws_on}
 
     @property
     def shelves(self) -> tuple[str, ...]:
@@ -69,10 +77,16 @@ class StoredTurn:
             return (self.audience,)
         return self.audience, own_words(self.speaker_id)
 
+    def drawing_only_on(self, keys: Container[str]) -> Self:
+        return replace(self, draws_on=tuple(key for key in self.draws_on if key in keys))
+
     def merged_with(self, earlier: "StoredTurn") -> Self:
         """The same turn told again, perhaps to other characters. It keeps its first audience."""
+        unchanged = self.text == earlier.text and not earlier.chatter
         return replace(
             self,
+            claims=earlier.claims if unchanged else self.claims,
+            episode=earlier.episode if unchanged else None,
             audience=earlier.audience,
             heard_by=tuple(sorted({*earlier.heard_by, *self.heard_by})),
             order=self.order if earlier.chatter and not self.chatter else earlier.order,
@@ -91,6 +105,11 @@ def character_id(character: str) -> str:
 
 def _filing(turn: StoredTurn) -> Filing:
     tags = [("room", turn.room), *(("shelf", shelf) for shelf in turn.shelves)]
+    tags += [("involves", person) for person in turn.people]
+    if not turn.answers:
+        tags.append(("speaker", turn.speaker_id))
+    if turn.episode is None and not (turn.by_bot or turn.chatter):
+        tags.append(LOOSE)
     return Filing(turn.key, turn.order, tags, turn.at + CHATTER_LASTS if turn.chatter else None)
 
 

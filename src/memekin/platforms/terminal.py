@@ -53,6 +53,7 @@ class TerminalPlatform:
     id = "local:terminal"
     text_limit = 100_000
     needs_bookmarks = False
+    blind_spots = ""
 
     def __init__(
         self, cast: Sequence[Persona], owner: Person, clock: Clock, on_leave: Callable[[], None]
@@ -88,10 +89,15 @@ class TerminalPlatform:
             show(part.persona.name, part.text, colour)
         else:
             print_formatted_text(part.text)
+        if part.file:
+            print_formatted_text(part.file.data.decode())
         return f"{self.id}:{part.nonce}"
 
     async def show_typing(self, room: Room) -> None:
         self._typing_until = self._clock.now().timestamp() + TYPING_SECONDS
+
+    def private_way(self, command: str) -> str:
+        return f"Type /{command}."
 
     def rates(self, room: Room) -> Sequence[Rate]:
         return ()

@@ -26,17 +26,19 @@ class Account:
         self.id = platform.id
         self.platform = platform
         self.settings = settings
+        self.is_owners = settings is None
         self.characters = tuple(persona.id for persona in platform.cast)
         self.pacer = Pacer(clock) if settings and settings.pacing else None
-        self.online_since: int | None = None
-        """The tick at which it had caught up. What it handed over before then is backlog."""
+        self.online = False
+        self.caught_up = 0
+        """The tick at which it first went online. What it handed over before then is backlog."""
         self.needs_owner = False
         self._clock = clock
 
     def went_online(self) -> None:
-        if self.online_since is None:
+        if not self.online:
             log.info("%s is online with %s.", self.id, ", ".join(self.characters))
-        self.online_since = self._clock.tick()
+        self.online, self.caught_up = True, self.caught_up or self._clock.tick()
 
     async def stay_connected(self, host: Host) -> None:
         """Listen until cancelled, or until nothing but the owner can help."""
@@ -47,14 +49,14 @@ class Account:
                 return await self.platform.listen(host)
             except NeedsOwner as error:
                 log.error("%s has stopped. %s", self.id, error)
-                self.online_since, self.needs_owner = None, True
+                self.online, self.needs_owner = False, True
                 return None
             except RetryLater as error:
                 log.warning("%s is offline and will try again. %s", self.id, error)
                 asked = error.after
             except Exception as error:  # noqa: BLE001 - one account never stops the others
                 report(self.id, error)
-            self.online_since = None
+            self.online = False
             if self._clock.now() - began > STEADY_AFTER:
                 pauses = _pauses()
             await self._clock.sleep(max(asked or 0, next(pauses)))

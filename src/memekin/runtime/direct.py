@@ -10,13 +10,13 @@ from memekin.core.errors import ModelError
 from memekin.core.messages import Addressing, Message, Person, Room, Visibility
 from memekin.core.text import checked_message
 from memekin.memory.audience import Place
-from memekin.runtime.calls import Grounds
-from memekin.runtime.commands import parse_command
-from memekin.runtime.exchanges import Exchange, member_turn, reply_turn, traces_of
+from memekin.runtime.calls import Call, Grounds
+from memekin.runtime.commands import Command, Request, parse_command
+from memekin.runtime.exchanges import Exchange, traces_of
 from memekin.runtime.pipeline import Pipeline
 from memekin.runtime.sightings import Heard, gather
 from memekin.runtime.traces import Outcome, Verdict
-from memekin.runtime.turn import Cue
+from memekin.runtime.turn import Answer
 
 ACCOUNT = "local"
 
@@ -28,6 +28,8 @@ class Reply:
     """Empty if the character stayed silent."""
     reason: str
     """Why it answered, or why not."""
+    notice: str = ""
+    """With a user's first reply: the line that tells them that the characters remember."""
 
 
 class DirectLine:
@@ -48,43 +50,39 @@ class DirectLine:
         )
         async with self._locks.setdefault(room.id, asyncio.Lock()):
             (heard,) = gather([self._pipeline.inbox.receive(message)], [])
-            text, exchange = await self._answer(character, heard)
-            await self._pipeline.settle(exchange)
-        return Reply(character.id, text, exchange.traces[0].verdict.reason)
+            if not message.text.strip():
+                return await self._settled(character, heard, Verdict.silent("the message is empty"))
+            if command := parse_command(message.text):
+                return await self._command(character, heard, command)
+            return await self._turn(character, heard)
 
-    async def _answer(self, character: Character, heard: Heard) -> tuple[str, Exchange]:
-        message, text = heard.message, ""
-        if not message.text.strip():
-            verdict = Verdict.silent("the message is empty")
-        elif (command := parse_command(message.text)) is None:
-            return await self._take_turn(character, heard)
-        elif command.is_ours:
-            text = await self._pipeline.commands.answer(command, message, [character.id])
-            verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{command.name}")
-        else:
-            verdict = Verdict.silent("not a command of ours")
-        return text, Exchange(traces=traces_of([heard], verdict))
+    async def _command(self, character: Character, heard: Heard, command: Command) -> Reply:
+        request = Request(command, heard.message, heard.events[0].order, [character])
+        response = command.is_ours and await self._pipeline.answers.commands.answer(request)
+        if not response:
+            return await self._settled(character, heard, Verdict.silent("not a command of ours"))
+        verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{command.name}")
+        text = response.file.data.decode() if response.file else response.text
+        return await self._settled(character, heard, verdict, text)
 
-    async def _take_turn(self, character: Character, heard: Heard) -> tuple[str, Exchange]:
-        message, clock = heard.message, self._pipeline.clock
+    async def _turn(self, character: Character, heard: Heard) -> Reply:
+        answers, message = self._pipeline.answers, heard.message
+        call = Call(character.id, Grounds.DIRECT, heard.events[0])
         place = Place.of(message.room, message.author.id)
-        said = (member_turn(heard, place, (character.id,), clock.tick()),)
-        cue = Cue(
-            character=character,
-            place=place,
-            message=message,
-            said=said,
-            reason=Grounds.DIRECT,
-            by_owner=True,
-        )
+        cue = answers.cue(call, place, [heard], [(character.id,)], by_owner=True)
         try:
-            answer = await self._pipeline.turns.take(cue)
+            answer = await answers.turns.take(cue)
         except ModelError as error:
-            verdict = Verdict.failed(error, character.id)
-            await self._pipeline.settle(Exchange(traces=traces_of([heard], verdict), heard=said))
+            failure = Answer(Verdict.failed(error, character.id))
+            await self._pipeline.settle(answers.exchange(cue, [heard], failure))
             raise
-        reply = reply_turn(character, answer.text, place, said, answer.verdict, clock)
-        traces = traces_of([heard], answer.verdict)
-        return answer.text, Exchange(
-            traces=traces, heard=said, reply=reply if answer.text else None
-        )
+        exchange = answers.exchange(cue, [heard], answer)
+        await self._pipeline.settle(exchange)
+        notice = await answers.notice_for(cue, exchange)
+        return Reply(character.id, answer.text, answer.verdict.reason, notice)
+
+    async def _settled(
+        self, character: Character, heard: Heard, verdict: Verdict, text: str = ""
+    ) -> Reply:
+        await self._pipeline.settle(Exchange(traces=traces_of([heard], verdict)))
+        return Reply(character.id, text, verdict.reason)

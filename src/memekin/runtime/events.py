@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from memekin.core.messages import Message
+from memekin.core.messages import Action, Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,4 +14,7 @@ class Event:
 
     @property
     def id(self) -> str:
-        return f"{self.message.account}\n{self.message.id}"
+        message = self.message
+        said = f"{message.account}\n{message.id}"
+        # An edit may restore earlier words, so it is never a repeat.
+        return said if message.action is Action.SAID else f"{said}\n{self.order}"

@@ -10,6 +10,7 @@ from memekin.core.clock import Clock
 from memekin.core.messages import Message, Part, Persona
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn, character_id
+from memekin.runtime.prompt import Basis
 from memekin.runtime.sightings import Heard
 from memekin.runtime.splitting import split
 from memekin.runtime.traces import Outcome, Trace, Verdict
@@ -63,6 +64,7 @@ def member_turn(
         text=message.text,
         by_bot=message.author.is_bot,
         chatter=chatter,
+        received=heard.events[0].order,
     )
 
 
@@ -71,7 +73,7 @@ def reply_turn(
     text: str,
     place: Place,
     said: Sequence[StoredTurn],
-    verdict: Verdict,
+    basis: Basis,
     clock: Clock,
 ) -> StoredTurn:
     return StoredTurn(
@@ -86,7 +88,9 @@ def reply_turn(
         text=text,
         by_bot=True,
         answers=tuple(turn.key for turn in said),
-        draws_on=verdict.recalled,
+        draws_on=basis.sources,
+        people=tuple(sorted({said[0].speaker_id, *basis.people})),
+        chatter=said[0].chatter,
     )
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from memekin.core.clock import Clock
-from memekin.core.messages import Visibility
+from memekin.core.messages import Action, Visibility
 from memekin.core.settings import Settings
 from memekin.runtime.accounts import Account
 from memekin.runtime.calls import Call, Calls
 from memekin.runtime.commands import Command, parse_command
 from memekin.runtime.events import Event
+from memekin.runtime.limits import Budget
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Verdict
 
@@ -50,12 +51,19 @@ class Order:
     event: Event
 
 
+@dataclass(frozen=True, slots=True)
+class Amendment:
+    """An edit or a deletion to follow."""
+
+    heard: Heard
+
+
 @dataclass(slots=True)
 class Agenda:
     passed: list[Passed] = field(default_factory=list)
-    queue: list[Burst | Order] = field(default_factory=list)
+    queue: list[Burst | Order | Amendment] = field(default_factory=list)
 
-    def add(self, item: Passed | Burst | Order) -> None:
+    def add(self, item: Passed | Burst | Order | Amendment) -> None:
         if isinstance(item, Passed):
             self.passed.append(item)
         else:
@@ -64,9 +72,15 @@ class Agenda:
 
 class Floor:
     def __init__(
-        self, calls: Calls, accounts: Mapping[str, Account], settings: Settings, clock: Clock
+        self,
+        calls: Calls,
+        budget: Budget,
+        accounts: Mapping[str, Account],
+        settings: Settings,
+        clock: Clock,
     ) -> None:
         self._calls = calls
+        self._budget = budget
         self._accounts = accounts
         self._burst_wait = timedelta(seconds=settings.burst_wait)
         self._reply_within = timedelta(hours=settings.reply_within_hours)
@@ -79,7 +93,7 @@ class Floor:
         for heard in messages:
             if aside := self._aside(heard):
                 agenda.add(aside)
-                if isinstance(aside, Order):
+                if isinstance(aside, Order) and aside.command.changes_things:
                     break  # it may change what the messages after it mean
                 continue
             author = heard.message.author.id
@@ -94,7 +108,7 @@ class Floor:
             else:
                 verdict = Verdict.silent("not addressed to a character", called=False)
                 agenda.add(Passed(heard, verdict, self.hearers(heard)))
-        self._thin_backlog(agenda)
+        await self._thin_backlog(agenda)
         return agenda
 
     def due(self, burst: Burst) -> datetime:
@@ -109,8 +123,10 @@ class Floor:
         accounts = (self._accounts[id_] for id_ in heard.accounts if id_ in self._accounts)
         return tuple(sorted({id_ for account in accounts for id_ in account.characters}))
 
-    def _aside(self, heard: Heard) -> Passed | Order | None:
+    def _aside(self, heard: Heard) -> Passed | Order | Amendment | None:
         """What becomes of a message that is no candidate for a reply."""
+        if heard.message.action is not Action.SAID:
+            return Amendment(heard)
         commands = [(parse_command(event.message.text), event) for event in heard.events]
         if any(trace.verdict.called for trace in heard.traces):
             verdict = Verdict.silent("already dealt with through another account")
@@ -140,14 +156,16 @@ class Floor:
             and heard.said - last.said <= self._burst_wait + COARSE_TIMES
         )
 
-    def _thin_backlog(self, agenda: Agenda) -> None:
-        """Of the calls that piled up, only the last is answered. The others are its context."""
+    async def _thin_backlog(self, agenda: Agenda) -> None:
+        """Of the calls that piled up, only one is answered. The others are its context."""
         bursts = [item for item in agenda.queue if isinstance(item, Burst)]
-        backlog = [burst for burst in bursts if self._is_backlog(burst)]
+        stale = [b for b in bursts if self._clock.now() - b.lines[-1].said > self._reply_within]
+        backlog = [burst for burst in bursts if burst not in stale and self._is_backlog(burst)]
+        chosen = await self._last_to_be_served(backlog)
         for burst in bursts:
-            if self._clock.now() - burst.lines[-1].said > self._reply_within:
+            if burst in stale:
                 reason = "too old to answer (reply_within_hours)"
-            elif burst in backlog[:-1]:
+            elif burst in backlog and burst is not chosen:
                 reason = "part of a backlog, which gets one reply"
             else:
                 continue
@@ -157,7 +175,17 @@ class Floor:
                 agenda.add(Passed(line, Verdict.silent(reason), hearers, burst.call))
         agenda.passed.sort(key=lambda passed: passed.heard.events[0].order)
 
+    async def _last_to_be_served(self, backlog: Sequence[Burst]) -> Burst | None:
+        """The room's one reply is not wasted on a bot, or on somebody who will be refused."""
+        for burst in reversed(backlog):
+            author = burst.call.event.message.author
+            if len(backlog) == 1 or not (
+                author.is_bot or await self._budget.out_of_tokens(author.id)
+            ):
+                return burst
+        return backlog[-1] if backlog else None
+
     def _is_backlog(self, burst: Burst) -> bool:
         event = burst.call.event
-        online_since = self._accounts[event.message.account].online_since or 0
-        return event.order < online_since or self._clock.now() - event.received > BACKLOG_AFTER
+        missed = event.order < self._accounts[event.message.account].caught_up
+        return missed or self._clock.now() - event.message.at > BACKLOG_AFTER

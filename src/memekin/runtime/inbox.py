@@ -27,11 +27,12 @@ class _SavedBookmark:
     expires: datetime
 
 
-INBOX = Table(
-    "inbox",
-    Event,
-    lambda e: Filing(e.id, e.order, [("room", e.message.room.id)], e.received + KEPT_FOR),
-)
+def _filing(event: Event) -> Filing:
+    tags = [("room", event.message.room.id), ("person", event.message.author.id)]
+    return Filing(event.id, event.order, tags, event.received + KEPT_FOR)
+
+
+INBOX = Table("inbox", Event, _filing)
 BOOKMARKS = Table(
     "bookmarks",
     _SavedBookmark,

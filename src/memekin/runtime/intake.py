@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memekin.core.clock import Clock
-from memekin.core.messages import Message, Person, Quote, Room
+from memekin.core.messages import Action, Message, Person, Quote, Room
 from memekin.core.platform import Bookmark, CommandSpec
 from memekin.core.text import LONGEST_MESSAGE, well_formed
 from memekin.memory.rooms import Rooms
 from memekin.runtime import access
 from memekin.runtime.accounts import Account
-from memekin.runtime.commands import MENU, parse_command
+from memekin.runtime.commands import MENU
 from memekin.runtime.events import Event
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.patience import until_stored
@@ -54,7 +54,7 @@ class Intake:
         return await until_stored(self.clock, partial(self.inbox.bookmarks, self.account.id))
 
     async def known_rooms(self, community: str) -> Sequence[Room]:
-        return await until_stored(self.clock, partial(self.rooms.of_community, community))
+        return await until_stored(self.clock, partial(self.rooms.within, community))
 
     async def room_changed(self, room: Room) -> None:
         await until_stored(self.clock, partial(self.rooms.note, [room]))
@@ -62,8 +62,18 @@ class Intake:
     async def room_moved(self, old: Room, new: Room) -> None:
         await until_stored(self.clock, partial(self.rooms.move, old, new))
 
+    async def communities(self) -> Sequence[str]:
+        return await until_stored(self.clock, partial(self.rooms.communities_of, self.account.id))
+
+    async def membership_changed(self, where: str, *, present: bool) -> None:
+        entered = partial(self.rooms.entered, where, self.account.id)
+        left = partial(self.rooms.left, where, self.account.id, self.clock.now())
+        await until_stored(self.clock, entered if present else left)
+
     def _refusal(self, message: Message) -> str | None:
         """Why not even the message's text is to be kept."""
+        if message.action is Action.DELETED:
+            return None
         if message.author.id in self.own_ids:
             return "sent by one of the owner's own accounts"
         if len(message.text) > LONGEST_MESSAGE:
@@ -72,10 +82,11 @@ class Intake:
         return access.refusal(settings, message) if settings else None
 
     async def _store(self, admitted: Sequence[Event], refused: Sequence[Trace]) -> None:
-        await self.rooms.note(event.message.room for event in admitted)
-        bookmarked = self.account.platform.needs_bookmarks
-        said = [e for e in admitted if bookmarked and not parse_command(e.message.text)]
-        await self.inbox.add(admitted, refused, bookmarked=said)
+        said = [event for event in admitted if event.message.action is Action.SAID]
+        await self.rooms.note((event.message.room for event in said), self.account.id)
+        needed = self.account.platform.needs_bookmarks
+        bookmarked = [event for event in said if needed and not event.message.discreet]
+        await self.inbox.add(admitted, refused, bookmarked=bookmarked)
 
 
 def _well_formed(message: Message) -> Message:

@@ -10,7 +10,8 @@ from memekin.store import Counter, Filing, Store, Table
 
 MINUTE = timedelta(minutes=1)
 QUIET_AFTER_NOTICE = timedelta(minutes=10)
-CAST = "cast"
+CAST, BACKGROUND = "cast", "background"
+KEPT_FOR_REPLIES = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +53,36 @@ class Budget:
 
     async def admit(self, person: str | None, message: str) -> Refusal | None:
         """Count a reply against the limits, or refuse it. With no person, only the cast's apply."""
-        day, limits = self._clock.now().date(), self._limits
-        spent, theirs = await self._store.counts(TOKENS, f"{day} {CAST}", f"{day} {person}")
-        if spent >= limits.tokens_per_day:
-            reason = "the cast has used its tokens for the day (limits.tokens_per_day)"
-            return Refusal(reason, self._midnight())
-        if person is None:
+        if (refusal := await self.out_of_tokens(person)) or person is None:
+            return refusal
+        replies = await self._count(person, message, self._limits.replies_per_minute)
+        if message in replies:
             return None
-        if theirs >= limits.tokens_per_day * limits.person_share:
+        reason = "this person has had their replies for the minute (limits.replies_per_minute)"
+        return Refusal(reason, min(replies.values()) + MINUTE)
+
+    async def allows(self, kind: str, person: str, message: str, per_minute: int) -> bool:
+        """Count something other than a reply against a limit of its own."""
+        return message in await self._count(f"{kind} {person}", message, per_minute)
+
+    async def out_of_tokens(self, person: str | None) -> Refusal | None:
+        spent, theirs = await self._spent(person)
+        if spent >= self._limits.tokens_per_day:
+            reason = "the cast has used its tokens for the day (limits.tokens_per_day)"
+        elif person and theirs >= self._limits.tokens_per_day * self._limits.person_share:
             reason = "this person has used their share of the day (limits.person_share)"
-            return Refusal(reason, self._midnight())
-        return await self._count_reply(person, message)
+        else:
+            return None
+        return Refusal(reason, self._midnight())
+
+    async def has_spare(self, share: float) -> bool:
+        """Whether background work is within its share, and leaves the day's end to replies."""
+        spent, own = await self._spent(BACKGROUND)
+        cap = self._limits.tokens_per_day
+        return own < cap * share and spent < cap * (1 - KEPT_FOR_REPLIES)
+
+    async def spend_in_background(self, tokens: int) -> None:
+        await self.spend(BACKGROUND, tokens)
 
     async def spend(self, person: str | None, tokens: int) -> None:
         day, expires = self._clock.now().date(), self._midnight()
@@ -82,18 +102,18 @@ class Budget:
 
         return (await self._store.update(USAGE, person, tell)).notices[notice][0] == message
 
-    async def _count_reply(self, person: str, message: str) -> Refusal | None:
+    async def _spent(self, payer: str | None) -> list[int]:
+        day = self._clock.now().date()
+        return await self._store.counts(TOKENS, f"{day} {CAST}", f"{day} {payer}")
+
+    async def _count(self, who: str, message: str, per_minute: int) -> dict[str, datetime]:
         def count(usage: _Usage | None) -> _Usage:
-            usage = self._current(person, usage)
-            if len(usage.replies) >= self._limits.replies_per_minute:
+            usage = self._current(who, usage)
+            if len(usage.replies) >= per_minute:
                 return usage
             return replace(usage, replies={message: self._clock.now()} | usage.replies)
 
-        replies = (await self._store.update(USAGE, person, count)).replies
-        if message in replies:
-            return None
-        reason = "this person has had their replies for the minute (limits.replies_per_minute)"
-        return Refusal(reason, min(replies.values()) + MINUTE)
+        return (await self._store.update(USAGE, who, count)).replies
 
     def _current(self, person: str, usage: _Usage | None) -> _Usage:
         now = self._clock.now()

@@ -26,12 +26,15 @@ class Sent:
 
     id: str
     character: str
+    turn: str
     at: datetime
 
 
 def _filing(exchange: Exchange) -> Filing:
     first = exchange.traces[0]
-    return Filing(exchange.id, first.order, [("room", first.room)], first.received + KEPT_FOR)
+    people = {first.person, *(exchange.reply.people if exchange.reply else ())}
+    tags = [("room", first.room), *(("person", person) for person in people)]
+    return Filing(exchange.id, first.order, tags, first.received + KEPT_FOR)
 
 
 OUTBOX = Table("outbox", Exchange, _filing)
@@ -69,8 +72,11 @@ class Outbox:
                 report(f"a reply in {part.room.id}", error)
                 return exchange.undelivered(f"not delivered: {cause_of(error)}")
             exchange = replace(exchange, sent=(*exchange.sent, id_))
-            sent = [Sent(id_, part.persona.id, self._clock.now())] if id_ and part.persona else []
-            await self._write(OUTBOX.put(exchange), *map(SENT.put, sent))
+            # Were this lost with the database's cache, the room would get the reply again.
+            await self._write(OUTBOX.put(exchange), durable=True)
+            if id_ and part.persona:
+                turn = exchange.reply.key if exchange.reply else ""
+                await self._write(SENT.put(Sent(id_, part.persona.id, turn, self._clock.now())))
         return exchange
 
     async def _send(self, part: Part, account: Account, give_up: datetime) -> str:
@@ -90,5 +96,5 @@ class Outbox:
                 await self._clock.sleep(error.after or next(pauses))
         raise SendRefused("It was too old to send by the time that the platform would take it.")
 
-    async def _write(self, *changes: Change) -> None:
-        await until_stored(self._clock, partial(self._store.write, *changes))
+    async def _write(self, change: Change, *, durable: bool = False) -> None:
+        await until_stored(self._clock, partial(self._store.write, change, durable=durable))

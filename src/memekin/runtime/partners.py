@@ -12,14 +12,16 @@ class Partner:
     person: str
     character: str
 
+    @property
+    def id(self) -> str:
+        return _id(self.room, self.person)
+
 
 def _id(room: str, person: str) -> str:
     return f"{room}\n{person}"
 
 
-PARTNERS = Table(
-    "partners", Partner, lambda p: Filing(_id(p.room, p.person), tags=[("person", p.person)])
-)
+PARTNERS = Table("partners", Partner, lambda p: Filing(p.id, tags=[("person", p.person)]))
 
 
 class Partners:

@@ -3,25 +3,20 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from memekin.characters import Cast
 from memekin.core.clock import Clock
-from memekin.core.errors import NeedsOwner, StoreUnavailable
+from memekin.core.errors import NeedsOwner
 from memekin.core.messages import Message, Visibility
 from memekin.core.tasks import report
-from memekin.memory.audience import Place
 from memekin.memory.memory import Memory
 from memekin.runtime.accounts import Account
-from memekin.runtime.calls import Call
-from memekin.runtime.commands import Commands
-from memekin.runtime.exchanges import Exchange, member_turn, parts_of, reply_turn, traces_of
-from memekin.runtime.floor import Agenda, Burst, Floor, Order, Passed
+from memekin.runtime.amendments import amend
+from memekin.runtime.answers import Answers
+from memekin.runtime.exchanges import Exchange, traces_of
+from memekin.runtime.floor import Agenda, Amendment, Burst, Floor, Order
 from memekin.runtime.inbox import INBOX, Inbox
 from memekin.runtime.outbox import OUTBOX, Outbox
-from memekin.runtime.partners import Partners
-from memekin.runtime.presence import typing_in
 from memekin.runtime.sightings import gather
-from memekin.runtime.traces import TRACES, Outcome, Verdict
-from memekin.runtime.turn import Answer, Cue, Turns
+from memekin.runtime.traces import TRACES
 from memekin.store import Store
 
 
@@ -30,36 +25,23 @@ class Pipeline:
     """Every step can be repeated, so after a crash it simply starts again from the store."""
 
     accounts: Mapping[str, Account]
-    cast: Cast
+    answers: Answers
     clock: Clock
-    commands: Commands
     floor: Floor
     inbox: Inbox
     memory: Memory
     outbox: Outbox
-    partners: Partners
     store: Store
-    turns: Turns
 
     async def serve(self, room: str) -> None:
         """Deal with everything that waits in one room."""
         held = await self._resume(room)
         while (agenda := await self._agenda(room, held)).passed or agenda.queue:
-            match agenda.passed or agenda.queue[0]:
-                case [*passed]:
-                    exchange = await self._pass_over(passed)
-                case Order() as order:
-                    exchange = await self._carry_out(order)
-                case Burst() as burst:
-                    wait = (self.floor.due(burst) - self.clock.now()).total_seconds()
-                    if wait > 0:
-                        await self.clock.sleep(wait)
-                        continue
-                    exchange = await self._answer(burst, crowded=len(agenda.queue) > 1)
-            if exchange.parts:
-                await self.outbox.add(exchange)
-            if not await self._finish(exchange):
-                held.append(exchange)
+            if exchange := await self._next(agenda):
+                if exchange.parts:
+                    await self.outbox.add(exchange)
+                if not await self._finish(exchange):
+                    held.append(exchange)
 
     async def settle(self, exchange: Exchange) -> None:
         """Remember what was said, and leave only its traces in the queues' place."""
@@ -89,68 +71,21 @@ class Pipeline:
             traces += await self.inbox.earlier_sightings(events)
         return await self.floor.decide(gather(events, traces))
 
-    async def _pass_over(self, passed: Sequence[Passed]) -> Exchange:
-        for each in passed:
-            await self._note_partner(each.call)
-        place = await self._place(passed[0].heard.message)
-        return Exchange(
-            traces=tuple(t for each in passed for t in traces_of([each.heard], each.verdict)),
-            heard=tuple(
-                member_turn(p.heard, place, p.hearers, self.clock.tick(), chatter=not p.call)
-                for p in passed
-                if p.hearers
-            ),
-        )
-
-    async def _carry_out(self, order: Order) -> Exchange:
-        message = order.event.message
-        account = self.accounts[message.account]
-        text = await self.commands.answer(order.command, message, account.characters)
-        verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{order.command.name}")
-        return Exchange(
-            traces=traces_of([order.heard], verdict),
-            account=account.id,
-            parts=parts_of(text, message, account.platform.text_limit, None),
-        )
-
-    async def _answer(self, burst: Burst, *, crowded: bool) -> Exchange:
-        call, message = burst.call, burst.call.event.message
-        account, character = self.accounts[message.account], self.cast[call.character]
-        await self._note_partner(call)
-        place = await self._place(message)
-        said = tuple(
-            member_turn(line, place, self.floor.hearers(line, character.id), self.clock.tick())
-            for line in burst.lines
-        )
-        cue = Cue(
-            character=character,
-            place=place,
-            message=message,
-            said=said,
-            reason=call.grounds,
-            by_owner=account.settings is None,
-        )
-        with typing_in(message.room, account.platform):
-            answer = await self._take_turn(cue)
-        verdict, limit = answer.verdict, account.platform.text_limit
-        crowded = (crowded or answer.crowded) and message.room.visibility is not Visibility.DIRECT
-        reply = reply_turn(character, answer.text, place, said, verdict, self.clock)
-        return Exchange(
-            traces=traces_of(burst.lines, verdict),
-            heard=said,
-            reply=reply if verdict.outcome is Outcome.REPLIED else None,
-            account=account.id,
-            parts=parts_of(answer.text, message, limit, character.persona, crowded=crowded),
-        )
-
-    async def _take_turn(self, cue: Cue) -> Answer:
-        try:
-            return await self.turns.take(cue)
-        except StoreUnavailable:
-            raise
-        except Exception as error:  # noqa: BLE001 - one turn never blocks its room
-            report(f"{cue.character.name}'s turn", error)
-            return Answer(Verdict.failed(error, cue.character.id))
+    async def _next(self, agenda: Agenda) -> Exchange | None:
+        """What comes of the agenda's first item, or None if the room must be looked at again."""
+        if agenda.passed:
+            return await self.answers.to_silence(agenda.passed)
+        match agenda.queue[0]:
+            case Order() as order:
+                return await self.answers.to_command(order)
+            case Amendment(heard):
+                verdict = await amend(heard.message, self.memory, self.store)
+                return Exchange(traces=traces_of([heard], verdict))
+            case Burst() as burst:
+                if (wait := (self.floor.due(burst) - self.clock.now()).total_seconds()) > 0:
+                    await self.clock.sleep(wait)
+                    return None
+                return await self.answers.to_burst(burst, crowded=len(agenda.queue) > 1)
 
     async def _finish(self, exchange: Exchange) -> bool:
         """Send and settle an exchange. False if that must wait for the account."""
@@ -166,15 +101,8 @@ class Pipeline:
         await self.settle(exchange)
         return True
 
-    async def _note_partner(self, call: Call | None) -> None:
-        if call and call.switches_partner:
-            await self.partners.choose(call.event.message, call.character)
-
-    async def _place(self, message: Message) -> Place:
-        return await self.memory.rooms.place(message.room, message.author.id)
-
     def _is_online(self, account: str) -> bool:
-        return account in self.accounts and self.accounts[account].online_since is not None
+        return account in self.accounts and self.accounts[account].online
 
     def _others_may_see(self, message: Message) -> bool:
         return len(self.accounts) > 1 and message.room.visibility is not Visibility.DIRECT

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from memekin.core.messages import Message
+from memekin.core.messages import Action, Message
 from memekin.runtime.events import Event
 from memekin.runtime.traces import Trace, likeness
 
@@ -45,8 +45,9 @@ def gather(events: Sequence[Event], traces: Sequence[Trace]) -> list[Heard]:
         heard.traces.append(trace)
     for event in events:
         message = event.message
-        first = Heard(message.id, likeness(event), message.at)
-        heard = next(_twins(event, known), None) or known.setdefault(message.id, first)
+        id_ = message.id if message.action is Action.SAID else event.id
+        first = Heard(id_, likeness(event), message.at)
+        heard = next(_twins(event, known), None) or known.setdefault(id_, first)
         heard.events.append(event)
     return sorted((h for h in known.values() if h.events), key=lambda h: h.events[0].order)
 

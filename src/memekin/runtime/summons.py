@@ -5,6 +5,8 @@ from itertools import islice
 
 import regex
 
+from memekin.core.text import without_quotations
+
 MOST_NAMES = 8
 CONTEXT_CHARACTERS = 80
 
@@ -18,14 +20,14 @@ _AUXILIARY = r"""(?: (?:do|did|does|are|were|is|was|have|would|could|should)(?:n
 _OPENING = rf"""(?: {_GREETING} | {_YOU} | i(?:'?m|'ve)? | my | please | pls | plz
     | (?:what|how|why|who|where|when)(?:'?s)? | which
     | {_AUXILIARY} \s (?: {_YOU} | i | we | my | it | there | (?:this|that) (?=[^.!]*\?) )
+    | write | make | sing | do\ a | describe | draw | pick | rate | recommend | teach | call\ me
     | tell | say | give | show | explain | help | roast | remember | remind | wake\ up | stop
     | come\ (?:here|back) | look\ at | guess | any\ (?:thoughts|ideas?|advice|tips) ) (?![\w'])"""
 _PREDICATE = r"""(?: is | was | has | had | or | vs | seems | looks | just\ \w+ed
     | coins? | memes? | price | chart | holders? | fans? ) \b"""
-_TAKES_AN_OBJECT = r"""\b (?: an? | the | my | your | some | any | that | this | more | much | of
-    | about | on | in | into | to | at | for | with | from | by | than | as | like | and | or | is
-    | was | be | buy | bought | sell | sold | own | hold | have | got | love | hate | know | seen?
-    | mean | prefer | use | heard? | met | remember | called | named | (?!doing) \w+ing )"""
+_COMPLETE = rf"""(?: (?:are|r|about|love|miss) \s {_YOU} (?: \s (?:doing|there|ok|okay|today) )*
+    | {_YOU} \s (?: think | say | up | there | ok | awake ) )"""
+"""Phrases that need no object, so that a name after one can only be a call."""
 _START = rf"(?: ^ | [.!?\n。！？] ) [^\w>]* (?: {_FILLER} [\s,]+ )*"
 _END = r"(?: \s* [.!?！？] | \W* $ )"
 
@@ -33,7 +35,7 @@ _FORMS = {
     # What comes before the name, and what comes after it.
     "a handle": (r"@", r""),
     "the name alone": (r"^ \W*", r"\W* $"),
-    "doge: hi": (_START, r"\s* (?: [:：!?！？、，—…] | -\s | \.\.\. )"),
+    "doge: hi": (_START, r"\s* (?: [:：] (?!\s*[$€£+\d-]) | [!?！？、，—…] | -\s | \.\.\. )"),
     "doge what now": (_START, rf"[\s,]+ {_OPENING}"),
     "doge and wojak, hi": (_START, rf"\s (?:and|&) \s \w+ (?: : | [\s,]+ {_OPENING} )"),
     "doge, nice hat; but no list, and no aside between commas": (
@@ -45,7 +47,7 @@ _FORMS = {
         rf"(?: \s {_OPENING} | (?! \s {_PREDICATE} ) )",
     ),
     "nice hat, doge; but not the end of a list": (r"(?<! , \s* \w+ ) [,，、] \s*", _END),
-    "how are you doge": (rf"\b (?:{_YOU}|me) \b [^.!?\n]* (?<! {_TAKES_AN_OBJECT} ) \s", _END),
+    "how are you doge": (rf"\b {_COMPLETE} \s", _END),
     "can i talk to doge": (
         r"""\b (?: (?:can|could|may) \s i | let \s me | i \s (?:want\ to|wanna|need\ to) )
             \s (?:talk|speak) \s (?:to|with) \s""",
@@ -53,7 +55,6 @@ _FORMS = {
     ),
 }
 
-_NOT_SPEECH = r"(?ms)```.*?```|`[^`\n]*`|^>[^\n]*|\"[^\"\n]*\"|“[^”\n]{0,500}”|https?://\S+"
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]"
 
 
@@ -73,7 +74,7 @@ class Summons:
 
     def addressed(self, text: str) -> list[str]:
         """The ids of the characters whom the text speaks to, in order."""
-        text = regex.sub(_NOT_SPEECH, " quoted ", _plain(text))
+        text = without_quotations(_plain(text)).replace("¤", "quoted")
         names = islice(self._names.finditer(text), MOST_NAMES)
         return [self._ids[name[0]] for name in names if self._is_spoken_to(text, *name.span())]
 

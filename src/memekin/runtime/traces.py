@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Self
 
 from memekin.core.errors import cause_of
+from memekin.core.messages import Action
 from memekin.runtime.events import Event
 from memekin.store import Filing, Table
 
@@ -72,11 +73,14 @@ class Trace:
 
 def likeness(event: Event) -> str:
     """What every account's copy of one message has in common."""
-    return f"{event.message.room.id}\n{event.message.fingerprint or event.message.id}"
+    message = event.message
+    if message.action is not Action.SAID:
+        return event.id
+    return f"{message.room.id}\n{message.fingerprint or message.id}"
 
 
 def _filing(trace: Trace) -> Filing:
-    tags = [("room", trace.room), ("likeness", trace.likeness)]
+    tags = [("room", trace.room), ("likeness", trace.likeness), ("person", trace.person)]
     return Filing(trace.event, trace.order, tags, trace.received + KEPT_FOR)
 
 

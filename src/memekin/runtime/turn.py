@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from cachetools import LRUCache
@@ -11,16 +11,18 @@ from memekin.characters import Cast, Character
 from memekin.core.clock import Clock, backoff
 from memekin.core.errors import ModelError, ModelUnavailable
 from memekin.core.messages import Message
-from memekin.core.models import ChatMessage, ChatModel, Completion
+from memekin.core.models import ChatMessage, Completion
 from memekin.memory.audience import Listener, Place
-from memekin.memory.memory import Memory
-from memekin.memory.turns import StoredTurn, turn_key
+from memekin.memory.knowledge import Knowledge
+from memekin.memory.memory import WINDOW_TURNS, Memory
+from memekin.memory.turns import StoredTurn
 from memekin.models import clean_reply
 from memekin.runtime.limits import Budget, Refusal
-from memekin.runtime.prompt import Prompt
+from memekin.runtime.priority import SharedModel
+from memekin.runtime.prompt import Basis, Prompt
 from memekin.runtime.traces import Outcome, Verdict
 
-MOST_MEMORIES = 6
+MOST_MEMORIES, MOST_PASSAGES = 6, 3
 MOST_WINDOWS = 10_000
 TRIES_FOR_WORDS = 2
 TURNS_WITHOUT_A_HUMAN = 6
@@ -54,15 +56,25 @@ class Answer:
     text: str = ""
     """Without the outcome `REPLIED` this is one of the character's fixed lines, or nothing."""
     crowded: bool = False
+    basis: Basis = field(default_factory=Basis)
+    refused: bool = False
+    """A limit stopped it, so the message is no more worth keeping than chatter."""
 
 
 class Turns:
     def __init__(
-        self, cast: Cast, model: ChatModel, memory: Memory, budget: Budget, clock: Clock
+        self,
+        cast: Cast,
+        model: SharedModel,
+        memory: Memory,
+        knowledge: Knowledge,
+        budget: Budget,
+        clock: Clock,
     ) -> None:
         self._cast = cast
         self._model = model
         self._memory = memory
+        self._knowledge = knowledge
         self._budget = budget
         self._clock = clock
         self._window_starts: LRUCache[tuple[str, str], str | None] = LRUCache(MOST_WINDOWS)
@@ -71,36 +83,24 @@ class Turns:
         keys = {turn.key for turn in cue.said}
         window = [turn for turn in await self._memory.latest(cue.place) if turn.key not in keys]
         if cue.message.author.is_bot and _bots_only(window):
-            return Answer(Verdict.silent("bots have talked long enough without a human"))
+            return Answer(
+                Verdict.silent("bots have talked long enough without a human"), refused=True
+            )
         if refusal := await self._budget.admit(cue.payer, cue.message.id):
             return await self._refuse(cue, refusal)
         try:
-            verdict, text = await self._speak(cue, window)
+            answer = await self._speak(cue, window)
         except ModelError as error:
             if cue.by_owner:
                 raise
             log.error("%s could not answer. %s", cue.character.name, error)
-            verdict = Verdict.failed(error, cue.character.id)
             text = await self._once(cue, "unavailable", cue.character.lines.unavailable)
-        return Answer(verdict, text, crowded=self._crowded(cue, window))
+            answer = Answer(Verdict.failed(error, cue.character.id), text)
+        return replace(answer, crowded=self._crowded(cue, window))
 
-    async def _speak(self, cue: Cue, window: Sequence[StoredTurn]) -> tuple[Verdict, str]:
+    async def _speak(self, cue: Cue, window: Sequence[StoredTurn]) -> Answer:
         character = cue.character
-        prompt = Prompt(
-            character,
-            self._cast,
-            self._model.prompt_tokens,
-            said=cue.said,
-            quote=cue.message.quote,
-            window=[turn for turn in window if character.id in turn.heard_by],
-            last_start=self._window_starts.get((cue.place.room, character.id)),
-        )
-        self._window_starts[cue.place.room, character.id] = prompt.start
-        listener = Listener(character.id, cue.place, cue.message.author.id)
-        query = "\n".join(turn.text for turn in cue.said)
-        hits = await self._memory.recall(listener, query, limit=MOST_MEMORIES, skip=prompt.shown)
-        hits = prompt.fit(hits)
-        messages = prompt.messages(hits)
+        prompt, messages = await self._prompt(cue, window)
         others = [name for name in prompt.names if name != character.name]
         text, tokens = "", 0
         for _ in range(TRIES_FOR_WORDS):
@@ -109,20 +109,49 @@ class Turns:
             tokens += completion.tokens
             if text := clean_reply(completion, character.name, others):
                 break
+        basis = prompt.basis_of(text)
         verdict = Verdict(
             outcome=Outcome.REPLIED if text else Outcome.SILENT,
             reason=cue.reason if text else "the model wrote nothing usable, twice",
             character=character.id,
-            recalled=tuple(turn_key(hit.room, id_) for hit in hits for id_ in hit.turn_ids),
+            recalled=basis.sources,
             tokens=tokens,
         )
-        return verdict, text
+        return Answer(verdict, text, basis=basis)
+
+    async def _prompt(
+        self, cue: Cue, window: Sequence[StoredTurn]
+    ) -> tuple[Prompt, list[ChatMessage]]:
+        character, seat = cue.character, (cue.place.room, cue.character.id)
+        prompt = Prompt(
+            character,
+            self._cast,
+            self._model.prompt_tokens,
+            said=cue.said,
+            quote=cue.message.quote,
+            window=[turn for turn in window if character.id in turn.heard_by],
+            last_start=self._window_starts.get(seat),
+        )
+        self._window_starts[seat] = prompt.window[0].key if prompt.window else None
+        shows_all = len(prompt.window) == len(window) < WINDOW_TURNS - len(cue.said)
+        query = "\n".join(turn.text for turn in cue.said)
+        found = await self._memory.recollect(
+            Listener(character.id, cue.place, cue.message.author.id, character.memory),
+            query,
+            limit=MOST_MEMORIES,
+            shown=prompt.shown,
+            before=None if shows_all else (*prompt.window, *cue.said)[0].order,
+        )
+        passages = await self._knowledge.search(
+            character.id, query, found.vector, limit=MOST_PASSAGES
+        )
+        return prompt, prompt.messages(found, passages)
 
     async def _complete(self, cue: Cue, messages: Sequence[ChatMessage]) -> Completion:
         give_up, pauses = self._clock.now() + MODEL_PATIENCE, backoff(1, 8)
         while True:
             try:
-                return await self._model.complete(messages)
+                return await self._model.for_reply(messages)
             except ModelUnavailable as error:
                 if cue.by_owner or self._clock.now() >= give_up:
                     raise
@@ -132,7 +161,7 @@ class Turns:
     async def _refuse(self, cue: Cue, refusal: Refusal) -> Answer:
         line = f"{cue.character.lines.limited} (Back in {refusal.when(self._clock.now())}.)"
         text = await self._once(cue, refusal.reason, line, refusal.until)
-        return Answer(Verdict.silent(refusal.reason), text, crowded=True)
+        return Answer(Verdict.silent(refusal.reason), text, crowded=True, refused=True)
 
     async def _once(self, cue: Cue, notice: str, line: str, until: datetime | None = None) -> str:
         """A fixed line for a person who has not had it lately. A bot would only answer it."""

@@ -19,6 +19,17 @@ class Claim:
     wish: bool = False
 
     @property
+    def words(self) -> str:
+        """As its speaker would put it."""
+        said = f"{self.relation} {self.object}"
+        return said if self.wish else f"{self.subject} {said}"
+
+    @property
+    def slot(self) -> tuple[str, str]:
+        """Only claims in one slot can overrule each other."""
+        return ("", "wish") if self.wish else (self.subject.casefold(), self.relation)
+
+    @property
     def is_personal(self) -> bool:
         """About its speaker. Anything else is hearsay, which enters nobody's profile."""
         return self.subject == SPEAKER or self.subject.startswith("my ")

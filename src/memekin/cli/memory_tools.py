@@ -1,0 +1,164 @@
+"""What the `memekin memory` commands do."""
+
+import asyncio
+import json
+import sys
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from datetime import datetime
+from pathlib import Path
+
+from memekin.app import App, Project, open_app
+from memekin.cli.progress import progress
+from memekin.core.errors import Fault, FileFaults
+from memekin.library import CastMemory
+from memekin.memory.audience import Place
+from memekin.memory.episodes import EPISODES
+from memekin.memory.imports import in_order, person_id, read_lines, room_id, stored_turn
+from memekin.memory.memory import BATCH_TURNS
+from memekin.memory.personal import mentions
+from memekin.memory.turns import TURNS, StoredTurn
+from memekin.runtime.exports import export_of, turn_as_json
+
+MOST_SHOWN = 20
+
+
+def run(settings: Path | None, tool: Callable[[App], Awaitable[None]]) -> None:
+    async def opened() -> None:
+        async with open_app(Project.load(settings)) as app:
+            await tool(app)
+
+    asyncio.run(opened())
+
+
+async def search(
+    app: App, query: str, room: str | None, character: str | None, asker: str | None, limit: int
+) -> None:
+    if room is not None:
+        hearer = _hearer(app, character)
+        hits = await CastMemory(app).recall(hearer, query, room=room, limit=limit, asker=asker)
+        lines = [_line(hit.at, hit.room, hit.speaker, hit.text) for hit in hits]
+    else:
+        only = character and _hearer(app, character)
+        found = [t async for t in _turns(app) if mentions(t, query) and only in (None, *t.heard_by)]
+        lines = [_line(turn.at, turn.room, turn.speaker, turn.text) for turn in found[-limit:]]
+    print("\n".join(lines) or "Nothing was found.")
+
+
+async def show(app: App, room: str | None, person: str | None) -> None:
+    if person is not None:
+        export = await export_of(app.memory, person_id(person))
+        print("Accounts:", ", ".join(account["id"] for account in export["accounts"]))
+        for fact in (*export["facts"], *export["wishes"]):
+            held = f"{fact['since'][:10]} to {(fact['until'] or 'now')[:10]}"
+            print(f"{held:24}  {_plain(fact['text'])}")
+        print(f"{len(export['turns']):,} turns.")
+    elif room is not None:
+        place = await _place(app, room)
+        print(f"Audience: {_plain(place.audience)}")
+        for episode in (await app.store.newest(EPISODES, ("room", place.room), limit=MOST_SHOWN))[
+            ::-1
+        ]:
+            print(_line(episode.began, place.room, "(summary)", episode.summary or ""))
+        for turn in (await app.store.newest(TURNS, ("room", place.room), limit=MOST_SHOWN))[::-1]:
+            print(_line(turn.at, turn.room, turn.speaker, turn.text))
+    else:
+        await _overview(app)
+
+
+async def forget(app: App, room: str | None, person: str | None, text: str | None) -> None:
+    if person is not None and room is None and text is None:
+        count = await app.forgetting.person(person_id(person), app.clock.tick())
+    else:
+        speaker = None if person is None else person_id(person)
+        turns = [
+            turn
+            async for turn in _turns(app, room, chatter=True)
+            if speaker in (None, turn.speaker_id) and (text is None or mentions(turn, text))
+        ]
+        with progress("Erasing", len(turns)) as advance:
+            for start in range(0, len(turns), BATCH_TURNS):
+                await app.memory.eraser.erase(batch := turns[start : start + BATCH_TURNS])
+                advance(len(batch))
+        await app.store.sweep()
+        count = len(turns)
+    print(f"Erased {count:,} turns, with all that came of them.")
+
+
+async def import_(app: App, file: Path, room: str | None, character: str | None) -> None:
+    hearer, received = _hearer(app, character), app.clock.tick()
+    places: dict[str, Place] = {}
+    turns: dict[str, StoredTurn] = {}
+    for number, line in await asyncio.to_thread(read_lines, file):
+        if not (name := line.room or room):
+            raise FileFaults([Fault(file, number, "it names no `room`", "Add one, or give --room")])
+        if name not in places:
+            places[name] = await _place(app, name)
+        turn = line.restored(stored_turn(line.turn(), places[name], hearer, received))
+        if turns.setdefault(turn.key, turn).text != turn.text:
+            problem = "an earlier line has this `id` and other text"
+            raise FileFaults([Fault(file, number, problem, "Give each turn an id of its own")])
+    # A reply is kept only if what it drew on is there, and episodes are made anew.
+    ordered, stored = in_order(turn.drawing_only_on(turns) for turn in turns.values()), 0
+    with progress("Importing", len(ordered)) as advance:
+        for start in range(0, len(ordered), BATCH_TURNS):
+            stored += await app.memory.record(batch := ordered[start : start + BATCH_TURNS])
+            advance(len(batch))
+    left_out = len(ordered) - stored
+    why = f" {left_out:,} were left out for people who opted out or were forgotten."
+    print(f"Imported {stored:,} turns.{why * bool(left_out)}")
+
+
+async def export(app: App, room: str | None, person: str | None) -> None:
+    if person is not None:
+        print(json.dumps(await export_of(app.memory, person_id(person)), indent=1))
+        return
+    async for turn in _turns(app, room):
+        ours = ("audience", "heard_by", "order", "answers", "draws_on", "people")
+        line = turn_as_json(turn) | {key: value for key in ours if (value := getattr(turn, key))}
+        sys.stdout.write(json.dumps(line) + "\n")
+
+
+async def _overview(app: App) -> None:
+    rooms: Counter[str] = Counter()
+    people: Counter[str] = Counter()
+    names = {}
+    async for turn in _turns(app):
+        rooms[turn.room] += 1
+        if not turn.answers:
+            people[turn.speaker_id] += 1
+            names[turn.speaker_id] = turn.speaker
+    print(f"{rooms.total():,} turns, in {len(rooms):,} rooms, with {len(people):,} people.")
+    for id_, count in (*rooms.most_common(MOST_SHOWN), *people.most_common(MOST_SHOWN)):
+        print(f"{count:8,}  {_plain(id_)}  {_plain(names.get(id_, ''))}".rstrip())
+
+
+async def _turns(
+    app: App, room: str | None = None, *, chatter: bool = False
+) -> AsyncIterator[StoredTurn]:
+    tag = None if room is None else ("room", (await _place(app, room)).room)
+    with progress("Reading") as advance:
+        async for page in app.store.pages(TURNS, tag):
+            advance(len(page))
+            for turn in page:
+                if chatter or not turn.chatter:
+                    yield turn
+
+
+async def _place(app: App, room: str) -> Place:
+    return await app.memory.rooms.named(room_id(room))
+
+
+def _hearer(app: App, character: str | None) -> str:
+    cast = app.project.cast
+    return cast.require(character).id if character else next(iter(cast))
+
+
+def _line(at: datetime | None, room: str, speaker: str, text: str) -> str:
+    when = f"{at:%Y-%m-%d %H:%M}" if at else "knowledge"
+    return _plain(f"{when}  {room}  {speaker}: {text}")
+
+
+def _plain(text: str) -> str:
+    """Members' words must not move the cursor or recolour the owner's terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)

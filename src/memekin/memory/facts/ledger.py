@@ -1,0 +1,77 @@
+"""Facts, worked out on reading from the claims that may be heard.
+
+Nothing merged or superseded is stored. So a room that may not hear the newer claim is not affected
+by it, and erasing a turn leaves nothing to repair.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from memekin.memory.facts import wishes
+from memekin.memory.facts.claims import Claim
+from memekin.memory.facts.statements import holds_one_at_a_time
+from memekin.memory.turns import StoredTurn
+from memekin.memory.words import terms
+
+
+@dataclass(slots=True, eq=False)
+class Fact:
+    claim: Claim
+    sources: list[StoredTurn]
+    """Every turn that made the claim while it held, the oldest first."""
+    ended_by: StoredTurn | None = None
+    before: "Fact | None" = None
+    """The fact whose place this one took."""
+
+    @property
+    def since(self) -> datetime:
+        return self.sources[0].at
+
+    @property
+    def until(self) -> datetime | None:
+        return self.ended_by.at if self.ended_by else None
+
+
+def facts_from(
+    turns: Iterable[StoredTurn], wanted: Callable[[Claim], bool] = lambda _: True
+) -> list[Fact]:
+    """The facts and wishes, past and present, in one person's turns, the oldest first."""
+    facts: list[Fact] = []
+    holding: defaultdict[tuple[str, str], list[Fact]] = defaultdict(list)
+    stated = [(turn, claim) for turn in turns for claim in turn.claims if wanted(claim)]
+    for turn, claim in sorted(stated, key=lambda pair: pair[0].order):
+        rivals = holding[claim.slot]
+        thing = claim.object.casefold()
+        if same := next((f for f in rivals if _repeats(claim, thing, f.claim)), None):
+            same.sources.append(turn)
+            continue
+        ended = [fact for fact in rivals if _ends(claim, fact.claim)]
+        for fact in ended:
+            fact.ended_by = turn
+            rivals.remove(fact)
+        if not claim.ended:
+            facts.append(Fact(claim, [turn], before=ended[-1] if ended else None))
+            rivals.append(facts[-1])
+    return facts
+
+
+def _repeats(claim: Claim, thing: str, earlier: Claim) -> bool:
+    return not claim.ended and (earlier.object.casefold(), earlier.relation) == (
+        thing,
+        claim.relation,
+    )
+
+
+def _ends(claim: Claim, earlier: Claim) -> bool:
+    if claim.relation and claim.relation != earlier.relation:
+        return False
+    if not claim.ended:
+        return claim.relation in wishes.ONE_AT_A_TIME if claim.wish else holds_one_at_a_time(claim)
+    if not claim.object or claim.object.casefold() == earlier.object.casefold():
+        return True
+    if not claim.wish or (not claim.relation and earlier.relation == "avoid"):
+        return False
+    withdrawn = set(terms(claim.object))
+    return bool(withdrawn) and withdrawn <= set(terms(earlier.words))

@@ -1,0 +1,122 @@
+"""What each person has chosen, and which accounts are theirs. None of it is their words."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from memekin.core.clock import Clock
+from memekin.core.errors import BadLinkCode
+from memekin.store import Filing, Store, Table
+
+CODE_LASTS = timedelta(minutes=10)
+CODE_LETTERS, CODE_LENGTH = "ABCDEFGHJKMNPQRSTUVWXYZ23456789", 10
+MOST_LINKED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    id: str
+    opted_out: bool = False
+    shares: bool = False
+    """Their DMs may be recalled elsewhere, in answer to them."""
+    link: str | None = None
+    """The same on all the accounts of one person."""
+    forgotten: int = 0
+    """The tombstone: the tick up to which nothing of theirs may be stored."""
+    noticed: str | None = None
+    """The message under whose reply they were told that the characters remember."""
+
+
+@dataclass(frozen=True, slots=True)
+class LinkCode:
+    code: str
+    person: str
+    expires: datetime
+    used_by: str | None = None
+
+
+MEMBERS = Table(
+    "members", Member, lambda m: Filing(m.id, tags=[("link", m.link)] if m.link else [])
+)
+CODES = Table(
+    "codes", LinkCode, lambda c: Filing(c.code, tags=[("person", c.person)], expires=c.expires)
+)
+
+
+class Members:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+
+    async def get(self, ids: Iterable[str]) -> dict[str, Member]:
+        """Only those who have anything on record."""
+        return await self._store.get_many(MEMBERS, ids)
+
+    async def accounts_of(self, person: str) -> list[Member]:
+        """The person's linked accounts, this one first."""
+        member = await self._store.get(MEMBERS, person) or Member(person)
+        linked = await self._store.all(MEMBERS, ("link", member.link)) if member.link else []
+        return [member, *(other for other in linked if other.id != person)]
+
+    async def choose(self, person: str, **choices: Any) -> None:
+        """Set fields of `Member` on all of a person's accounts."""
+        for account in await self.accounts_of(person):
+            await self._change(account.id, lambda member: replace(member, **choices))
+
+    async def first_notice(self, person: str, message: str) -> bool:
+        """Whether the reply to this message is the one to carry the notice."""
+
+        def note(member: Member | None) -> Member:
+            member = member or Member(person)
+            return replace(member, noticed=member.noticed or message)
+
+        return (await self._store.update(MEMBERS, person, note)).noticed == message
+
+    async def new_code(self, person: str) -> str:
+        await self.cancel_codes(person)
+        code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
+        await self._store.write(CODES.put(LinkCode(code, person, self._clock.now() + CODE_LASTS)))
+        return code
+
+    async def cancel_codes(self, person: str) -> None:
+        codes = await self._store.all(CODES, ("person", person))
+        await self._store.write(*(CODES.delete(each.code) for each in codes))
+
+    async def spoil(self, code: str) -> None:
+        await self._store.write(CODES.delete(_canonical(code)))
+
+    async def link(self, person: str, code: str) -> str:
+        """Join a person's account to the one that made the code, whose id is returned."""
+        code = _canonical(code)
+        await self._store.amend(
+            CODES,
+            code,
+            lambda c: c if c.used_by or c.person == person else replace(c, used_by=person),
+        )
+        offer = await self._store.get(CODES, code)
+        if offer and offer.person == person:
+            raise BadLinkCode("That is this account's own code. Give it from your other account.")
+        if offer is None or offer.used_by != person:
+            raise BadLinkCode("That code is wrong, used or too old. /link makes a new one.")
+        accounts = {m.id: m for id_ in (offer.person, person) for m in await self.accounts_of(id_)}
+        if len(accounts) > MOST_LINKED:
+            raise BadLinkCode(f"At most {MOST_LINKED} accounts can be linked. /unlink one first.")
+        link, opted_out = secrets.token_hex(16), any(m.opted_out for m in accounts.values())
+        for id_ in accounts:
+            await self._change(id_, lambda m: replace(m, link=link, opted_out=opted_out))
+        return offer.person
+
+    async def unlink(self, person: str) -> None:
+        """Part this account from the others, which stay linked to each other."""
+        for account in await self.accounts_of(person):
+            await self.cancel_codes(account.id)
+        await self._change(person, lambda member: replace(member, link=None))
+
+    async def _change(self, id_: str, change: Callable[[Member], Member]) -> None:
+        await self._store.update(MEMBERS, id_, lambda member: change(member or Member(id_)))
+
+
+def _canonical(code: str) -> str:
+    return "".join(letter for letter in code.upper() if letter.isalnum())

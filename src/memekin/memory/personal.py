@@ -1,0 +1,75 @@
+"""One person's own data: seeing it, correcting it and taking it away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memekin.memory.audience import direct
+from memekin.memory.episodes import EPISODES, Episode
+from memekin.memory.facts.claims import Claim
+from memekin.memory.facts.ledger import Fact, facts_from
+from memekin.memory.facts.statements import holds_one_at_a_time
+from memekin.memory.turns import TURNS, StoredTurn
+from memekin.memory.words import terms
+from memekin.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Dossier:
+    """What a person's own DM may hear of them. Others' words are never in it."""
+
+    accounts: tuple[str, ...]
+    said: Sequence[StoredTurn]
+    """Their own words, wherever they said them, in order."""
+
+    @property
+    def facts(self) -> list[Fact]:
+        return facts_from(self.said)
+
+    def mentioning(self, text: str) -> list[StoredTurn]:
+        return [turn for turn in self.said if mentions(turn, text)]
+
+    def contradicting(self, claims: Sequence[Claim]) -> list[StoredTurn]:
+        """The turns behind the facts that hold now and cannot if these claims do."""
+        return [
+            turn
+            for fact in self.facts
+            if not fact.ended_by and any(_contradicts(claim, fact.claim) for claim in claims)
+            for turn in fact.sources
+        ]
+
+
+class Dossiers:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def of(self, accounts: Sequence[str]) -> Dossier:
+        said = [turn for id_ in accounts for turn in await self._store.all(TURNS, ("speaker", id_))]
+        return Dossier(tuple(accounts), sorted(said, key=lambda turn: turn.order))
+
+    async def replies_in_dms(self, accounts: Sequence[str]) -> list[StoredTurn]:
+        shelves = [await self._store.all(TURNS, ("shelf", direct(id_))) for id_ in accounts]
+        return [turn for shelf in shelves for turn in shelf if turn.answers]
+
+    async def summaries_of_dms(self, accounts: Sequence[str]) -> list[Episode]:
+        return [
+            episode
+            for id_ in accounts
+            for episode in await self._store.all(EPISODES, ("person", id_))
+            if episode.summary and episode.audience == direct(id_)
+        ]
+
+
+def mentions(turn: StoredTurn, text: str) -> bool:
+    """Whether the turn, or a fact in it, has all the words of a text."""
+    if wanted := set(terms(text)):
+        return wanted <= set(terms(" ".join((turn.text, *(claim.words for claim in turn.claims)))))
+    return text.casefold().split() == turn.text.casefold().split()
+
+
+def _contradicts(claim: Claim, held: Claim) -> bool:
+    if (claim.slot, claim.relation) != (held.slot, held.relation):
+        return False
+    same = claim.object.casefold() == held.object.casefold()
+    if claim.ended:
+        return same or not claim.object
+    return not same and (holds_one_at_a_time(claim) or claim.relation.endswith(("called", "me")))

@@ -1,0 +1,141 @@
+"""From each item on a room's agenda to the exchange that comes of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from memekin.characters import Cast
+from memekin.core.clock import Clock
+from memekin.core.errors import StoreUnavailable
+from memekin.core.messages import Message, Visibility
+from memekin.core.tasks import report
+from memekin.memory.audience import Place
+from memekin.memory.memory import Memory
+from memekin.runtime.accounts import Account
+from memekin.runtime.calls import Call
+from memekin.runtime.commands import Commands, Request
+from memekin.runtime.exchanges import Exchange, member_turn, parts_of, reply_turn, traces_of
+from memekin.runtime.floor import Burst, Floor, Order, Passed
+from memekin.runtime.partners import Partners
+from memekin.runtime.presence import typing_in
+from memekin.runtime.sightings import Heard
+from memekin.runtime.traces import Outcome, Verdict
+from memekin.runtime.turn import Answer, Cue, Turns
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answers:
+    accounts: Mapping[str, Account]
+    cast: Cast
+    clock: Clock
+    commands: Commands
+    floor: Floor
+    memory: Memory
+    notice: str
+    partners: Partners
+    turns: Turns
+
+    async def to_silence(self, passed: Sequence[Passed]) -> Exchange:
+        for each in passed:
+            await self._note_partner(each.call)
+        place = await self._place(passed[0].heard.message)
+        return Exchange(
+            traces=tuple(t for each in passed for t in traces_of([each.heard], each.verdict)),
+            heard=tuple(
+                member_turn(
+                    p.heard, place, p.hearers, self.clock.tick(), chatter=not self._lasts(p.call)
+                )
+                for p in passed
+                if p.hearers
+            ),
+        )
+
+    async def to_command(self, order: Order) -> Exchange:
+        message = order.event.message
+        account = self.accounts[message.account]
+        present = [self.cast[id_] for id_ in account.characters]
+        request = Request(order.command, message, order.event.order, present, account.platform)
+        if not (response := await self.commands.answer(request)):
+            verdict = Verdict.silent("too many commands in a minute")
+            return Exchange(traces=traces_of([order.heard], verdict))
+        verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{order.command.name}")
+        first, *rest = parts_of(response.text, message, account.platform.text_limit, None)
+        return Exchange(
+            traces=traces_of([order.heard], verdict),
+            account=account.id,
+            parts=(replace(first, file=response.file), *rest),
+        )
+
+    async def to_burst(self, burst: Burst, *, crowded: bool) -> Exchange | None:
+        """None if something that the reply drew on was erased meanwhile, so it must be redone."""
+        call, message = burst.call, burst.call.event.message
+        account, character = self.accounts[message.account], self.cast[call.character]
+        await self._note_partner(call)
+        hearers = [self.floor.hearers(line, character.id) for line in burst.lines]
+        cue = self.cue(call, await self._place(message), burst.lines, hearers, account.is_owners)
+        with typing_in(message.room, account.platform):
+            answer = await self._take_turn(cue)
+        exchange = self.exchange(cue, burst.lines, answer)
+        if revoked := await self.memory.eraser.revoked(exchange.turns, or_unwanted=False):
+            forgotten = Exchange(traces=traces_of(burst.lines, Verdict.silent("forgotten")))
+            return forgotten if cue.said[-1].key in revoked else None
+        text = "\n\n".join(filter(None, (answer.text, await self.notice_for(cue, exchange))))
+        crowded = (crowded or answer.crowded) and message.room.visibility is not Visibility.DIRECT
+        parts = parts_of(
+            text, message, account.platform.text_limit, character.persona, crowded=crowded
+        )
+        return replace(exchange, account=account.id, parts=parts)
+
+    def cue(
+        self,
+        call: Call,
+        place: Place,
+        lines: Sequence[Heard],
+        hearers: Sequence[tuple[str, ...]],
+        by_owner: bool,
+    ) -> Cue:
+        said = [
+            member_turn(line, place, heard_by, self.clock.tick(), chatter=not self._lasts(call))
+            for line, heard_by in zip(lines, hearers, strict=True)
+        ]
+        return Cue(
+            character=self.cast[call.character],
+            place=place,
+            message=call.event.message,
+            said=said,
+            reason=call.grounds,
+            by_owner=by_owner,
+        )
+
+    def exchange(self, cue: Cue, lines: Sequence[Heard], answer: Answer) -> Exchange:
+        said = tuple(replace(turn, chatter=turn.chatter or answer.refused) for turn in cue.said)
+        reply = reply_turn(cue.character, answer.text, cue.place, said, answer.basis, self.clock)
+        replied = answer.verdict.outcome is Outcome.REPLIED
+        return Exchange(
+            traces=traces_of(lines, answer.verdict), heard=said, reply=reply if replied else None
+        )
+
+    async def notice_for(self, cue: Cue, exchange: Exchange) -> str:
+        """The line that says that the characters remember, if this is the author's first reply."""
+        author = cue.message.author
+        due = self.notice and exchange.reply and cue.character.memory.lasting and not author.is_bot
+        first = due and await self.memory.members.first_notice(author.id, cue.message.id)
+        return self.notice if first else ""
+
+    async def _take_turn(self, cue: Cue) -> Answer:
+        try:
+            return await self.turns.take(cue)
+        except StoreUnavailable:
+            raise
+        except Exception as error:  # noqa: BLE001 - one turn never blocks its room
+            report(f"{cue.character.name}'s turn", error)
+            return Answer(Verdict.failed(error, cue.character.id))
+
+    def _lasts(self, call: Call | None) -> bool:
+        return call is not None and self.cast[call.character].memory.lasting
+
+    async def _note_partner(self, call: Call | None) -> None:
+        if call and call.switches_partner:
+            await self.partners.choose(call.event.message, call.character)
+
+    async def _place(self, message: Message) -> Place:
+        return await self.memory.rooms.place(message.room, message.author.id)

@@ -1,0 +1,124 @@
+"""Background work on memory: one model call for each episode that has closed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
+
+from memekin.characters import Cast
+from memekin.core.clock import Clock
+from memekin.core.models import estimate_tokens
+from memekin.memory.episodes import EPISODES, PENDING, Episode, closed_episodes
+from memekin.memory.facts.claims import Claim
+from memekin.memory.facts.reading import MOST_CLAIMS
+from memekin.memory.memory import Memory
+from memekin.memory.turns import LOOSE, TURNS, StoredTurn
+from memekin.memory.words import terms
+from memekin.runtime.digests import Digest, digest_prompt, read_digest
+from memekin.runtime.limits import Budget
+from memekin.runtime.priority import SharedModel
+from memekin.store import Store
+
+TURNS_PER_PASS = 250
+EPISODES_PER_PASS = 50
+FEWEST_WORDS = 4
+"""An episode with fewer words of substance is not worth a call."""
+TAKEN_FOR = timedelta(minutes=10)
+"""How long an episode waits for a process that took it and may have crashed."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Consolidation:
+    budget: Budget
+    cast: Cast
+    clock: Clock
+    memory: Memory
+    model: SharedModel
+    share: float
+    store: Store
+
+    async def run(self) -> int:
+        """Summarise while the model and the budget have room, and count the episodes done."""
+        done = 0
+        while await self._may_go_on():
+            before = done
+            await self._cut()
+            for episode in await self.store.newest(EPISODES, PENDING, limit=EPISODES_PER_PASS):
+                if await self._may_go_on() and await self._take(episode):
+                    done += await self._summarise(episode)
+            if done == before:
+                break
+        return done
+
+    async def _may_go_on(self) -> bool:
+        return self.model.has_room and await self.budget.has_spare(self.share)
+
+    async def _cut(self) -> None:
+        """The newest first, so that a large import does not hold up today's conversations."""
+        circles: defaultdict[object, list[StoredTurn]] = defaultdict(list)
+        for turn in reversed(await self.store.newest(TURNS, LOOSE, limit=TURNS_PER_PASS)):
+            circles[turn.room, turn.audience, turn.heard_by].append(turn)
+        for circle in circles.values():
+            for turns in closed_episodes(circle, self.clock.now()):
+                episode = Episode.of(turns)
+                wanted = self._is_worth_it(turns)
+                if wanted:
+                    await self.store.insert(EPISODES, episode)
+                for turn in turns:
+                    mark = partial(replace, episode=episode.id if wanted else "")
+                    await self.store.amend(TURNS, turn.key, mark)
+
+    def _is_worth_it(self, turns: Sequence[StoredTurn]) -> bool:
+        hearers = (self.cast[id_] for id_ in turns[0].heard_by if id_ in self.cast)
+        words = {term for turn in turns for term in terms(turn.text)}
+        return len(words) >= FEWEST_WORDS and any(each.memory.summarised for each in hearers)
+
+    async def _take(self, episode: Episode) -> bool:
+        now = self.clock.now()
+        taken = False
+
+        def take(stored: Episode) -> Episode:
+            nonlocal taken
+            taken = stored.summary is None and (stored.taken_until or now) <= now
+            return replace(stored, taken_until=now + TAKEN_FOR) if taken else stored
+
+        await self.store.amend(EPISODES, episode.id, take)
+        return taken
+
+    async def _summarise(self, episode: Episode) -> bool:
+        found = await self.store.get_many(TURNS, episode.sources)
+        if len(found) < len(episode.sources):
+            await self.memory.eraser.drop_episodes([episode])
+            return False
+        turns = [found[key] for key in episode.sources]
+        digest = None
+        try:
+            digest = await self._digest(turns)
+        finally:
+            if digest is None:
+                await self.store.amend(EPISODES, episode.id, partial(replace, taken_until=None))
+        if digest is None:
+            return False
+        # `amend` never brings back a record that was erased while the model worked.
+        for turn in turns:
+            claims = digest.claims.get(turn.key, [])
+            await self.store.amend(TURNS, turn.key, partial(_with_claims, turn, claims, episode.id))
+        await self.memory.eraser.announce((turn.key, turn.shelves) for turn in turns)
+        await self.store.amend(EPISODES, episode.id, partial(replace, summary=digest.summary))
+        return True
+
+    async def _digest(self, turns: Sequence[StoredTurn]) -> Digest | None:
+        prompt = digest_prompt(turns)
+        completion = await self.model.in_background(prompt)
+        read = sum(estimate_tokens(message.text) for message in prompt)
+        await self.budget.spend_in_background(completion.tokens if completion else read)
+        return read_digest(completion.text, turns) if completion else None
+
+
+def _with_claims(
+    read: StoredTurn, claims: Sequence[Claim], episode: str, stored: StoredTurn
+) -> StoredTurn:
+    if stored.text != read.text or stored.episode != episode:
+        return stored
+    return replace(stored, claims=tuple(dict.fromkeys((*stored.claims, *claims)))[:MOST_CLAIMS])

@@ -1,0 +1,81 @@
+"""Forgetting that reaches beyond memory: people on request, and rooms and old turns in time."""
+
+from contextlib import aclosing
+from dataclasses import replace
+from datetime import timedelta
+
+from memekin.core.clock import Clock, microseconds
+from memekin.core.settings import MemorySettings
+from memekin.memory.memory import Memory
+from memekin.memory.rooms import DESERTED, ROOMS
+from memekin.memory.turns import TURNS
+from memekin.runtime.inbox import INBOX
+from memekin.runtime.outbox import OUTBOX
+from memekin.runtime.partners import PARTNERS
+from memekin.runtime.traces import TRACES, Trace, Verdict
+from memekin.store import Store
+
+
+class Forgetting:
+    def __init__(
+        self, store: Store, memory: Memory, settings: MemorySettings, clock: Clock
+    ) -> None:
+        self._store = store
+        self._memory = memory
+        self._settings = settings
+        self._clock = clock
+
+    async def person(self, person: str, up_to: int) -> int:
+        """Erase a person, on all their linked accounts, and count the turns of theirs that went.
+
+        `up_to` is the tick at which they asked. The tombstone comes first, so that nothing from
+        before then can be stored again.
+        """
+        members, count = self._memory.members, 0
+        accounts = [account.id for account in await members.accounts_of(person)]
+        await members.choose(person, forgotten=up_to, shares=False)
+        for account in accounts:
+            await self._clear_queues(account, up_to)
+            count += await self._memory.eraser.erase_person(account, up_to)
+        for account in reversed(accounts):
+            await members.unlink(account)
+        await self._store.sweep()
+        return count
+
+    async def room(self, room: str) -> int:
+        count = await self._memory.eraser.erase_all(("room", room))
+        await self._store.sweep()
+        return count
+
+    async def what_is_due(self) -> None:
+        """Finish interrupted erasures, and apply the owner's retention and grace period."""
+        now, eraser = self._clock.now(), self._memory.eraser
+        await eraser.resume()
+        for known in await self._store.all(ROOMS, DESERTED):
+            if known.deserted and now - known.deserted >= timedelta(days=self._settings.grace_days):
+                await self.room(known.formerly or known.room.id)
+                await self._store.write(ROOMS.delete(known.room.id))
+        if days := self._settings.keep_days:
+            oldest = microseconds(now - timedelta(days=days))
+            async with aclosing(self._store.pages(TURNS)) as pages:
+                async for page in pages:
+                    await eraser.erase([turn for turn in page if turn.order < oldest])
+                    if page and page[-1].order >= oldest:
+                        break
+
+    async def _clear_queues(self, person: str, up_to: int) -> None:
+        store, theirs = self._store, ("person", person)
+        events = [event for event in await store.all(INBOX, theirs) if event.order < up_to]
+        replies = await store.all(OUTBOX, theirs)
+        verdict = Verdict.silent("forgotten")
+        traces = [*await store.all(TRACES, theirs), *(Trace.of(e, verdict) for e in events)]
+        await store.write(
+            # Left without anything personal, a trace still stops a message that is served again.
+            *(
+                TRACES.put(replace(t, person="", room="", likeness="", verdict=verdict))
+                for t in traces
+            ),
+            *(INBOX.delete(event.id) for event in events),
+            *(OUTBOX.delete(exchange.id) for exchange in replies),
+            *(PARTNERS.delete(partner.id) for partner in await store.all(PARTNERS, theirs)),
+        )

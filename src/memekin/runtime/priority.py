@@ -1,0 +1,40 @@
+"""One model, on which replies come before background work."""
+
+import asyncio
+from collections.abc import Sequence
+
+from memekin.core.models import ChatMessage, ChatModel, Completion
+
+
+class SharedModel:
+    def __init__(self, model: ChatModel) -> None:
+        self.prompt_tokens = model.prompt_tokens
+        self._model = model
+        self._live = 0
+        self._in_background: asyncio.Task[Completion] | None = None
+
+    @property
+    def has_room(self) -> bool:
+        """Whether replies leave at least half of the model's capacity unused."""
+        return 2 * self._live < self._model.concurrency
+
+    async def for_reply(self, prompt: Sequence[ChatMessage]) -> Completion:
+        self._live += 1
+        if self._in_background and self._live >= self._model.concurrency:
+            self._in_background.cancel()
+        try:
+            return await self._model.complete(prompt)
+        finally:
+            self._live -= 1
+
+    async def in_background(self, prompt: Sequence[ChatMessage]) -> Completion | None:
+        """For one caller at a time. None if a reply needed its place."""
+        if not self.has_room:
+            return None
+        call = self._in_background = asyncio.create_task(self._model.complete(prompt))
+        try:
+            await asyncio.wait([call])
+        finally:
+            self._in_background = None
+            call.cancel()
+        return None if call.cancelled() else call.result()

@@ -1,0 +1,88 @@
+from memekin.core.messages import Room, Visibility
+from memekin.memory.audience import Listener
+
+GROUP, DM = Room("group", Visibility.PRIVATE), Room("dm", Visibility.DIRECT)
+
+
+async def recollect(mind, room, person, query="hello"):
+    listener = Listener("doge", await mind.memory.rooms.place(room, person), person)
+    return await mind.memory.recollect(listener, query, limit=6, shown=(), before=None)
+
+
+async def profile(mind, room, person):
+    return [fact.claim.words for fact in (await recollect(mind, room, person)).profile]
+
+
+async def wishes(mind, room, person):
+    return [fact.claim.words for fact in (await recollect(mind, room, person)).wishes]
+
+
+async def test_oslo_is_current_and_porto_is_history(mind):
+    porto, oslo = await mind.tell(GROUP, "ana", "I live in Porto", "I moved to Oslo")
+    found = await recollect(mind, GROUP, "ana", "do I still live in Porto?")
+    assert [(each.turn.text, each.outdated) for each in found.turns] == [
+        (oslo.text, False),
+        (porto.text, True),
+    ]
+    (fact,) = found.profile
+    assert (fact.claim.object, fact.since, fact.until) == ("Oslo", oslo.at, None)
+    assert (fact.before.claim.object, fact.before.until) == ("Porto", oslo.at)
+
+
+async def test_a_move_told_in_a_dm_leaves_no_sign_in_the_group(mind):
+    await mind.tell(GROUP, "ana", "I live in Porto")
+    await mind.tell(DM, "ana", "I moved to Oslo")
+    assert await profile(mind, DM, "ana") == ["I live in Oslo"]
+    assert await profile(mind, GROUP, "ana") == ["I live in Porto"]
+    (found,) = (await recollect(mind, GROUP, "ana", "where do I live?")).turns
+    assert not found.outdated
+
+
+async def test_a_fact_said_twice_is_one_fact_with_two_sources(mind):
+    await mind.tell(GROUP, "ana", "I love jazz", "I like Jazz", "I like tea", "I hate tea")
+    tea, jazz = (await recollect(mind, GROUP, "ana")).profile
+    assert (tea.claim.words, jazz.claim.words, len(jazz.sources)) == (
+        "I dislike tea",
+        "I like jazz",
+        2,
+    )
+
+
+async def test_hearsay_and_a_characters_words_enter_no_profile(mind):
+    await mind.tell(GROUP, "ana", "I live in Porto")
+    await mind.tell(GROUP, "ben", "Ana lives in a bin")
+    await mind.tell(GROUP, "character:doge", "I live in a kennel", "Ana lives in Mars", by_bot=True)
+    assert await profile(mind, GROUP, "ana") == ["I live in Porto"]
+    assert await profile(mind, GROUP, "ben") == await profile(mind, GROUP, "character:doge") == []
+
+
+async def test_recall_follows_a_name_to_what_was_said_of_it(mind):
+    await mind.tell(GROUP, "ana", "my sister is called Maya")
+    mind.clock.advance(days=9)
+    await mind.tell(GROUP, "ben", *(f"I work on floor {n} where my sister works" for n in range(9)))
+    mind.clock.advance(days=9)
+    await mind.tell(GROUP, "ana", "Maya got a job at the aquarium", "Maya likes sushi")
+    for asker, question in [
+        ("ana", "where does my sister work?"),
+        ("cy", "where does Ana's sister work?"),
+    ]:
+        found = await mind.ask(GROUP, asker, question, limit=4)
+        assert {"my sister is called Maya", "Maya got a job at the aquarium"} <= set(found)
+
+
+async def test_a_hop_does_not_leave_the_audience(mind):
+    await mind.tell(DM, "ana", "my sister is called Maya")
+    await mind.tell(GROUP, "ben", "Maya keeps bees")
+    assert await mind.ask(GROUP, "ana", "any news of my sister?") == []
+
+
+async def test_wishes_hold_for_that_person_until_withdrawn(mind):
+    await mind.tell(
+        GROUP, "ana", "call me Captain", "no emoji with me", "from now on speak in rhyme"
+    )
+    mind.clock.advance(days=900)
+    await mind.tell(GROUP, "ana", "call me Admiral", "stop it", "stop speaking in rhyme")
+    assert await wishes(mind, GROUP, "ana") == ["call me Admiral", "avoid emoji"]
+    assert await wishes(mind, GROUP, "ben") == []
+    await mind.tell(GROUP, "ana", "you can use emojis again", "don't call me that")
+    assert await wishes(mind, GROUP, "ana") == []

@@ -1,0 +1,79 @@
+import pytest
+
+from memekin.memory.facts.reading import claims_in, supported
+
+
+def said(claims):
+    return [claim.words for claim in claims if not claim.ended]
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        ("I live in Porto", ["I live in Porto"]),
+        ("doge, I’ve just moved from Porto to Oslo last week!", ["I live in Oslo"]),
+        ("my cat is called Biscuit 🐱", ["my cat is called Biscuit"]),
+        ("doge my dog's name is Rex and he is loud", ["my dog is called Rex"]),
+        ("I adopted a cat named Biscuit", ["I have a cat called Biscuit"]),
+        (
+            "i work as a nurse and i'm allergic to nuts",
+            ["I work as a nurse", "I am allergic to nuts"],
+        ),
+        ("My favorite colour is green.", ["my favourite colour is green"]),
+        ("im 31", ["I am aged 31"]),
+        ("my sister lives in Rome", ["my sister lives in Rome"]),
+        ("My sister Maya works at the zoo", ["my sister is called Maya", "Maya works at the zoo"]),
+        ("Ben hates olives", ["Ben dislikes olives"]),
+        ("call me Captain", ["call me Captain"]),
+        ("doge, can you call me Big Al from now on?", ["call me Big Al"]),
+        ("no emoji with me please", ["avoid emoji"]),
+        ("please don't mention spiders", ["avoid spiders"]),
+        ("From now on, end with a riddle", ["always end with a riddle"]),
+    ],
+)
+def test_plain_statements_and_wishes_are_read_without_a_model(text, facts):
+    assert said(claims_in(text)) == facts
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "do I live in Porto?",
+        "what is my cat called",
+        "where do i live",
+        "I wish I lived in Oslo",
+        "if I moved to Oslo, I would ski",
+        "I don't live in Oslo",
+        "I never moved to Oslo",
+        "Ben said, I live in Rome",
+        'he wrote "I live in Rome"',
+        "[forwarded from Ben] I live in Rome",
+        "I live in a castle jk",
+        "I love it",
+        "He lives in Rome",
+        "call me later",
+        "they call me when it breaks",
+    ],
+)
+def test_questions_jokes_denials_and_others_words_are_no_facts(text):
+    assert said(claims_in(text)) == []
+
+
+@pytest.mark.parametrize(
+    ("proposal", "text", "facts"),
+    [
+        (("I", "teach", "pottery"), "so I also teach pottery now", ["I teach pottery"]),
+        (("I", "moved to", "Oslo"), "After years of talk I moved to Oslo", ["I live in Oslo"]),
+        (("我", "住在", "上海"), "我住在上海。", ["I 住在 上海"]),
+        (("Ana", "is", "a 3-year-old female cat"), "I adopted a cat named Biscuit", []),
+        (("I", "am", "cat"), "I adopted a cat named Biscuit", []),
+        (("I", "teach", "pottery"), "I don't teach pottery", []),
+        (("I", "teach", "pottery"), "should I teach pottery?", []),
+        (("I", "teach", "pottery"), "I teach maths and Ben does pottery", []),
+        (("cat", "eats", "tuna"), "my sister's cat eats tuna", []),
+        (("I", "teach", "pot"), "I teach pottery", []),
+        (("I", ".*", "pottery"), "I teach pottery", []),
+    ],
+)
+def test_a_models_fact_stands_only_on_the_members_words(proposal, text, facts):
+    assert said(supported(*proposal, text)) == facts
