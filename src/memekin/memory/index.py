@@ -1,23 +1,46 @@
 """One shelf's turns in memory, arranged for search."""
 
+import re
+import threading
 from array import array
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from hashlib import blake2b
+from sys import intern
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memekin.core.models import Vectors
 from memekin.memory.facts.claims import ClaimIndex
+from memekin.memory.search.address import unaddressed
+from memekin.memory.search.cues import Cue, cues_of
+from memekin.memory.search.matrix import Matrix
+from memekin.memory.search.people import Directory
 from memekin.memory.turns import StoredTurn
-from memekin.memory.words import terms
+from memekin.memory.words import folded, stem, words
 
 Mask: TypeAlias = NDArray[np.bool_]
 
 ROW_OVERHEAD_BYTES = 1_000
+DEAD_ROWS_IGNORED = 64
+
+COLUMNS = np.dtype(
+    [
+        ("thread", "i8"),  # a room under one audience; only its turns are neighbours
+        ("speaker", "i8"),
+        ("gist", "i8"),  # the same where a speaker says the same thing again
+        ("key", "i8"),
+        ("answers", "i8"),  # the key of the last turn that a reply answers, else 0
+        ("at", "f8"),
+        ("length", "f4"),
+        ("cues", "u4"),
+    ]
+)
+_PUNCTUATION = re.compile(r"[\s.,!'’。，、！]+")
 
 
 class Index:
@@ -29,38 +52,47 @@ class Index:
         self.unembedded: set[str] = set()
         """The keys of turns that have no vector from the present embedder."""
         self.claims = ClaimIndex()
-        self.size_bytes = 0
-        self._embedder = embedder
-        self._vectors: Vectors = np.zeros((0, 0), np.float32)
-        self._lengths = array("f")
-        self._postings: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
+        self.people = Directory()
+        self.vectors = Matrix()
+        self.columns = np.zeros(0, COLUMNS)
+        self.postings: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
         """For each term, pairs of a row and how often the term is in it."""
+        self.uses: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
+        """For a turn's key, the rows of the replies that drew on it."""
+        self.size_bytes = 0
+        self.version = 0
+        self.busy = threading.Lock()
+        """Held by a search, whose thread may outlive a cancelled recall, and by a change."""
+        self._embedder = embedder
         self._circles: dict[tuple[str, tuple[str, ...]], int] = {}
         """A number for each distinct room and set of hearers, so that masks are cheap."""
         self._circle_of = array("i")
+        self._sequence = array("i")
+        """The rows by thread, and within one in the order in which they were said."""
+        self._threads, self._orders = array("q"), array("q")
 
     def __len__(self) -> int:
         return len(self.turns)
 
+    @property
+    def is_wasteful(self) -> bool:
+        """More than a third of its rows are dead."""
+        return len(self) - len(self.rows) > max(DEAD_ROWS_IGNORED, len(self.rows) // 2)
+
     def add(self, turns: Iterable[StoredTurn]) -> None:
+        vectors = {}
         for turn in turns:
             self.remove([turn.key])
-            row = self.rows[turn.key] = len(self.turns)
-            self.turns.append(replace(turn, vector=b""))
-            self.claims.add(row, turn.speaker_id, turn.speaker, turn.claims)
-            circle = self._circles.setdefault((turn.room, turn.heard_by), len(self._circles))
-            self._circle_of.append(circle)
-            counts = Counter(terms(turn.text))
-            self._lengths.append(counts.total())
-            for term, count in counts.items():
-                self._postings[term].extend((row, count))
             if turn.embedder == self._embedder:
-                self._set_vector(row, np.frombuffer(turn.vector, np.float16))
+                vectors[len(self)] = np.frombuffer(turn.vector, np.float16)
             else:
                 self.unembedded.add(turn.key)
-            self.size_bytes += ROW_OVERHEAD_BYTES + 2 * len(turn.text) + 2 * len(turn.vector)
+            self._append(turn)
+        if vectors:
+            self.vectors.put(list(vectors), np.array(list(vectors.values()), np.float32))
 
     def remove(self, keys: Iterable[str]) -> None:
+        self.version += 1
         for key in keys:
             if (row := self.rows.pop(key, None)) is not None:
                 self.turns[row] = None
@@ -72,26 +104,80 @@ class Index:
             character in hearers and room not in except_rooms for room, hearers in self._circles
         ]
         dead = [False]
-        return np.array(allowed + dead)[np.array(self._circle_of, np.intp)]
+        return np.array(allowed + dead).take(np.array(self._circle_of))
 
-    def lengths(self) -> NDArray[np.float32]:
-        return np.array(self._lengths, np.float32)
+    def in_sequence(self, mask: Mask) -> NDArray[np.intp]:
+        """The living rows of a mask, with each turn beside those said before and after it."""
+        if len(self.rows) < len(self):
+            mask = mask & (np.array(self._circle_of) >= 0)
+        rows = np.array(self._sequence, np.intp)
+        return rows[mask.take(rows)]
 
     def occurrences(self, term: str) -> NDArray[np.int32]:
         """Two columns: a row, and how often the term is in it."""
-        return np.array(self._postings.get(term, ()), np.int32).reshape(-1, 2)
+        return np.array(self.postings.get(term, ()), np.int32).reshape(-1, 2)
 
-    def similarities(self, vector: "Vectors | None") -> NDArray[np.float32]:
-        similar = np.zeros(len(self), np.float32)
-        if vector is not None and len(self._vectors):
-            known = self._vectors[: len(self)]
-            similar[: len(known)] = known @ vector
-        return similar
+    def _append(self, turn: StoredTurn) -> None:
+        row = self.rows[turn.key] = len(self.turns)
+        self.turns.append(_slimmed(turn))
+        self.claims.add(row, turn.speaker_id, turn.speaker, turn.claims)
+        self.people.add(row, turn.speaker_id, turn.speaker)
+        circle = self._circles.setdefault((turn.room, turn.heard_by), len(self._circles))
+        self._circle_of.append(circle)
+        for key in turn.draws_on:
+            self.uses[key].append(row)
 
-    def _set_vector(self, row: int, vector: NDArray[np.float16]) -> None:
-        if row >= len(self._vectors):
-            grown = np.zeros((row + row // 2 + 8, len(vector)), np.float32)
-            if len(self._vectors):
-                grown[: len(self._vectors)] = self._vectors
-            self._vectors = grown
-        self._vectors[row] = vector
+        text = unaddressed(turn.text, turn.heard_by)
+        said = words(text)
+        counts = Counter(map(stem, said))
+        for term, count in counts.items():
+            self.postings[term].extend((row, count))
+        cues = cues_of(text, said) | turn.by_bot << Cue.BOT
+        cues |= (text != turn.text.strip()) << Cue.TO_CAST
+        cues |= (turn.embedder != self._embedder) << Cue.UNEMBEDDED
+
+        thread = number_of(f"{turn.room}\n{turn.audience}")
+        self._threads.append(thread)
+        self._orders.append(turn.order)
+        insort(self._sequence, row, key=lambda row: (self._threads[row], self._orders[row]))
+        if row == len(self.columns):
+            self.columns = np.concatenate([self.columns, np.zeros(row // 4 + 8, COLUMNS)])
+        speaker = number_of(turn.speaker_id)
+        gist = _hashed(f"{turn.speaker_id}\n{_PUNCTUATION.sub(' ', folded(text)).strip()}")
+        keys = _hashed(turn.key), _hashed(turn.answers[-1]) if turn.answers else 0
+        self.columns[row] = thread, speaker, gist, *keys, turn.at.timestamp(), counts.total(), cues
+        self.size_bytes += ROW_OVERHEAD_BYTES + 3 * len(turn.text) + len(turn.vector) // 2
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """The part of an index that may be heard. Nothing outside it has any effect on a score."""
+
+    index: Index
+    mask: Mask
+    version: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "version", self.index.version)
+
+
+@lru_cache(maxsize=4096)
+def number_of(name: str) -> int:
+    """A hash and not a count, which would depend on rows that a listener may not hear."""
+    return _hashed(name)
+
+
+def _hashed(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=7).digest())
+
+
+def _slimmed(turn: StoredTurn) -> StoredTurn:
+    """Without its vector, and sharing the strings that most turns repeat."""
+    return replace(
+        turn,
+        vector=b"",
+        room=intern(turn.room),
+        audience=intern(turn.audience),
+        speaker_id=intern(turn.speaker_id),
+        speaker=intern(turn.speaker),
+    )

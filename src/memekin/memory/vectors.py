@@ -1,7 +1,9 @@
 """Embedding for memory, which goes on by words alone while the embedder is out."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,9 +13,11 @@ from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
 from memekin.core.models import Embedder, Vectors
 from memekin.memory.search.address import unaddressed
+from memekin.memory.search.calibration import KNOWN, PROBES, Calibration
 from memekin.memory.turns import StoredTurn
 
 QUERIES_KEPT = 512
+CALIBRATION_WAIT_SECONDS = 3
 REST_AFTER_FAILURE = timedelta(minutes=1)
 
 log = logging.getLogger(__name__)
@@ -25,26 +29,49 @@ class Vectorizer:
         self._embedder = embedder
         self._clock = clock
         self._resting_until = clock.now()
+        self._calibration = KNOWN.get(embedder.name)
+        self._calibrating = asyncio.Lock()
         self._queries: LRUCache[str, Vectors] = LRUCache(QUERIES_KEPT)
         """A message is a query first and is stored a moment later. It is embedded once."""
 
     async def query(self, text: str, character: str = "") -> "Vectors | None":
+        """Its product with a turn's vector reads like a cosine of the default embedder.
+
+        None if the embedder is out, or cannot read the text's script.
+        """
         text = unaddressed(text, [character])
-        if (vector := (await self._embed([text])).get(text)) is not None:
-            self._queries[text] = vector
-        return vector
+        if self._calibration and not self._calibration.reads(text):
+            return None
+        if (vector := (await self._embed([text])).get(text)) is None:
+            return None
+        self._queries[text] = vector
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CALIBRATION_WAIT_SECONDS):
+                await self._calibrate()
+        return self._calibration.adjust(text, vector) if self._calibration else None
 
     async def attach(self, turns: Sequence[StoredTurn]) -> list[StoredTurn]:
         """The turns, with a vector on each that can be recalled."""
-        vectors = {t.text: self._queries[t.text] for t in turns if t.text in self._queries}
-        wanted = {turn.text for turn in turns if not turn.chatter} - vectors.keys()
-        vectors |= await self._embed(list(wanted))
+        texts = [unaddressed(turn.text, turn.heard_by) for turn in turns]
+        vectors = {text: self._queries[text] for text in texts if text in self._queries}
+        wanted = [text for text, turn in zip(texts, turns, strict=True) if not turn.chatter]
+        vectors |= await self._embed(
+            [text for text in dict.fromkeys(wanted) if text not in vectors]
+        )
+        if vectors:
+            await self._calibrate()
         return [
-            replace(turn, vector=vectors[turn.text].astype("float16").tobytes(), embedder=self.name)
-            if turn.text in vectors
+            replace(turn, vector=vectors[text].astype("float16").tobytes(), embedder=self.name)
+            if text in vectors
             else turn
-            for turn in turns
+            for text, turn in zip(texts, turns, strict=True)
         ]
+
+    async def _calibrate(self) -> None:
+        if self._calibration is None:
+            async with self._calibrating:
+                if self._calibration is None and (vectors := await self._embed(PROBES)):
+                    self._calibration = Calibration.measure(vectors)
 
     async def _embed(self, texts: Sequence[str]) -> dict[str, Vectors]:
         if not texts or self._clock.now() < self._resting_until:

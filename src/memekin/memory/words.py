@@ -1,47 +1,63 @@
 """Text as terms that can be matched."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
 import regex
 import Stemmer
 
+from memekin.memory.search.lexicon import PARTICLES, PLAIN_FORMS, STOP_WORDS
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _TOKEN = regex.compile(
     rf"([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+|\p{{Emoji_Presentation}})",
     regex.VERSION1,
 )
+_ASCII_TOKEN = re.compile(r"[a-z0-9]+")
 _ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
-
-_STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being but by
-    can could d did didn do does doesn doing don for from had has have having he her here hers him
-    his how i if im in into is isn it its just ll m me mine my of on or our ours re s she should so
-    some such t than that the their theirs them then there these they this those to too u ur us ve
-    very was wasn we were what whats when where which while who whom whose why will with would you
-    your yours""".split()  # noqa: SIM905
-)
+_PARTICLE = re.compile("|".join(sorted(PARTICLES, key=lambda word: (-len(word), word))))
+_MEANS_ALONE = regex.compile(r"[\p{Han}\p{Hangul}]")
+_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_NEGATION = re.compile(r"\b(?:won|don)['’]t\b")
+_DRAWN_OUT = re.compile(r"([a-z])\1\1+")
+_LONGEST_WORD = 40
 
 
 def terms(text: str) -> list[str]:
     """Stems of the words that carry meaning. Scripts without spaces give letters and pairs."""
+    return [stem(word) for word in words(text)]
+
+
+def words(text: str) -> list[str]:
+    """The same before stemming."""
+    text = _NEGATION.sub("", folded(text))
+    if text.isascii():
+        return [w[:_LONGEST_WORD] for w in _ASCII_TOKEN.findall(text) if w not in STOP_WORDS]
     found: list[str] = []
-    for run, word in _TOKEN.findall(_folded(text)):
+    for run, word in _TOKEN.findall(text):
         if run:
-            found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
-        elif word not in _STOP_WORDS:
-            found.append(_stem(word))
+            for piece in _PARTICLE.split(run):
+                found += _MEANS_ALONE.findall(piece)
+                found += (piece[i : i + 2] for i in range(len(piece) - 1))
+        elif word not in STOP_WORDS:
+            found.append(word[:_LONGEST_WORD])
     return found
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).casefold()
 
 
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(_IS_UNSPACED.match(word))
+
+
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
+    word = _DRAWN_OUT.sub(r"\1", word)
     # A stemmer must not be shared between threads, and making one costs under a microsecond.
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return str(Stemmer.Stemmer("english", 0).stemWord(PLAIN_FORMS.get(word, word)))
