@@ -10,6 +10,7 @@ from memekin.characters import Character, ExampleLine, Style, load_character
 from memekin.characters.file import KEYS
 from memekin.core.errors import FileFaults
 from memekin.core.messages import Persona
+from memekin.core.styles import MEMORY_STYLES
 
 DOCS = (Path(__file__).parents[2] / "docs" / "characters.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"```yaml\n(.*?)```", DOCS, re.DOTALL)[1]
@@ -49,6 +50,13 @@ def test_the_documented_example_loads(picture):
     )
     assert bread.post_examples == ("Day 4. The crew grows stale.",)
     assert bread.lines.unavailable.startswith("Fog")
+
+
+@pytest.mark.parametrize(
+    ("line", "style"), [("", "community"), ("memory: None", "none"), ("memory: precise", "precise")]
+)
+def test_a_character_picks_a_memory_style(line, style):
+    assert load(NAMED + line).memory is MEMORY_STYLES[style]
 
 
 def test_the_docs_show_every_key_and_a_real_fault(picture):
@@ -135,6 +143,9 @@ SAYS = NAMED + "messageExamples:\n"
         (NAMED + "bio:\n  age: 7", 3, "should be a list"),
         (NAMED + "bio:\n  -one\n  -two", 3, "after the dash"),
         (NAMED + "bio:\n  - fine\n  - [a, b]", 4, "one value"),
+        (NAMED + "memory: compnion", 2, "did you mean `companion`?"),
+        (NAMED + "memory: {style: none}", 2, "one value"),
+        (NAMED + "knowledge:\n  - A fact.\n  - ../faq.md", 4, "outside this file's folder"),
         (NAMED + "lines: {limitd: x}", 2, "did you mean `limited`?"),
         (NAMED + "lines: {limited: " + "x" * 501 + "}", 2, "500 characters"),
         (SAYS + "- - user: hi", 3, "`Doge` never speaks"),

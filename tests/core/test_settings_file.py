@@ -259,3 +259,35 @@ def test_checking_accounts_leaves_other_faults_to_loading():
     assert check_accounts(None, ["doge"]) == []
     Path("memekin.yaml").write_text("accounts: [")
     assert check_accounts(None, ["doge"]) == []
+
+
+@pytest.mark.parametrize("word", ["off", "false", "No", "OFF"])
+def test_the_notice_can_be_switched_off(word):
+    memory = load(f"memory:\n  notice: {word}\n  keepDays: 30").memory
+    assert (memory.notice, memory.keep_days) == ("", 30)
+
+
+def test_a_notice_that_is_switched_on_is_the_usual_one():
+    assert load("memory: {notice: true}").memory == Settings().memory
+    assert load("memory: {notice: We remember.}").memory.notice == "We remember."
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("memory: {notice: " + "x" * 301 + "}", "longer than 300 characters"),
+        ("memory: companion", "in each character's file"),
+        ("keep_days: 3", "Indent it under `memory`"),
+        ("embedder: olama:nomic", "did you mean `ollama`?"),
+        ("embedder: openrouter:a/b", "provider of embedders"),
+        ("embedder: openai", "does not say which model"),
+        ("embedder: local:../here", "`local:OWNER/NAME`"),
+        ("embedder: {base_url: 'http://127.0.0.1:9/v1'}", "does not say which model"),
+        ("embedder: {api_key: abc}", "does nothing for a local embedder"),
+    ],
+)
+def test_memory_and_embedder_faults_name_their_remedy(text, words):
+    with pytest.raises(FileFaults) as caught:
+        load(text)
+    [fault] = caught.value.faults
+    assert words in str(fault)

@@ -7,6 +7,7 @@ import pytest
 
 from memekin.core.errors import MemekinError, ModelError, ModelUnavailable
 from memekin.models import LocalEmbedder
+from memekin.models.downloads import cached_folder, onnx_in
 from memekin.models.embedder import DEFAULT_REPO
 
 pytestmark = pytest.mark.timeout(600)  # The first run downloads the model.
@@ -78,3 +79,31 @@ async def test_a_damaged_model_names_the_folder_to_delete(hub, cache):
 def test_a_name_that_is_no_repository_is_refused():
     with pytest.raises(MemekinError, match="OWNER/NAME"):
         LocalEmbedder("../elsewhere")
+
+
+@pytest.fixture
+async def default_files(embedder):
+    """Must come before `hub`, which empties the cache."""
+    await embedder.start()
+    folder = cached_folder(DEFAULT_REPO)
+    return (folder / "tokenizer.json").read_bytes(), onnx_in(folder).read_bytes()
+
+
+async def test_another_repository_brings_its_own_weights_and_pooling(embedder, default_files, hub):
+    files = dict(zip(("tokenizer.json", "onnx/model.onnx"), default_files, strict=True))
+    files["1_Pooling/config.json"] = b'{"pooling_mode_cls_token": true}'
+    hub.repos["some/one"] = files | {"model.safetensors": b"unused"}
+    other = LocalEmbedder("some/one")
+    [by_first], [by_mean] = (
+        await other.embed(["such vector"]),
+        await embedder.embed(["such vector"]),
+    )
+    await other.close()
+    assert 0.2 < by_first @ by_mean < 0.95
+    assert sorted(hub.downloaded) == sorted(files)
+
+
+async def test_a_repository_without_onnx_weights_is_refused(hub):
+    hub.repos["some/one"] = {"tokenizer.json": b"{}", "model.safetensors": b"unused"}
+    with pytest.raises(ModelError, match="no ONNX weights"):
+        await LocalEmbedder("some/one").start()

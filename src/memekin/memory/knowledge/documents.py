@@ -103,4 +103,8 @@ def sentence_document(text: str) -> Document:
 
 def _clauses(text: str) -> Iterator[str]:
     for sentence in filter(None, re.split(SENTENCE_END, text)):
-        yield from textwrap.wrap(sentence, PASSAGE_SIZE * len(sentence) // size_of(sentence))
+        if size_of(sentence) <= PASSAGE_SIZE:
+            yield sentence
+            continue
+        for line in textwrap.wrap(sentence, PASSAGE_SIZE * len(sentence) // size_of(sentence)):
+            yield from _clauses(line)  # The width was an average, so a line may still be too long.

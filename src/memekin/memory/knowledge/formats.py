@@ -12,6 +12,7 @@ from xml.sax import SAXException
 
 import bs4
 from bs4.dammit import EncodingDetector
+from bs4.element import NavigableString, PageElement
 
 from memekin.core.errors import FileFaults
 from memekin.core.sources import parse_date
@@ -138,7 +139,7 @@ def _plain(detail: Any) -> str:
 def _visible(page: bs4.BeautifulSoup) -> str:
     """The text that a reader sees, with headings and lists marked as in Markdown."""
     parts: list[str] = []
-    waiting: list[bs4.PageElement | str] = [*reversed(page.contents)]
+    waiting: list[PageElement | str] = [*reversed(page.contents)]
     while waiting:  # not by recursion, since unclosed tags nest without end
         node = waiting.pop()
         if isinstance(node, bs4.Tag):
@@ -146,7 +147,7 @@ def _visible(page: bs4.BeautifulSoup) -> str:
                 gap = _BREAKS.get(node.name, "")
                 parts.append(gap + _MARKS.get(node.name, ""))
                 waiting += [gap if gap != "\n" else "", *reversed(node.contents)]
-        elif type(node) is bs4.NavigableString:
+        elif type(node) is NavigableString:
             parts.append(re.sub(r"\s+", " ", node))
         elif type(node) is str:
             parts.append(node)

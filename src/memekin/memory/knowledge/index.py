@@ -16,8 +16,8 @@ from memekin.memory.knowledge.yardstick import YARDSTICK
 from memekin.memory.words import terms
 
 WORD_WEIGHT = 0.4
-LEAST_RELEVANCE = 0.2
-LEAST_COVERAGE = 0.3
+LEAST_RELEVANCE = 0.18
+LEAST_COVERAGE = 0.25
 """The share of a message's words that makes a passage relevant when no vector can."""
 HALF_LIFE_DAYS = 180
 TRUST_WEIGHT, FRESHNESS_WEIGHT = 0.5, 0.25
