@@ -1,5 +1,5 @@
 name: Fine Dog
-aliases: [This Is Fine, finedog]
+aliases: [finedog]
 picture: thisisfine.png
 
 bio:

@@ -15,9 +15,15 @@ OWNERS_VARIABLES = (
     "DISCORD_TOKEN",
     "TELEGRAM_TOKEN",
     "MEMEKIN_KEY",
+    "MEMEKIN_OLD_KEY",
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
 )
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the others run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_local_model.py")
 
 
 @pytest.fixture(autouse=True)

@@ -156,9 +156,9 @@ async def test_a_short_retry_after_is_waited_for_and_a_long_one_is_not(server, c
     model, began = connect(), clock.now()
     server.script(Failure(429, retry_after=3), "gm", Failure(429, retry_after=60))
     assert (await model.complete(PROMPT)).text == "gm"
-    with pytest.raises(ModelUnavailable):
+    with pytest.raises(ModelUnavailable) as failure:
         await model.complete(PROMPT)
-    assert (clock.now() - began).total_seconds() == 3
+    assert ((clock.now() - began).total_seconds(), failure.value.after) == (3, 60)
 
 
 async def test_a_server_that_was_down_is_used_when_it_is_back(server, connect):

@@ -69,6 +69,14 @@ async def test_a_providers_error_goes_to_the_owner_and_one_line_to_the_room(
     assert "wallet empty" in caplog.text
 
 
+async def test_a_model_that_asks_for_a_long_wait_is_not_called_again(stage):
+    stage.model.reply = Failure(429, retry_after=3600)
+    async with stage.running():
+        stage.say(stage.dm, stage.ana, "hi")
+        (verdict,) = await stage.verdicts(1)
+    assert (verdict.outcome, len(stage.model.requests)) == (Outcome.FAILED, 1)
+
+
 @pytest.mark.parametrize(("status", "retry_after"), [(429, 0.3), (500, None)])
 async def test_a_send_that_fails_once_arrives_once(stage, status, retry_after):
     async with stage.running():

@@ -46,6 +46,9 @@ class ModelError(MemekinError):
 class ModelUnavailable(ModelError):
     """The model gave no answer just now. Trying again may work."""
 
+    after: float | None = None
+    """The wait in seconds, when the server named one."""
+
 
 class PlatformError(MemekinError):
     """The base of what a platform adapter raises. The subclass says what to do next."""

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-
-from pydantic import ConfigDict
+from typing import ClassVar
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +93,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
-    __pydantic_config__ = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    __pydantic_config__: ClassVar = {"ser_json_bytes": "base64", "val_json_bytes": "base64"}
 
     name: str
     data: bytes

@@ -76,7 +76,7 @@ class ServerClient:
                 response = await post()
                 return await read(response)
             except ModelUnavailable as error:
-                asked = response.retry_after if response else None
+                error.after = asked = response.retry_after if response else None
                 if asked and asked > LONGEST_RETRY_AFTER_SECONDS:
                     raise
                 log.debug("Trying again: %s", error)

@@ -29,7 +29,7 @@ LINE_SHARE = 0.07
 FEWEST_TO_HALVE = 6
 
 NOW_HEADING = "Now, in your own voice as {name}, answer:"
-"""Without it, a small model answers whichever line of a long turn it likes best."""
+"""Without it, a small model answers any line of others' talk. After memories, it ignores those."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +84,10 @@ class Prompt:
         while history and history[0].role == "assistant":
             history = history[1:]
         last = [line for section in sections for line in section.lines]
-        if last or (history and history[-1].role == "user"):
-            last += ["", self._now]
+        if last:
+            last.append("")
+        elif history and history[-1].role == "user":
+            last = ["", self._now]
         return _merged(
             [*self._stable, *history, ChatMessage("user", "\n".join([*last, self._said]))]
         )

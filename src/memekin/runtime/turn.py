@@ -153,10 +153,11 @@ class Turns:
             try:
                 return await self._model.for_reply(messages)
             except ModelUnavailable as error:
-                if cue.by_owner or self._clock.now() >= give_up:
+                pause = error.after or next(pauses)
+                if cue.by_owner or pause > (give_up - self._clock.now()).total_seconds():
                     raise
                 log.warning("Replies are waiting. %s", error)
-                await self._clock.sleep(next(pauses))
+                await self._clock.sleep(pause)
 
     async def _refuse(self, cue: Cue, refusal: Refusal) -> Answer:
         line = f"{cue.character.lines.limited} (Back in {refusal.when(self._clock.now())}.)"

@@ -56,8 +56,14 @@ def key_in_variable(name: str, *, old: bool = False) -> OwnerKey | None:
 def find_or_make_key(home: Path) -> OwnerKey:
     if key := find_key(home):
         return key
-    with FileLock(home / _LOCK_FILE):
-        return find_key(home) or _make_key(home)
+    try:
+        with FileLock(home / _LOCK_FILE):
+            return find_key(home) or _make_key(home)
+    except OSError as error:
+        raise MemekinError(
+            f"A key cannot be written in {home}: {error.strerror}. "
+            "Check the disk's free space and the folder's permissions."
+        ) from error
 
 
 def unwrap(wrapped: bytes, home: Path) -> Unwrapped | None:

@@ -49,6 +49,10 @@ def test_a_file_from_windows_reads_as_the_clean_one(encoding):
     assert passages("markdown", saved) == passages("markdown", GUIDE)
 
 
+def test_joiners_stay_and_colour_codes_go():
+    assert passages("markdown", "\x1b[32mAsk 👨\u200d🔧\x1b[0m") == ["Ask 👨\u200d🔧"]
+
+
 def test_html_gives_what_a_reader_sees():
     page = """<html><head><meta charset="shift_jis"><title>案内</title>
         <meta property="article:published_time" content="2029-05-06"><style>p {}</style>

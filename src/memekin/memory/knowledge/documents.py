@@ -82,7 +82,7 @@ def size_of(text: str) -> int:
     if text.isascii():
         return len(text)
     plain = len(text.encode("ascii", "ignore"))
-    return plain + (len(text.encode("utf-8", "replace")) - plain) * 3 // 2
+    return len(text.encode("utf-8", "replace")) + len(text) - plain
 
 
 def one_line(text: str) -> str:

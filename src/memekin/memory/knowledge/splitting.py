@@ -13,6 +13,10 @@ _LEVELS = [("#" * level, str(level)) for level in range(1, 7)]
 _BREAKS = [r"\n\n", r"\n(?=[-*•] |\d+\. |\|)", SENTENCE_END, r"\n", r"(?<=[，、；])", " ", ""]
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w.*)\n(={3,}|-{3,})$", re.MULTILINE)
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|!\[[^\[\]]*\]\([^()]*\)", re.DOTALL)
+_NOISE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\xad\u200b]")  # colour codes and hints for wrapping
+# The heading splitter drops the joiners that emoji and Persian need, so they pass it in disguise.
+_DISGUISE = str.maketrans("\u200c\u200d", "\u241e\u241f")
+_UNMASK = {mask: joiner for joiner, mask in _DISGUISE.items()}
 
 
 def split_text(text: str, heading: str = "") -> Iterator[str]:
@@ -37,17 +41,18 @@ def split_markdown(text: str, title: str = "") -> Iterator[str]:
     """No passage runs over a heading, and each names the two nearest above it."""
     text = _tidy(_UNSEEN.sub("", text))
     text = _UNDERLINED.sub(lambda m: f"{'#' if '=' in m[2] else '##'} {m[1]}", text)
-    sections = MarkdownHeaderTextSplitter(_LEVELS).split_text(text)
+    sections = MarkdownHeaderTextSplitter(_LEVELS).split_text(text.translate(_DISGUISE))
     for section in sections:
         headings = [section.metadata[level].strip("# ") for level in sorted(section.metadata)]
         trail = [*dict.fromkeys(filter(None, (title, *headings)))]
         # The splitter has rewritten each break between paragraphs.
-        yield from split_text(section.page_content.replace("  \n", "\n\n"), " / ".join(trail[-2:]))
+        body = section.page_content.replace("  \n", "\n\n")
+        yield from split_text(body.translate(_UNMASK), " / ".join(trail[-2:]).translate(_UNMASK))
     if not sections:
         yield from split_text(re.sub(r"(?m)^#+ ", "", text))
 
 
 def _tidy(text: str) -> str:
     """Plain spaces only: the heading splitter drops the other kinds, and so joins words."""
-    text = re.sub(r"[^\S\n]+", " ", text.replace("\xad", "").replace("\u200b", ""))
+    text = re.sub(r"[^\S\n]+", " ", _NOISE.sub("", text))
     return re.sub(r"\n{3,}", "\n\n", re.sub(r" ?\n ?", "\n", text)).strip()
