@@ -44,7 +44,7 @@ def examples(conversation, view, vectors):
         if survey := weighing.survey([view], query):
             ids = [survey.scene.turn(position).id for position in survey.found.positions]
             if (gold := np.isin(ids, question.evidence)).any():
-                yield survey.features, gold / gold.sum()
+                yield survey.features(), gold / gold.sum()
 
 
 def tabulate(groups):

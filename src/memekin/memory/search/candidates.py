@@ -66,7 +66,7 @@ def gather(scene: Scene, query: Query, question: Question) -> Candidates:
     if query.vector is not None and not flags[Cue.UNEMBEDDED].all():
         vectors = scene.vectors(positions, len(query.vector))
         # A turn that still waits for its vector is credited with what its words suggest.
-        cosines = np.where(flags[Cue.UNEMBEDDED], 0.6 * coverage, vectors @ query.vector)
+        cosines = np.where(flags[Cue.UNEMBEDDED], 0.6 * coverage, np.vecdot(vectors, query.vector))
     return Candidates(
         positions=positions,
         columns=columns,
@@ -108,12 +108,18 @@ def _shortlist(scene: Scene, query: Query, question: Question, matches: Matches)
     by_words = matches.totals().astype(np.float32)
     by_words *= 1 + favour
     by_words += favour / 100
+    if not question.wants_reply:
+        # Questions to the cast and its replies can outnumber what they repeat by hundreds.
+        cues, put_to_cast = scene.column("cues"), 1 << Cue.ONLY_ASKS | 1 << Cue.TO_CAST
+        echoes = (cues & 1 << Cue.BOT > 0) | (cues & put_to_cast == put_to_cast)
+        by_words *= 1 - 0.75 * echoes.astype(np.float32)
+        favour -= 4 * echoes
     best = _best(by_words, BY_WORDS)
     chosen, central = [best], [best[:IN_CONTEXT]]
     if query.vector is not None:
         best = _best(scene.agreements(query.vector) + favour * (len(query.vector) / 32), BY_SIGNS)
-        closest = np.argsort(-(scene.vectors(np.sort(best), len(query.vector)) @ query.vector))
-        best = np.sort(best)[closest]
+        best = np.sort(best)
+        best = best[np.argsort(-np.vecdot(scene.vectors(best, len(query.vector)), query.vector))]
         chosen.append(best[:BY_WORDS])
         central.append(best[:IN_CONTEXT])
     around = np.concatenate(central)[:, None] + np.arange(-2, 3)

@@ -23,12 +23,14 @@ ASKER_BONUS = 0.7
 SELF_BONUS = 1.5
 """Others' words seldom answer a question about oneself."""
 FRESH_BONUS = 0.3
+"""For a memory made or used just now. It is small, so that it only orders near-ties."""
 MATCH_TO_CHOOSE, MATCH_TO_ORDER = 2.0, 3.0
 """What a turn's own match adds. People's chat leans on neighbours less than the fitted data."""
 
 MOST_ECHOES = 2
 """Of bare questions, and again of bots' replies."""
 LEAST_CHOSEN = 10
+"""A smaller limit gives the first of these, so that it does not change their order."""
 TURNS_PER_WEAK_HIT = 20
 CLEAR_SHARE = 0.7
 """Of the best match."""
@@ -62,26 +64,23 @@ def choose(survey: Survey, query: Query, limit: int) -> list[tuple[StoredTurn, f
     for hit in hits:
         hit.score += FRESH_BONUS * _freshness(survey, query, hit)
     hits.sort(key=lambda hit: -hit.score)
-    if hits and not (
-        survey.question.wants_past or survey.question.period or survey.question.is_open
-    ):
+    question = survey.question
+    if hits and not (question.wants_past or question.period or question.is_open):
         _put_news_first(survey, hits, relevance, echoes)
     return [(hit.turn, float(hit.score)) for hit in hits[:limit]]
 
 
 def _relevant(survey: Survey, relevance: Relevance, scores: Scores, echoes: Mask) -> list[int]:
     """The candidates that may be hits, the best first, and of equals the newest."""
-    kept = np.flatnonzero(
-        relevance.supported & (scores > scores[relevance.supported].max() - MARGIN)
-    )
+    floor = scores[relevance.supported].max() - MARGIN
+    kept = np.flatnonzero(relevance.supported & (scores > floor))
     kept = kept[np.lexsort((-kept, -survey.found.columns["at"][kept], -scores[kept].round(6)))]
     # Among few turns, some always score well without being relevant.
     stands_out = np.arange(len(kept)) < len(survey.scene) // TURNS_PER_WEAK_HIT
     telling = relevance.direct & ~echoes
     best = relevance.match[telling].max() if telling.any() else 0
     clear = relevance.direct & (relevance.match >= min(CLEAR_SHARE * best, DIRECT))
-    kept = kept[stands_out | clear[kept]]
-    relevant: list[int] = kept.tolist()
+    relevant: list[int] = kept[stands_out | clear[kept]].tolist()
     return relevant
 
 
@@ -121,18 +120,18 @@ def _distinct(
     """One hit for each thing that a speaker said, as last said, and only a few echoes."""
     found, hits = survey.found, dict[int, _Hit]()
     gists, times, bots = found.columns["gist"], found.columns["at"], found.flags[Cue.BOT]
+    # When the question is of a time, it matters which of the repeats answers it.
+    in_time = np.argsort(times, kind="stable") if not survey.question.period else np.arange(0)
+    in_time = in_time[found.wanted[in_time]]
+    latest = dict(zip(gists[in_time].tolist(), in_time.tolist(), strict=True))
     echoed: Counter[bool] = Counter()
     for number in best_first:
         if gists[number] in hits or (echoes[number] and echoed[bots[number]] >= MOST_ECHOES):
             continue
         echoed[bots[number]] += int(echoes[number])
-        shown = number
-        # When the question is of a time, it matters which of the repeats answers it.
-        if not survey.question.period:
-            repeats = np.flatnonzero((gists == gists[number]) & found.wanted)[::-1]
-            shown = int(repeats[times[repeats].argmax()])
+        shown = latest.get(int(gists[number]), number)
         turn = survey.scene.turn(found.positions[shown])
-        hits[gists[number]] = _Hit(shown, turn, scores[number])
+        hits[gists[number]] = _Hit(shown, turn, float(scores[number]))
         if len(hits) == count:
             break
     return list(hits.values())

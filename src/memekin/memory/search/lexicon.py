@@ -80,7 +80,8 @@ SMALL_TALK = _set(
 
 SMALL_TALK_UNSPACED = _set(
     """你好 您好 大家好 早上好 晚上好 早安 晚安 谢谢 謝謝 再见 拜拜 好的 哈哈 呵呵 嗯 こんにちは
-    こんばんは おはよう おやすみなさい おやすみ ありがとう ございます さようなら よろしく なるほど"""
+    こんばんは おはよう おやすみなさい おやすみ ありがとう ございます さようなら
+    よろしく なるほど"""
 )
 
 ASKING = _set(
@@ -89,5 +90,8 @@ ASKING = _set(
     sort ever many"""
 )
 """Words that frame a question about the past, and that its answer need not hold."""
+
+REPLYING = _set("suggest suggested recommend recommended advise advised answer answered reply")
+"""The same, in a question about what the character said."""
 
 ASKING_UNSPACED = _set("说过 说 聊 告诉 提到 言った 話した 覚えて 教えて")

@@ -14,11 +14,13 @@ from memekin.memory.search.dates import Period, find_period
 from memekin.memory.search.lexicon import (
     ASKING,
     ASKING_UNSPACED,
+    REPLYING,
     SMALL_TALK_UNSPACED,
     STOP_WORDS,
 )
 from memekin.memory.search.people import NAME_PART
 from memekin.memory.search.thesaurus import is_word
+from memekin.memory.turns import character_id
 from memekin.memory.words import folded, stem, words
 
 MOST_WORDS = 48
@@ -82,17 +84,22 @@ def read(query: Query, views: Sequence[View], cast: Collection[str]) -> Question
     for name in named:
         rest = re.sub(rf"(?<![a-z]){re.escape(name)}(?![a-z])", " ", rest)
     found = [word for word in words(_UNSPACED_NOISE.sub(" ", rest)) if word not in ASKING]
-    if all(word in cast or is_small_talk(word) for word in found):
+    found = [word for word in found if word not in cast]
+    if you_said := bool(_YOU_SAID.search(lower)):
+        found = [word for word in found if word not in REPLYING] or found
+    if all(map(is_small_talk, found)):
         found = []
-    subjects = {id_ for ids in named.values() for id_ in ids}
+    # A character's name is far more often a call than a subject.
+    members = {name: ids for name, ids in named.items() if not _is_cast(name, ids, cast)}
+    subjects = {id_ for ids in members.values() for id_ in ids}
     asks = asks_something(text)
     if not subjects and FIRST_PERSON.search(_NOT_ABOUT_ME.sub("", lower)):
         subjects = set(query.askers)
     retells = bool(_RETELLING.search(lower) or (asks and re.search(r"\bdid\b", lower)))
-    of_person = retells or bool(_ABOUT_A_PERSON.search(lower)) or (asks and bool(named and period))
+    of_person = retells or bool(_ABOUT_A_PERSON.search(lower)) or (asks and bool(members))
     return Question(
         words=tuple({stem(word): word for word in found}.values())[-MOST_WORDS:],
-        names=tuple(named),
+        names=tuple(members),
         subjects=frozenset(subjects),
         names_stranger=not subjects and bool(_SOMEBODY.search(text)),
         period=period,
@@ -102,8 +109,12 @@ def read(query: Query, views: Sequence[View], cast: Collection[str]) -> Question
         wants_name=bool(_WHICH.search(lower)),
         wants_number=bool(_HOW_MANY.search(lower)),
         wants_past=bool(_PAST.search(lower)),
-        wants_reply=bool(_YOU_SAID.search(lower)),
+        wants_reply=you_said or bool(retells and named and not subjects),
     )
+
+
+def _is_cast(name: str, ids: Collection[str], cast: Collection[str]) -> bool:
+    return name in cast or all(id_.startswith(character_id("")) for id_ in ids)
 
 
 def _named(text: str, views: Sequence[View]) -> dict[str, set[str]]:

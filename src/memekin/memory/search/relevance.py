@@ -76,6 +76,8 @@ def _credit(survey: Survey) -> Scores:
     credit = (survey.found.by_subject | survey.about) * (
         NAMED_CREDIT if question.names else SELF_CREDIT
     )
+    if question.wants_reply:
+        credit += SELF_CREDIT * survey.found.flags[Cue.BOT]
     if question.names_stranger:
         credit += STRANGER_CREDIT
     if question.period:

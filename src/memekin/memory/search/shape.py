@@ -13,6 +13,7 @@ SITTING_GAP_SECONDS = 3 * 3600
 _STEPS = np.arange(1, 5)[:, None]
 """How many turns away a neighbour may be."""
 PASSAGE = (0.15, 0.25, 0.35, 0.5, 0, 0, 0, 0, 0, 0.5, 0.35, 0.25, 0.15)
+_GAP = len(PASSAGE) // 2 + 1
 FADE = 0.6
 """What is left of a neighbour's weight for each further turn in between."""
 
@@ -34,12 +35,16 @@ class Shape:
     def __init__(self, found: Candidates) -> None:
         threads, times, flags = found.columns["thread"], found.columns["at"], found.flags
         self._found = found
-        self._opens = np.ones(len(found), np.bool_)
-        self._opens[1:] = (threads[1:] != threads[:-1]) | (
+        opens = np.ones(len(found), np.bool_)
+        opens[1:] = (threads[1:] != threads[:-1]) | (
             np.abs(times[1:] - times[:-1]) > SITTING_GAP_SECONDS
         )
-        self._sitting = np.cumsum(self._opens) - 1
-        self._starts = np.flatnonzero(self._opens)
+        self._sitting = np.cumsum(opens) - 1
+        self._starts = np.flatnonzero(opens)
+        steps = np.full(len(found), _GAP)
+        steps[1:] = np.minimum(found.positions[1:] - found.positions[:-1], _GAP)
+        self._places = np.cumsum(np.where(opens, _GAP, steps))
+        """The turns on a line, with a gap between sittings that nothing reaches across."""
         # What members say next answers neither a question put to a character nor a bot's remark.
         closed = flags[Cue.ONLY_ASKS] & flags[Cue.TO_CAST]
         self._lends = np.where(flags[Cue.BOT], flags[Cue.ASKS], ~closed & ~flags[Cue.SMALL_TALK])
@@ -58,27 +63,21 @@ class Shape:
 
     def around(self, scores: Scores) -> Scores:
         """The sum of the scores a little further off than the neighbours, in the same sitting."""
-        # Sittings are laid out with gaps between them that the kernel cannot span.
-        gap = len(PASSAGE) // 2 + 1
-        steps = np.minimum(
-            self._found.positions - self._found.positions[np.arange(-1, len(scores) - 1)], gap
-        )
-        places = np.cumsum(np.where(self._opens, gap, steps))
-        line = np.zeros(places[-1] + gap)
-        line[places] = scores * self._lends
-        return np.convolve(line, PASSAGE, "same")[places]
+        line = np.zeros(self._places[-1] + _GAP)
+        line[self._places] = scores * self._lends
+        return np.convolve(line, PASSAGE, "same").take(self._places)
 
     def _nearby(self, direction: int) -> tuple[Positions, Mask, Mask]:
         """A line for each step away: the turn there, and whether it is one's own or another's."""
         found = self._found
         there = (np.arange(len(found)) + direction * _STEPS) % len(found)
-        near = found.positions[there] - found.positions == direction * _STEPS
-        near &= (self._sitting[there] == self._sitting) & self._lends[there]
-        same = found.columns["speaker"][there] == found.columns["speaker"]
+        near = self._places.take(there) - self._places == direction * _STEPS
+        near &= self._lends.take(there)
+        same = found.columns["speaker"].take(there) == found.columns["speaker"]
         return there, near & same, near & ~same
 
 
 def _link(there: Positions, allowed: Mask, usual_steps: int) -> Link:
-    step, here = allowed.argmax(axis=0), np.arange(there.shape[1])
-    weight = FADE ** np.maximum(step + 1 - usual_steps, 0) * allowed[step, here]
-    return Link(there[step, here], weight)
+    nearest = allowed.argmax(axis=0) * there.shape[1] + np.arange(there.shape[1])
+    weights = FADE ** np.maximum(_STEPS - usual_steps, 0) * allowed
+    return Link(there.take(nearest), weights.take(nearest))

@@ -28,26 +28,32 @@ class Survey:
     found: Candidates
     shape: Shape
     about: Mask
-    features: Features
+
+    def features(self) -> Features:
+        return features(self.scene, self.question, self.found, self.shape, self.about)
 
     def scores(self) -> Scores:
         """In nats: a turn that scores one more is e times as likely to be the one asked for."""
         fitted = weights()[WORDS_ALONE if self.found.vectors is None else WITH_VECTORS]
-        weighed = np.array([fitted[name] for name in self.features])
-        return weighed @ np.array(list(self.features.values()), np.float64)
+        measures = self.features()
+        weighed = np.array([fitted[name] for name in measures])
+        return weighed @ np.array(list(measures.values()), np.float64)
 
 
 def survey(views: Sequence[View], query: Query) -> Survey | None:
-    """None if nothing is audible, or the query is about nothing."""
-    if not views or not len(scene := Scene(views)):
+    """None if there is nothing new to hear, or the query is about nothing."""
+    if all(
+        len(view.index.rows) <= len(query.skip) and view.index.rows.keys() <= set(query.skip)
+        for view in views
+    ):
+        return None
+    if not len(scene := Scene(views)):
         return None
     question = read(query, views, cast=scene.turn(len(scene) - 1).heard_by)
     if not (question.words or question.is_open):
         return None
     found = gather(scene, query, question)
-    shape, about = Shape(found), spoken_of(scene, question, found)
-    measures = features(scene, question, found, shape, about)
-    return Survey(scene, question, found, shape, about, measures)
+    return Survey(scene, question, found, Shape(found), spoken_of(scene, question, found))
 
 
 @cache

@@ -1,0 +1,107 @@
+import asyncio
+
+import numpy as np
+import pytest
+
+from memekin.memory import shelves as shelving
+from memekin.memory.changes import ChangeLog
+from memekin.memory.index import DEAD_ROWS_IGNORED, View
+from memekin.memory.ranking import StaleView, rank
+from memekin.memory.search.matrix import Matrix
+from memekin.memory.shelves import Shelves
+from memekin.memory.turns import TURNS
+from tests.support.shelf import EMBEDDER, bag_of_words, query, said
+
+
+@pytest.fixture
+def shelves(store):
+    return Shelves(store, ChangeLog(store), EMBEDDER)
+
+
+async def put(store, shelf, *turns):
+    await store.write(*map(TURNS.put, turns))
+    await ChangeLog(store).append(shelf, [turn.key for turn in turns])
+
+
+async def index_of(shelves, name):
+    async with shelves.open([name]) as indexes:
+        return indexes[name]
+
+
+def test_vectors_survive_being_stored_as_bytes():
+    vectors = np.array([bag_of_words(text) for text in ("red kayak", "red cat", "ramen")])
+    matrix = Matrix()
+    matrix.put([0, 1, 40], vectors)
+    taken = matrix.take(np.array([0, 1, 40, 2, 900]), vectors.shape[1])
+    assert taken @ vectors[0] == pytest.approx([*(vectors @ vectors[0]), 0, 0], abs=0.005)
+    assert list(np.argsort(-matrix.agreements(vectors[0], 900))[:3]) == [0, 1, 40]
+
+
+async def test_dead_rows_do_not_pile_up(store, shelves):
+    for edit in range(12):
+        await put(store, "room", *(said("Ana", f"take {edit}", id=str(n)) for n in range(30)))
+        index = await index_of(shelves, "room")
+        assert [turn.text for turn in index.turns if turn] == [f"take {edit}"] * 30
+        assert len(index) <= 30 + DEAD_ROWS_IGNORED
+
+
+async def test_a_shelf_that_is_loading_holds_up_no_other_room(store, shelves, monkeypatch):
+    await put(store, "community", said("Ana", "hello", audience="community"))
+    await put(store, "large", said("Ana", "hello", audience="large"))
+    reached, may_go_on, pages = asyncio.Event(), asyncio.Event(), store.pages
+
+    async def stalling(table, tag=None, **more):
+        if table is TURNS and tag == ("shelf", "large"):
+            reached.set()
+            await may_go_on.wait()
+        async for page in pages(table, tag, **more):
+            yield page
+
+    async def open_both():
+        async with shelves.open(["community", "large"]) as indexes:
+            return len(indexes["large"])
+
+    monkeypatch.setattr(store, "pages", stalling)
+    loading = asyncio.create_task(open_both())
+    await reached.wait()
+    assert len(await index_of(shelves, "community")) == 1
+    may_go_on.set()
+    assert await loading == 1
+
+
+async def test_loading_gives_way_to_other_work_every_few_turns(store, shelves, monkeypatch):
+    await put(store, "room", *(said("Ana", f"line {n}") for n in range(100)))
+    indexed, between, add = [], [], shelving.Index.add
+
+    def counting(index, turns):
+        indexed.extend(turns)
+        add(index, turns)
+
+    monkeypatch.setattr(shelving.Index, "add", counting)
+    loading = asyncio.create_task(index_of(shelves, "room"))
+    while not loading.done():
+        between.append(len(indexed))
+        await asyncio.sleep(0)
+    assert len(indexed) == 100
+    assert np.diff([*between, 100]).max() <= shelving.TURNS_PER_STEP
+
+
+async def test_a_change_waits_for_the_thread_of_a_cancelled_recall(store, shelves):
+    await put(store, "room", said("Ana", "red kayak"))
+    index = await index_of(shelves, "room")
+    await put(store, "room", said("Ana", "blue kayak"))
+    with index.busy:
+        catching_up = asyncio.create_task(index_of(shelves, "room"))
+        await asyncio.wait([catching_up], timeout=0.1)
+        assert len(index) == 1
+    assert len(await catching_up) == 2
+
+
+async def test_a_search_that_starts_after_a_change_is_refused(store, shelves):
+    await put(store, "room", said("Ana", "red kayak"))
+    index = await index_of(shelves, "room")
+    view = View(index, index.heard_by("doge", ()))
+    await put(store, "room", said("Ana", "blue kayak"))
+    await index_of(shelves, "room")
+    with pytest.raises(StaleView):
+        rank([view], query("kayak"), 5)
