@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, chdir
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -89,13 +90,21 @@ def questions(count):
         yield rng.choice(forms)
 
 
-async def milliseconds(work):
-    start = time.perf_counter()
+class Cost(NamedTuple):
+    """In milliseconds. Other programs on the machine lengthen the first far more."""
+
+    wall: float
+    cpu: float
+
+
+async def cost_of(work):
+    wall, cpu = time.perf_counter(), time.process_time()
     await work
-    return 1000 * (time.perf_counter() - start)
+    return Cost(1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu))
 
 
-def spread(times):
+def spread(costs, clock="wall"):
+    times = [getattr(cost, clock) for cost in costs]
     return "{:.1f} / {:.1f}".format(*np.percentile(times, [50, 95]))
 
 
@@ -111,7 +120,7 @@ async def measure(size):
     async with Memekin.open() as app:
 
         def recall(question, room=size):
-            return milliseconds(app.memory.recall("doge", question, room=str(room), asker="Ana"))
+            return cost_of(app.memory.recall("doge", question, room=str(room), asker="Ana"))
 
         await recall("warm up", SMALL_ROOM)
         quiet = [await recall(question, SMALL_ROOM) for question in questions(QUERIES)]
@@ -131,11 +140,13 @@ async def measure(size):
             after_a_turn.append(await recall(question))
     return {
         "Recall, p50 / p95 ms": spread(steady),
+        "Its CPU time": spread(steady, "cpu"),
         "Just after a new turn": spread(after_a_turn),
-        "First use, s": f"{loading.result() / 1000:.1f}",
+        "First use, s": f"{loading.result().wall / 1000:.1f}",
         "Memory, MB": f"{grown / 2**20:.0f}",
         f"A room of {SMALL_ROOM}": spread(quiet),
-        "That room during the load": f"{spread(beside)}, at most {max(beside):.0f}",
+        "That room during the load": f"{spread(beside)}, at most {max(beside).wall:.0f}",
+        "Load average": f"{os.getloadavg()[0]:.1f}",
     }
 
 
@@ -151,7 +162,7 @@ async def prepare(size):
     store = InMemoryVectorStore(SameEmbedder(filler, embedder))
     await store.aadd_texts([turn.text for turn in turns(lines, size)])
     searches = (store.asimilarity_search(question, 10) for question in questions(LANGCHAIN_QUERIES))
-    times = [await milliseconds(search) for search in searches]
+    times = [await cost_of(search) for search in searches]
     await embedder.close()
     return filler, times
 
@@ -180,7 +191,8 @@ def main():
     parser.add_argument("--stores", nargs="+", choices=stores, default=stores)
     arguments = parser.parse_args()
     filler, times = asyncio.run(prepare(arguments.sizes[0]))
-    print(f"LangChain, {arguments.sizes[0]:,} turns, p50 / p95 ms: {spread(times)}\n", flush=True)
+    print(f"LangChain, {arguments.sizes[0]:,} turns, p50 / p95 ms: {spread(times)}")
+    print(f"Its CPU time: {spread(times, 'cpu')}, at load {os.getloadavg()[0]:.1f}\n", flush=True)
     columns = {}
     for store in arguments.stores:
         columns |= run_on(store, filler, arguments.sizes)

@@ -35,8 +35,8 @@ def test_my_means_the_askers(asker, either):
 
 
 def test_a_named_speaker_comes_first_by_any_part_of_the_name():
-    cats = [said("Melanie Ray", "my cat is Biscuit"), said("Ana", "my cat is Pickle")]
-    for name in ("melanie", "Mel", "Ray"):
+    cats = [said("Gwendolyn Ray", "my cat is Biscuit"), said("Ana", "my cat is Pickle")]
+    for name in ("gwendolyn", "Gwen", "Ray"):
         assert found(cats, f"what is {name}'s cat?")[0] == cats[0]
 
 

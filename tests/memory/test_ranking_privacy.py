@@ -11,10 +11,10 @@ from memekin.memory.ranking import rank
 from memekin.memory.search import candidates
 from tests.support.shelf import EMBEDDER, query, said
 
-NAMES = ("Ana", "Ben", "Cleo", "Melanie", "Kayak", "小雨")
-WORDS = "cat kitten kayak kayyak ramen live moved now Porto yesterday my I lol doge, 猫 Ana is Mel"
-ASKED = ("what is my {}?", "did Mel see a {}", "Cleo's {} last week?", "{} {}", "小雨的猫 {}")
-OPEN = ("who is Melanie?", "what did we say yesterday?")
+NAMES = ("Ana", "Ben", "Cleo", "Gwendolyn", "Kayak", "小雨")
+WORDS = "cat kitten kayak kayyak ramen live moved now Porto yesterday my I lol doge, 猫 Ana is Gwen"
+ASKED = ("what is my {}?", "did Gwen see a {}", "Cleo's {} last week?", "{} {}", "小雨的猫 {}")
+OPEN = ("who is Gwendolyn?", "what did we say yesterday?")
 
 
 def random_turns(rng, count):
