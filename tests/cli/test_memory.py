@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from memekin.core.errors import FileFaults
-from memekin.memory.imports import read_lines
+from memekin.memory.audience import Place
+from memekin.memory.imports import Line, person_id, read_lines, stored_turn
 from tests.support.stage import memekin, write_settings
 
 TURNS = [
@@ -79,12 +80,23 @@ def test_files_as_people_save_them_read_the_same(saved):
     assert [line.text for _, line in read_lines(Path("saved.jsonl"))] == [t["text"] for t in TURNS]
 
 
+def test_a_line_saved_again_keeps_its_id_and_a_bare_speaker_id_can_be_named():
+    def turn(text):
+        line = Line(speaker="Cy", speaker_id=1234, text=text, at=1778248560)
+        return stored_turn(line.turn(), Place("r", "room:r"), "doge", 0)
+
+    assert turn("caf\xe9 time").id == turn(" cafe\u0301\xa0time ").id
+    assert turn("hi").speaker_id == person_id("1234")
+
+
 @pytest.mark.parametrize(
     ("bad", "problem"),
     [
         ('{"speaker": "Cy", "te', "not a JSON object"),
         ("5", "not a JSON object"),
         ("{}", "is missing"),
+        ('{"speaker": "Cy", "text": "hi", "at": "20260508"}', "`at` cannot be used"),
+        ('{"speaker": "Cy", "text": "hi", "at": 202605081356}', "`at` cannot be used"),
     ],
 )
 def test_each_kind_of_bad_line_has_its_number(bad, problem):

@@ -9,6 +9,7 @@ from memekin.core.errors import ModelError
 from memekin.memory.episodes import EPISODES
 from memekin.memory.imports import local_person
 from memekin.runtime.direct import DirectLine
+from memekin.testing import Failure
 from tests.support.records import decrypted
 from tests.support.stage import write_settings
 
@@ -86,6 +87,45 @@ async def test_a_weak_model_corrupts_nothing(owner, answer):
     assert await owner.later() == 1
     assert await owner.summaries() == ["ana said: I adopted a cat named Biscuit"]
     assert "female" not in "".join((await decrypted(owner.app.store)).values())
+
+
+@pytest.mark.parametrize(
+    ("said", "summary"),
+    [
+        ("the scan says I don't have cancer, thank goodness", "ana said ana has cancer."),
+        ("the scan shows a healthy baby girl, thank goodness", "ana said the baby is not healthy."),
+    ],
+)
+async def test_a_summary_cannot_turn_the_words_round(owner, said, summary):
+    await owner.say(said)
+    owner.model.reply = json.dumps({"summary": summary})
+    await owner.later()
+    assert await owner.summaries() == [f"ana said: {said}"]
+
+
+async def test_an_episode_that_the_model_refuses_holds_up_no_other(owner):
+    await owner.say(*POTTERY)
+    await owner.say("my brother keeps bees on the roof", user="ben")
+    owner.model.script(Failure(400))
+    assert await owner.later() == 2
+    assert "ben said: my brother keeps bees on the roof" in await owner.summaries()
+
+
+async def test_forget_reaches_a_reply_that_only_repeated_another_reply(owner):
+    owner.model.reply = "much zorblax"
+    await owner.say("my password is zorblax")
+    owner.model.reply = "gm"
+    await owner.say(*(f"goal number {n}" for n in range(12)))
+    owner.model.reply = "much zorblax"
+    await owner.say("anything else?", "/forget zorblax")
+    assert "zorblax" not in "".join((await decrypted(owner.app.store)).values())
+
+
+async def test_a_correction_does_not_revive_the_fact_before_the_wrong_one(owner):
+    await owner.say("I live in Porto", "I moved to Rome", "hey doge call me Admiral")
+    await owner.say("/correct I live in Oslo")
+    known = await owner.say("/memory")
+    assert ("Porto" in known, "· call me Admiral" in known) == (False, True)
 
 
 async def test_a_change_of_topic_closes_an_episode_and_the_summary_rolls_into_the_prompt(owner):

@@ -82,7 +82,10 @@ async def forget(app: App, room: str | None, person: str | None, text: str | Non
                 advance(len(batch))
         await app.store.sweep()
         count = len(turns)
-    print(f"Erased {count:,} turns, with all that came of them.")
+    if count:
+        print(f"Erased {count:,} turns, with all that came of them.")
+    else:
+        print("No turn matched. `memekin memory show` lists the rooms and people.")
 
 
 async def import_(app: App, file: Path, room: str | None, character: str | None) -> None:

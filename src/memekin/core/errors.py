@@ -43,6 +43,10 @@ class ModelError(MemekinError):
     """The model gave no answer, and waiting will not help: a bad key, no credit, a wrong name."""
 
 
+class PromptRefused(ModelError):
+    """The model will not take this prompt, as when a content filter objects. Another may do."""
+
+
 class ModelUnavailable(ModelError):
     """The model gave no answer just now. Trying again may work."""
 

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from memekin.core.clock import microseconds
 from memekin.core.errors import Fault, FileFaults, MemekinError
@@ -20,6 +22,8 @@ from memekin.memory.turns import StoredTurn, Turn, character_id
 LARGEST_FILE_BYTES = 512 * 2**20
 MOST_FAULTS = 20
 
+_EPOCH = r"\d{10}(\d{3})?(\.\d*)?"
+"""Seconds or milliseconds, from September 2001 on."""
 _REMEDIES = {
     "at": "Give a time with its zone, such as 2026-05-08T13:56:00Z",
     "text": f"Give text of at most {LONGEST_MESSAGE:,} characters",
@@ -49,7 +53,9 @@ def stored_turn(turn: Turn, place: Place, hearer: str, received: int) -> StoredT
         raise MemekinError(
             f"The time of turn {turn.id!r} has no time zone. Give one, such as `tzinfo=UTC`."
         )
-    speaker_id = well_formed(turn.speaker_id or local_person(turn.speaker).id)
+    speaker_id = well_formed(
+        person_id(turn.speaker_id) if turn.speaker_id else local_person(turn.speaker).id
+    )
     return StoredTurn(
         id=well_formed(str(turn.id)),
         room=place.room,
@@ -92,9 +98,18 @@ class Line(BaseModel):
     draws_on: tuple[str, ...] = ()
     people: tuple[str, ...] = ()
 
+    @field_validator("at", mode="before")
+    @classmethod
+    def _is_no_bare_date(cls, at: object) -> object:
+        """As seconds since 1970, 20260508 would be a day in that year."""
+        if re.fullmatch(r"-?[\d.]+", str(at).strip()) and not re.fullmatch(_EPOCH, str(at).strip()):
+            raise ValueError
+        return at
+
     def turn(self) -> Turn:
         """Without an id it gets one from its content, so that importing twice stores it once."""
-        content = json.dumps([self.speaker_id or self.speaker, self.at.timestamp(), self.text])
+        who, words = map(_canonical, (self.speaker_id or self.speaker, self.text))
+        content = json.dumps([who, self.at.timestamp(), words])
         id_ = self.id or hashlib.blake2b(content.encode(), digest_size=12).hexdigest()
         return Turn(
             id=id_, speaker=self.speaker, text=self.text, at=self.at, speaker_id=self.speaker_id
@@ -148,6 +163,10 @@ def _entries(text: str) -> Iterator[tuple[int, Any]]:
         )
         number += text.count("\n", position, end)
         position = end
+
+
+def _canonical(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _mended(value: object) -> object:

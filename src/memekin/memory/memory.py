@@ -20,6 +20,7 @@ from memekin.memory.personal import Dossiers
 from memekin.memory.ranking import Query, View
 from memekin.memory.recollection import Hit, Recollection, recollect
 from memekin.memory.rooms import Rooms
+from memekin.memory.search.address import unaddressed
 from memekin.memory.shelves import Shelves
 from memekin.memory.turns import TURNS, StoredTurn
 from memekin.memory.vectors import Vectorizer
@@ -178,7 +179,9 @@ class Memory:
 
 def _with_claims(turn: StoredTurn) -> StoredTurn:
     """A bot's words, a character's among them, are never a source of facts."""
-    return turn if turn.by_bot or turn.chatter else replace(turn, claims=claims_in(turn.text))
+    if turn.by_bot or turn.chatter:
+        return turn
+    return replace(turn, claims=claims_in(unaddressed(turn.text, turn.heard_by)))
 
 
 def _with_vector_of(embedded: StoredTurn, stored: StoredTurn) -> StoredTurn:

@@ -1,6 +1,6 @@
 """One person's own data: seeing it, correcting it and taking it away."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memekin.memory.audience import direct
@@ -29,11 +29,15 @@ class Dossier:
         return [turn for turn in self.said if mentions(turn, text)]
 
     def contradicting(self, claims: Sequence[Claim]) -> list[StoredTurn]:
-        """The turns behind the facts that hold now and cannot if these claims do."""
+        """The turns behind the facts that cannot hold if these claims do.
+
+        That includes those which a wrong fact superseded, since they would hold again without it.
+        """
         return [
             turn
-            for fact in self.facts
-            if not fact.ended_by and any(_contradicts(claim, fact.claim) for claim in claims)
+            for holding in self.facts
+            if not holding.ended_by
+            for fact in _with_forerunners(holding, claims)
             for turn in fact.sources
         ]
 
@@ -50,6 +54,11 @@ class Dossiers:
         shelves = [await self._store.all(TURNS, ("shelf", direct(id_))) for id_ in accounts]
         return [turn for shelf in shelves for turn in shelf if turn.answers]
 
+    async def replies_mentioning(self, accounts: Sequence[str], text: str) -> list[StoredTurn]:
+        """Among the replies to them or drawn from their words."""
+        replies = [await self._store.all(TURNS, ("involves", id_)) for id_ in accounts]
+        return [reply for each in replies for reply in each if mentions(reply, text)]
+
     async def summaries_of_dms(self, accounts: Sequence[str]) -> list[Episode]:
         return [
             episode
@@ -64,6 +73,12 @@ def mentions(turn: StoredTurn, text: str) -> bool:
     if wanted := set(terms(text)):
         return wanted <= set(terms(" ".join((turn.text, *(claim.words for claim in turn.claims)))))
     return text.casefold().split() == turn.text.casefold().split()
+
+
+def _with_forerunners(fact: Fact | None, claims: Sequence[Claim]) -> Iterator[Fact]:
+    while fact and any(_contradicts(claim, fact.claim) for claim in claims):
+        yield fact
+        fact = fact.before
 
 
 def _contradicts(claim: Claim, held: Claim) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memekin.core.errors import ModelError, ModelUnavailable
+from memekin.core.errors import ModelError, ModelUnavailable, PromptRefused
 from memekin.core.models import ChatMessage, Completion, estimate_tokens
 from memekin.models.endpoints import Endpoint
 
@@ -134,7 +134,7 @@ def _diagnose(status: int, endpoint: Endpoint) -> tuple[type[ModelError], str, s
             return ModelError, "there is no such model or address", endpoint.check_name
         case 429:
             return ModelUnavailable, "too many requests", endpoint.check_rate
-    return ModelError, "the request was refused", endpoint.check_request
+    return PromptRefused, "the request was refused", endpoint.check_request
 
 
 def _quotable(message: str, key: str | None, sent: Sequence[str]) -> str:

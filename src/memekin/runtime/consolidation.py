@@ -8,6 +8,7 @@ from functools import partial
 
 from memekin.characters import Cast
 from memekin.core.clock import Clock
+from memekin.core.errors import PromptRefused
 from memekin.core.models import estimate_tokens
 from memekin.memory.episodes import EPISODES, PENDING, Episode, closed_episodes
 from memekin.memory.facts.claims import Claim
@@ -110,7 +111,10 @@ class Consolidation:
 
     async def _digest(self, turns: Sequence[StoredTurn]) -> Digest | None:
         prompt = digest_prompt(turns)
-        completion = await self.model.in_background(prompt)
+        try:
+            completion = await self.model.in_background(prompt)
+        except PromptRefused:
+            return read_digest("", turns)
         read = sum(estimate_tokens(message.text) for message in prompt)
         await self.budget.spend_in_background(completion.tokens if completion else read)
         return read_digest(completion.text, turns) if completion else None

@@ -36,6 +36,7 @@ EXAMPLE = (
     ),
 )
 _REPORTING = "talked asked said told mentioned shared discussed explained described chatted"
+_DENIAL = r"(?i)(?:\b(?:not|no|never|nobody|neither|cannot|dont|cant)|n['’]t)\b([^.,;!?\n]*)"
 _STRING = r'"(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4}){0,1000}"'
 _SUMMARY = rf'"summary"\s*:\s*({_STRING})'
 _FACT = rf"\[\s*\d{{1,3}}(?:\s*,\s*{_STRING}){{3}}\s*\]"
@@ -86,7 +87,18 @@ def _is_faithful(summary: str, turns: Sequence[StoredTurn]) -> bool:
     added = [word for word in words if word not in said]
     if not words or not summary.isprintable() or not said.issuperset(exact):
         return False
-    return len(added) <= UNSUPPORTED_SHARE * len(words)
+    return len(added) <= UNSUPPORTED_SHARE * len(words) and not _turns_round(summary, turns)
+
+
+def _turns_round(summary: str, turns: Sequence[StoredTurn]) -> bool:
+    """Whether it affirms what was denied, or denies what was not."""
+    said = {term for turn in turns for term in _denied(turn.text)}
+    denied = _denied(summary)
+    return not denied <= said or bool(said & (set(terms(summary)) - denied))
+
+
+def _denied(text: str) -> set[str]:
+    return set(terms(" ".join(regex.findall(_DENIAL, text))))
 
 
 def _extract(turns: Sequence[StoredTurn]) -> str:

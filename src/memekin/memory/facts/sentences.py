@@ -22,7 +22,9 @@ _SENTENCE = regex.compile(r"[^\n]+?(?:[.!?]+(?=\s|$)|[。！？]+|$)", regex.M)
 _DOUBT = regex.compile(
     r"""(?ix) [?？] \W* $ | \b (?: if | unless | whether | wish | would | could | might | maybe
     | perhaps | suppose | imagine | pretend | dream(?:t|ed)? | hope | said | says? | told | thinks?
-    | thought | claims? | jk | kidding | joking | lie[ds]? | not\ true | as\ though ) \b"""
+    | thought | claims? | saying | believe[sd]? | false | den(?:y|ies|ied) | rumou?rs? | reckons?
+    | heard | swears? | insists? | assumes? | accus\w+ | doubts? | apparently | supposedly
+    | jk | kidding | joking | lie[ds]? | not\ true | as\ though ) \b"""
 )
 _CLAUSE_BREAK = regex.compile(
     r"(?i)[,;:()]|\s[-–—]\s|\s(?:but|so|because)\s|\sand\s(?=i\b|my\b|no\b)"

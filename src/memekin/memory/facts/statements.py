@@ -41,6 +41,11 @@ _OBJECT_ENDS = regex.compile(
 _VAGUE = regex.compile(
     r"(?i)(?:it|that|this|th[eo]se|you|u|your|him|her|them|how|what|when|not|no|fine|ok)\b"
 )
+_FIGURATIVE = regex.compile(
+    r"""(?ix) moved\ .*?to\ (?:the|an?|my|another)\ (?-i:\p{Ll})
+    | \w+\ in\ (?:fear|hope|denial|peace|a\ society|the\ (?:past|moment)|my\ (?:own\ )?head)\b
+    | .*\ for\ (?:free|fun|money|food|hours|nothing|peanuts)\b"""
+)
 LONGEST_OBJECT_WORDS = 6
 
 
@@ -79,6 +84,8 @@ def _attribute(clause: str) -> Iterator[Claim]:
 def _verb(clause: str) -> Iterator[Claim]:
     found = _pattern("verb").fullmatch(clause)
     if not found or not (thing := _object(found)):
+        return
+    if _FIGURATIVE.match(f"{found['verb']} {thing}"):
         return
     subject = found["subject"]
     subject = SPEAKER if subject.upper() == SPEAKER else regex.sub(r"(?i)^my .*", _lower, subject)

@@ -18,7 +18,7 @@ from memekin.store import Store
 
 MOST_LISTED, LAST_SHOWN, SHOWN_CHARACTERS = 15, 3, 80
 EXPORT_BYTES = 7 * 2**20
-EVERYTHING = {"all", "everything", "me"}
+EVERYTHING = {"all", "everything", "me", "all my data", "everything about me", "all about me"}
 
 
 class OwnData:
@@ -66,10 +66,15 @@ class OwnData:
         if erases_everything(request):
             await self._forgetting.person(request.person, request.order)
             return "Done: all that you said is erased. /optout stops new memories too."
-        found = (await self._dossier(request)).mentioning(request.argument)
-        await self._erase(found)
-        if not found:
-            return "Nothing that you said has all of those words. Try fewer, or see /memory."
+        dossier = await self._dossier(request)
+        found = dossier.mentioning(request.argument)
+        echoes = await self._memory.dossiers.replies_mentioning(dossier.accounts, request.argument)
+        await self._erase([*found, *echoes])
+        if not (found or echoes):
+            return (
+                "Nothing that you said has all of those words. "
+                "Try fewer, see /memory, or erase everything with /forget all."
+            )
         return f"Erased {_messages(found)} of yours, and the replies that drew on them."
 
     async def export(self, request: Request) -> Response:
