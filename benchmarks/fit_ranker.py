@@ -125,7 +125,8 @@ def main():
     if not (path := locomo_path(arguments.data)):
         parser.error("name the data file, or set MEMEKIN_TEST_DATA to its folder")
     conversations = load_locomo(path)
-    texts = list({text for conversation in conversations for text in conversation.texts})
+    # The int8 embedder's vectors vary a little with their batch, so the order must not.
+    texts = sorted({text for conversation in conversations for text in conversation.texts})
     fitted = fit_both(conversations, asyncio.run(embed(texts)))
     if arguments.write:
         write(fitted)
