@@ -33,6 +33,7 @@ EMBEDDED_LINES = 1_000
 NOISE = 0.02
 QUERIES, LANGCHAIN_QUERIES, QUERIES_AFTER_A_TURN = 150, 40, 60
 SMALL_ROOM = 100
+BETWEEN_RECALLS_SECONDS = 0.2
 START = datetime(2023, 1, 1, tzinfo=UTC)
 
 
@@ -129,7 +130,7 @@ async def measure(size):
         loading, beside = asyncio.create_task(recall("the lucky kayak")), []
         for question in questions(1_000_000):
             beside.append(await recall(question, SMALL_ROOM))
-            if (await asyncio.wait([loading], timeout=0.05))[0]:
+            if (await asyncio.wait([loading], timeout=BETWEEN_RECALLS_SECONDS))[0]:
                 break
         grown = psutil.Process().memory_info().rss - before
         steady = [await recall(question) for question in questions(QUERIES)]

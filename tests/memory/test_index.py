@@ -1,4 +1,5 @@
 import asyncio
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -84,6 +85,27 @@ async def test_loading_gives_way_to_other_work_every_few_turns(store, shelves, m
         await asyncio.sleep(0)
     assert len(indexed) == 100
     assert np.diff([*between, 100]).max() <= shelving.TURNS_PER_STEP
+
+
+@pytest.mark.parametrize(("cpu_seconds", "rests_a_step"), [(0, 1), (1, 5)], ids=["idle", "busy"])
+async def test_a_large_load_rests_while_there_is_other_work_and_still_ends(
+    store, shelves, monkeypatch, cpu_seconds, rests_a_step
+):
+    await put(
+        store, "room", *(said("Ana", f"line {n}") for n in range(2 * shelving.TURNS_PER_STEP))
+    )
+    rests = []
+
+    async def rest(seconds):
+        rests.append(seconds)
+
+    time = SimpleNamespace(monotonic=rests.__len__, process_time=lambda: cpu_seconds * len(rests))
+    monkeypatch.setattr(shelving, "time", time)
+    monkeypatch.setattr(shelving, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": rest}))
+    monkeypatch.setattr(shelving, "LOADED_AT_ONCE", 0)
+    monkeypatch.setattr(shelving, "LONGEST_REST_SECONDS", 5)
+    assert len(await index_of(shelves, "room")) == 2 * shelving.TURNS_PER_STEP
+    assert len(rests) == 2 * rests_a_step
 
 
 async def test_a_change_waits_for_the_thread_of_a_cancelled_recall(store, shelves):

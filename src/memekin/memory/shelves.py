@@ -1,6 +1,7 @@
 """The indexes that are in memory: loaded when first asked for, kept current, evicted by size."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -15,7 +16,12 @@ from memekin.store import Store
 BUDGET_BYTES = 512 * 2**20
 SHELF_OVERHEAD_BYTES = 20_000
 TURNS_PER_STEP = 16
-"""Indexing this many holds the event loop for about a millisecond."""
+"""Indexing this many holds the event loop for a few milliseconds."""
+LOADED_AT_ONCE = 2_000
+"""Beyond this many turns, a load rests while the process has other work."""
+REST_SECONDS, LONGEST_REST_SECONDS = 0.001, 0.015
+BUSY_SHARE = 0.3
+"""Of a rest, spent on the CPU by the remainder of the process."""
 MOST_CAUGHT_UP = 2_000
 """Catching up holds locks that other rooms may need, so after more changes a shelf is loaded."""
 
@@ -100,7 +106,7 @@ class Shelves:
                 # Read first, so that a change during the load is applied again, not missed.
                 position, index = await self._changes.head(name), Index(self._embedder)
                 async for page in self._store.pages(TURNS, ("shelf", name)):
-                    await _add(index, page)
+                    await _add(index, page, gently=len(index) >= LOADED_AT_ONCE)
                 if not thesaurus.entries.cache_info().currsize:
                     await asyncio.to_thread(thesaurus.entries)
                 shelf.index, shelf.position, shelf.is_fresh = index, position, True
@@ -123,11 +129,26 @@ class Shelves:
                     return
 
 
-async def _add(index: Index, turns: Sequence[StoredTurn]) -> None:
+async def _add(index: Index, turns: Sequence[StoredTurn], *, gently: bool = False) -> None:
     for start in range(0, len(turns), TURNS_PER_STEP):
-        if start:
+        if gently:
+            await _give_way()
+        elif start:
             await asyncio.sleep(0)
         index.add(turns[start : start + TURNS_PER_STEP])
+
+
+async def _give_way() -> None:
+    """Rest until the process is idle, but not so long that a busy one never finishes a load.
+
+    A mere yield would make a reply wait for a step at each await, and starve threads of the GIL.
+    """
+    deadline = time.monotonic() + LONGEST_REST_SECONDS
+    while time.monotonic() < deadline:
+        used = time.process_time()
+        await asyncio.sleep(REST_SECONDS)
+        if time.process_time() - used < BUSY_SHARE * REST_SECONDS:
+            return
 
 
 @asynccontextmanager
