@@ -17,7 +17,7 @@ BUDGET_BYTES = 512 * 2**20
 SHELF_OVERHEAD_BYTES = 20_000
 TURNS_PER_STEP = 16
 """Indexing this many holds the event loop for a few milliseconds."""
-LOADED_AT_ONCE = 2_000
+LOADED_AT_ONCE = 250
 """Beyond this many turns, a load rests while the process has other work."""
 REST_SECONDS, LONGEST_REST_SECONDS = 0.001, 0.015
 BUSY_SHARE = 0.3
