@@ -94,7 +94,8 @@ def days_after(times: Scores, period: Period) -> Scores:
     if period.yearly:
         since_start = (since_start + YEAR_SECONDS / 2) % YEAR_SECONDS - YEAR_SECONDS / 2
     length = (period.end - period.start).total_seconds()
-    return (since_start - np.clip(since_start, 0, length)) / DAY_SECONDS
+    days: Scores = (since_start - np.clip(since_start, 0, length)) / DAY_SECONDS
+    return days
 
 
 def _shortlist(scene: Scene, query: Query, question: Question, matches: Matches) -> Positions:
@@ -105,7 +106,7 @@ def _shortlist(scene: Scene, query: Query, question: Question, matches: Matches)
     if question.period:
         days = days_after(scene.column("at"), question.period)
         favour += (days >= 0) & (days <= TOLD_WITHIN_DAYS)
-    by_words = matches.totals().astype(np.float32)
+    by_words = matches.totals()
     by_words *= 1 + favour
     by_words += favour / 100
     if not question.wants_reply:

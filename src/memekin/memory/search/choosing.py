@@ -95,10 +95,9 @@ def _freshness(survey: Survey, query: Query, hit: _Hit) -> float:
 
 def _echoes(survey: Survey) -> Mask:
     """Turns that only repeat a topic: bare questions, and replies unless they are asked for."""
-    flags = survey.found.flags
-    if survey.question.wants_reply:
-        return flags[Cue.ONLY_ASKS] & ~flags[Cue.BOT]
-    return flags[Cue.ONLY_ASKS] | flags[Cue.BOT]
+    asks: Mask = survey.found.flags[Cue.ONLY_ASKS]
+    replies: Mask = survey.found.flags[Cue.BOT]
+    return asks & ~replies if survey.question.wants_reply else asks | replies
 
 
 def _adjusted(survey: Survey, query: Query, echoes: Mask) -> Scores:
@@ -130,7 +129,7 @@ def _distinct(
             continue
         echoed[bots[number]] += int(echoes[number])
         shown = latest.get(int(gists[number]), number)
-        turn = survey.scene.turn(found.positions[shown])
+        turn = survey.scene.turn(int(found.positions[shown]))
         hits[gists[number]] = _Hit(shown, turn, float(scores[number]))
         if len(hits) == count:
             break

@@ -86,13 +86,14 @@ def _without_names(scene: Scene, question: Question, found: Candidates) -> Score
     if naming.all() or not naming.any():
         return found.cosines
     gain = found.cosines[naming].mean() - found.cosines[~naming].mean()
-    return found.cosines - naming * (max(gain, 0) * naming.sum() / (naming.sum() + 3))
+    return found.cosines - naming * float(max(gain, 0) * naming.sum() / (naming.sum() + 3))
 
 
 def _bm25(found: Candidates) -> Scores:
     lengths, counts = found.columns["length"], found.grid.counts
     damping = BM25_K1 * (1 - BM25_B + BM25_B * lengths / max(lengths.mean(), 1))
-    return found.matches.rarity @ (counts / (counts + damping))
+    scores: Scores = found.matches.rarity @ (counts / (counts + damping))
+    return scores
 
 
 def _scaled(scores: Scores, found: Candidates) -> Scores:

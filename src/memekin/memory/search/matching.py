@@ -50,7 +50,8 @@ class Matches:
     def totals(self) -> Scores:
         """A rough score for every turn of the scene."""
         worth = self._worth**2 * self.rarity[self._word]
-        return np.bincount(self._found.positions, worth.take(self._found.terms), self._size)
+        totals = np.bincount(self._found.positions, worth.take(self._found.terms), self._size)
+        return totals.astype(np.float32)
 
     def grid(self, chosen: Positions) -> Grid:
         column = np.full(self._size, -1, np.intp)

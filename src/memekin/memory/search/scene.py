@@ -42,8 +42,10 @@ class Scene:
 
     def turn(self, position: int) -> StoredTurn:
         for view, rows, start in zip(self.views, self._rows, self._starts, strict=False):
-            if position < start + len(rows) and (turn := view.index.turns[rows[position - start]]):
-                return turn
+            if position < start + len(rows):
+                if turn := view.index.turns[int(rows[position - start])]:
+                    return turn
+                break
         raise IndexError(position)
 
     def positions_of(self, keys: Collection[str]) -> list[int]:

@@ -37,7 +37,8 @@ class Survey:
         fitted = weights()[WORDS_ALONE if self.found.vectors is None else WITH_VECTORS]
         measures = self.features()
         weighed = np.array([fitted[name] for name in measures])
-        return weighed @ np.array(list(measures.values()), np.float64)
+        scores: Scores = weighed @ np.array(list(measures.values()), np.float64)
+        return scores
 
 
 def survey(views: Sequence[View], query: Query) -> Survey | None:
