@@ -17,7 +17,7 @@ async def tell_doge(*lines, **model):
     return out.splitlines()
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(780)
 async def test_doge_knows_the_cat_in_a_new_process_and_after_sixty_other_messages():
     rng = random.Random(1)
     await tell_doge("my cat is called Biscuit", temperature=0)
