@@ -3,7 +3,9 @@
 import logging
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager
+from inspect import isawaitable
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, Self
 
 from pymongo import AsyncMongoClient, DeleteOne, IndexModel, ReplaceOne, UpdateOne, WriteConcern
@@ -40,6 +42,7 @@ class MongoDocuments:
         self._own_client: AsyncMongoClient[Any] | None = None
         self._indexed: set[str] = set()
         self._reads = Batcher(self._read)
+        self._finds = Batcher(self._find)
         self._writes = Batcher(self._write)
 
     @classmethod
@@ -66,22 +69,7 @@ class MongoDocuments:
         return [found[id_] for id_ in set(ids) if id_ in found]
 
     async def find(self, collection: str, query: Query) -> list[Document]:
-        where = self._live()
-        if query.tag is not None:
-            where["tags"] = query.tag
-        beyond, direction = ("$lt", -1) if query.descending else ("$gt", 1)
-        if query.after:
-            rank, id_ = query.after
-            where["rank"] = {beyond + "e": rank}
-            where["$nor"] = [{"rank": rank, "_id": {"$not": {beyond: id_}}}]
-        with self._translated_errors():
-            cursor = self._database[PREFIX + collection].find(
-                where,
-                sort=[("rank", direction), ("_id", direction)],
-                limit=query.limit,
-                batch_size=query.limit + 1,
-            )
-            return [_document(row) for row in await cursor.to_list(None)]
+        return (await self._finds.submit(collection, [query]))[query]
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
         expired = {"_id": document.id, "expires": {"$lte": self._now()}}
@@ -136,6 +124,7 @@ class MongoDocuments:
 
     async def close(self) -> None:
         await self._reads.close()
+        await self._finds.close()
         await self._writes.close()
         if self._own_client:
             await self._own_client.close()
@@ -166,6 +155,39 @@ class MongoDocuments:
                 {"_id": {"$in": ids}, **self._live()}, batch_size=len(ids) + 1
             )
             return {row["_id"]: _document(row) for row in await cursor.to_list(None)}
+
+    async def _find(self, collection: str, queries: list[Query]) -> dict[Query, list[Document]]:
+        """Several queries travel as one pipeline, which marks each row with its query's number."""
+        name, distinct = PREFIX + collection, list(dict.fromkeys(queries))
+        first, *others = (self._stages(query, number) for number, query in enumerate(distinct))
+        pipeline = [*first, *({"$unionWith": {"coll": name, "pipeline": o}} for o in others)]
+        most = sum(query.limit for query in distinct)
+        with self._translated_errors():
+            cursor = self._database[name].aggregate(pipeline, batchSize=most + 1)
+            # Motor gives the cursor at once, and PyMongo when awaited.
+            rows = await (await cursor if isawaitable(cursor) else cursor).to_list(None)
+        found: dict[Query, list[Document]] = {query: [] for query in distinct}
+        for row in rows:
+            found[distinct[row["query"]]].append(_document(row))
+        for query, documents in found.items():  # a union promises no order
+            documents.sort(key=attrgetter("rank", "id"), reverse=query.descending)
+        return found
+
+    def _stages(self, query: Query, number: int) -> list[dict[str, Any]]:
+        where = self._live()
+        if query.tag is not None:
+            where["tags"] = query.tag
+        beyond, direction = ("$lt", -1) if query.descending else ("$gt", 1)
+        if query.after:
+            rank, id_ = query.after
+            where["rank"] = {beyond + "e": rank}
+            where["$nor"] = [{"rank": rank, "_id": {"$not": {beyond: id_}}}]
+        return [
+            {"$match": where},
+            {"$sort": {"rank": direction, "_id": direction}},
+            {"$limit": query.limit},
+            {"$set": {"query": {"$literal": number}}},
+        ]
 
     async def _write(self, kind: tuple[str, bool], writes: list[Write]) -> None:
         with self._translated_errors():
