@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# Without cached bytecode, each of the many processes that the tests start takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint install constraints
 
 run: install

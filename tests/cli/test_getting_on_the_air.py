@@ -48,7 +48,7 @@ async def test_init_tests_what_it_is_told_and_the_cast_is_then_on_the_air(stage)
         assert secret not in terminal.everything + Path("memekin.yaml").read_text()
     assert "MINE=kept" in Path(".env").read_text()
     async with stage.running():
-        assert await stage.ask(stage.dm, stage.ana, "hi") == "Doge: gm"
+        assert (await stage.ask(stage.dm, stage.ana, "hi")).startswith("Doge: gm\n\n(We are AI")
 
 
 async def test_doctor_passes_a_sound_set_up(stage):

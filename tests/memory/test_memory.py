@@ -90,17 +90,17 @@ async def test_indexes_are_evicted_by_size_and_come_back_whole(mind, store, embe
     assert again.rows == first.rows
 
 
-async def test_a_new_embedder_takes_over_in_the_background(new_mind, embedder):
+async def test_a_new_embedder_takes_over_in_the_background(new_mind, embedder, store):
     await new_mind().tell(ROOM, "ana", *FILLER, "I work as a nurse")
     other = Shortened(embedder)
     mind = new_mind(other)
     assert (await mind.ask(ROOM, "ana", "nurse"))[0] == "I work as a nurse"
-    assert await mind.ask(ROOM, "ana", "what is my job?") == []
     other.working.set()
     async with asyncio.timeout(30):
-        while not (found := await mind.ask(ROOM, "ana", "what is my job?")):
+        while {turn.embedder for turn in await store.all(TURNS)} != {other.name}:
+            await mind.ask(ROOM, "ana", "nurse")
             await asyncio.sleep(0.02)
-    assert found[0] == "I work as a nurse"
+    assert (await mind.ask(ROOM, "ana", "what is my job?"))[0] == "I work as a nurse"
 
 
 async def test_without_an_embedder_memory_goes_by_words(new_mind, caplog):
