@@ -20,6 +20,12 @@ class Cast(Mapping[str, Character]):
     """Characters by id, in the order of their ids."""
 
     def __init__(self, characters: Iterable[Character] = ()) -> None:
+        self.version = 0
+        self.become(characters)
+
+    def become(self, characters: Iterable[Character]) -> None:
+        """Change in place, so that all who hold the cast see the new one."""
+        self.version += 1
         self._by_id = {each.id: each for each in sorted(characters, key=lambda each: each.id)}
         members = self._by_id.values()
         self._by_name = (

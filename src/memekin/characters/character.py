@@ -1,12 +1,15 @@
 """What a character is."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from memekin.characters.lorebook import Lorebook
 from memekin.core.messages import Persona
+from memekin.core.models import Sampling
 from memekin.core.sources import Source
 from memekin.core.styles import DEFAULT_STYLE, MemoryStyle
+from memekin.core.temperaments import DEFAULT_TEMPERAMENT, Emotion, Temperament
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +54,31 @@ class Character:
     picture: Path | None = None
     lines: Lines = Lines()
     memory: MemoryStyle = DEFAULT_STYLE
+    scenario: str = ""
+    greetings: tuple[str, ...] = ()
+    """How it may open a conversation."""
+    lorebook: Lorebook = field(default_factory=Lorebook)
+    reply_length: int = 2
+    """The most sentences that it is asked for."""
+    sampling: Sampling = field(default_factory=Sampling)
+    banned_phrases: tuple[str, ...] = ()
+    instructions: str = ""
+    """The owner's last word, which comes at the prompt's end."""
+    temperament: Temperament = DEFAULT_TEMPERAMENT
+    mood_pictures: tuple[tuple[Emotion, Path], ...] = ()
+    makes_memes: bool = True
 
     @property
     def persona(self) -> Persona:
         return Persona(self.id, self.name, self.picture)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """All that the owner wrote for it to say or know."""
+        return (self.system, *self.bio, *self.lore)
+
+    def persona_in(self, mood: Emotion) -> Persona:
+        return Persona(self.id, self.name, dict(self.mood_pictures).get(mood, self.picture))
 
 
 def name_key(name: str) -> str:

@@ -23,6 +23,12 @@ app.add_typer(memory.app, name="memory")
 User = Annotated[
     str | None, typer.Option(help="The name to be remembered by. Default: your login name.")
 ]
+CharacterId = Annotated[str, typer.Argument(metavar="ID")]
+Out = Annotated[
+    Path | None, typer.Option(help="The folder to write to. Default: the characters' folder.")
+]
+About = Annotated[str, typer.Option(help="Your own words on who it is.")]
+Force = Annotated[bool, typer.Option("--force", help="Overwrite what is there.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -54,7 +60,7 @@ def run(settings: SettingsFile = None, user: User = None) -> None:
 
 @app.command()
 def chat(
-    character: Annotated[str, typer.Argument(metavar="ID")],
+    character: CharacterId,
     user: User = None,
     settings: SettingsFile = None,
 ) -> None:
@@ -62,6 +68,102 @@ def chat(
     from memekin.cli.chat import chat
 
     raise typer.Exit(chat(settings, character, user))
+
+
+@app.command()
+def awaken(
+    image: Path,
+    name: Annotated[str | None, typer.Option(help="Default: from the picture.")] = None,
+    about: About = "",
+    out: Out = None,
+    force: Force = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Write a character from a meme."""
+    from memekin.cli.awaken import awaken
+
+    awaken(settings, image, name, about, out, force)
+
+
+@app.command()
+def new(
+    name: str,
+    about: About = "",
+    out: Out = None,
+    force: Force = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Write a character from a few words."""
+    from memekin.cli.awaken import awaken
+
+    awaken(settings, None, name, about, out, force)
+
+
+@app.command("import")
+def import_(
+    file: Path, out: Out = None, force: Force = False, settings: SettingsFile = None
+) -> None:
+    """Write a character from another tool's file."""
+    from memekin.cli.exchange import import_
+
+    import_(settings, file, out, force)
+
+
+@app.command()
+def export(
+    character: CharacterId,
+    format_: Annotated[
+        str | None,
+        typer.Option("--format", help="eliza or card. Default: as --out ends, else both."),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="A folder, or a .json or .png file.")] = Path(),
+    force: Force = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Write a character as Eliza JSON and as a V3 PNG card."""
+    from memekin.cli.exchange import export
+
+    export(settings, character, format_, out, force)
+
+
+@app.command()
+def prompt(
+    character: CharacterId, message: str, user: User = None, settings: SettingsFile = None
+) -> None:
+    """Show the exact prompt for a DM, with its token counts."""
+    from memekin.cli.voice import prompt
+
+    prompt(settings, character, message, user)
+
+
+@app.command("try")
+def try_(
+    character: CharacterId,
+    messages: Annotated[list[str] | None, typer.Argument(metavar="[MESSAGE]...")] = None,
+    count: Annotated[int, typer.Option(min=1, max=20, help="Replies to each message.")] = 1,
+    user: User = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Sample a character's replies. Nothing is stored."""
+    from memekin.cli.voice import try_
+
+    try_(settings, character, messages or [], count, user)
+
+
+@app.command()
+def pause(character: CharacterId, settings: SettingsFile = None) -> None:
+    """Silence a character until it is woken. A running cast follows at once."""
+    from memekin.cli.voice import set_paused
+
+    set_paused(settings, character, paused=True)
+
+
+@app.command()
+def wake(character: CharacterId, settings: SettingsFile = None) -> None:
+    """Let a paused character speak again."""
+    from memekin.cli.voice import set_paused
+
+    set_paused(settings, character, paused=False)
 
 
 @app.command()
@@ -111,7 +213,7 @@ def why(
 @app.command()
 def backup(
     file: Path,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+    force: Force = False,
     settings: SettingsFile = None,
 ) -> None:
     """Write everything that is stored to one sealed file."""

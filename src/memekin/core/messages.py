@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +60,24 @@ class Action(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    """A picture in a message, which has not been fetched."""
+
+    ref: str
+    """What the adapter needs in order to fetch it, and never a secret. Nothing else reads it."""
+    kind: Literal["picture", "GIF", "sticker", "custom emoji"] = "picture"
+    label: str = ""
+    """Its name or alternative text on the platform."""
+
+
+@dataclass(frozen=True, slots=True)
 class Quote:
     """The message that another one replies to."""
 
     id: str
     author: Person
     text: str
+    pictures: tuple[Picture, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +101,8 @@ class Message:
     action: Action = Action.SAID
     discreet: bool = False
     """Only its author sees it and its answer, although others are in the room."""
+    pictures: tuple[Picture, ...] = ()
+    """With nothing else in the message, the text is a placeholder such as `[a picture]`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +120,7 @@ class Persona:
     id: str
     name: str
     picture: Path | None = None
+    """On a part, the one for its present mood."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,4 +138,4 @@ class Part:
     crowded: bool = False
     """Others are talking here, so it must be plain whom this answers."""
     file: Attachment | None = None
-    """Only on an answer to a command. The text is then short enough to be its caption."""
+    """A picture from a character, or a command's document. The text is its caption, or empty."""

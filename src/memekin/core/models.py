@@ -17,6 +17,19 @@ Vectors: TypeAlias = "NDArray[np.float32]"
 class ChatMessage:
     role: Literal["system", "user", "assistant"]
     text: str
+    pictures: tuple[bytes, ...] = ()
+    """JPEG files, for a model that can see."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """One caller's wishes. What is None is left to the model's settings."""
+
+    temperature: float | None = None
+    top_p: float | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    max_tokens: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +55,16 @@ class ChatModel(Protocol):
     def concurrency(self) -> int:
         """How many calls it takes at once. Others wait."""
 
+    @property
+    def may_see(self) -> bool:
+        """Whether pictures are worth trying. A model that cannot see refuses them."""
+
     async def start(self) -> None:
         """Download and load what is needed. `complete` does so itself if nobody did."""
 
-    async def complete(self, prompt: Sequence[ChatMessage]) -> Completion:
+    async def complete(
+        self, prompt: Sequence[ChatMessage], sampling: Sampling | None = None
+    ) -> Completion:
         """Raises `ModelUnavailable` once its own few retries are spent, or `ModelError`."""
 
     async def close(self) -> None: ...

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from memekin.core.findings import Finding
-from memekin.core.messages import Message, Part, Persona, Room
+from memekin.core.messages import Message, Part, Persona, Picture, Room
+
+LARGEST_PICTURE_BYTES = 10 * 2**20
+LONGEST_CAPTION = 800
+"""In UTF-16 units: the most text that a part with a file may have."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +108,18 @@ class Platform(Protocol):
 
         Raises `RetryLater`, `SendRefused` or `NeedsOwner`.
         """
+
+    async def fetch(self, picture: Picture) -> bytes:
+        """Download a picture, or a still of it, from the platform's own servers alone.
+
+        Raises `PlatformError`, also past `LARGEST_PICTURE_BYTES`.
+        """
+
+    def emoji(self, room: Room) -> Sequence[str]:
+        """The names of the custom emoji that `send` shows here when a text says `:name:`."""
+
+    def recast(self, cast: Sequence[Persona]) -> None:
+        """Carry on with other characters, at least one, without reconnecting."""
 
     async def show_typing(self, room: Room) -> None:
         """Show that a reply is coming, for the next five seconds at least. Raises like `send`."""

@@ -88,6 +88,8 @@ class ModelSettings(Section):
     prompt_tokens: int | None = Field(None, ge=500)
     reply_tokens: int | None = Field(None, ge=1)
     temperature: float | None = Field(None, ge=0, le=2)
+    vision: bool | None = None
+    """Whether it is sent pictures. By default they are tried on any model but a local one."""
 
     _check_base_url = field_validator("base_url")(_web_address)
     _check_api_key = field_validator("api_key")(_fits_a_header)
@@ -149,6 +151,30 @@ class MemorySettings(Section):
         return "" if word in (*_OFF, "none") else notice
 
 
+class ModerationSettings(Section):
+    """A server that speaks OpenAI's moderation API."""
+
+    base_url: str = "https://api.openai.com/v1"
+    api_key: SecretStr | None = None
+    name: str | None = None
+
+    _check_base_url = field_validator("base_url")(_web_address)
+    _check_api_key = field_validator("api_key")(_fits_a_header)
+
+
+class SafetySettings(Section):
+    blocked_words: tuple[str, ...] = ()
+    allowed_links: tuple[str, ...] = ()
+    moderation: ModerationSettings | None = None
+    distress_answer: str = Field(
+        "I'm stepping out of character, because that sounds really hard and I'm sorry. I'm only an "
+        "AI, and you deserve a person: please tell someone you trust, or find a free helpline at "
+        "https://findahelpline.com. If you are in danger now, call your local emergency number.",
+        min_length=1,
+        max_length=1000,
+    )
+
+
 class IdLists(Section):
     """Ids as the platform shows them."""
 
@@ -205,6 +231,9 @@ class Settings(Section):
     memory: MemorySettings = MemorySettings()
     knowledge: tuple[Source, ...] = ()
     """What the whole cast knows."""
+    memes: Path | None = None
+    """A folder of pictures that the characters may post."""
+    safety: SafetySettings = SafetySettings()
     api: Literal[False] = False
     burst_wait: float = Field(1.0, ge=0, le=30)
     """Seconds to wait for the rest of someone's thought."""

@@ -65,7 +65,8 @@ def load_settings(path: Path | None = None) -> Settings:
     except FileFaults as error:
         raise FileFaults([*binder.form.faults, *error.faults]) from None
 
-    _settle_characters(binder, data, folder)
+    for key in ("characters", "memes"):
+        _settle_folder(binder, data, key, folder)
     _settle_model(binder, data.get("model", {}), folder)
     _settle_embedder(binder, data.get("embedder", {}))
     if "accounts" in data:
@@ -203,11 +204,11 @@ def _located(binder: Binder, place: Place, written: str, folder: Path) -> Path:
         return folder
 
 
-def _settle_characters(binder: Binder, data: dict[str, Any], folder: Path) -> None:
-    if written := data.get("characters"):
-        data["characters"] = _located(binder, ("characters",), written, folder)
-    elif (folder / "characters").is_dir():
-        data["characters"] = (folder / "characters").resolve()
+def _settle_folder(binder: Binder, data: dict[str, Any], key: str, folder: Path) -> None:
+    if written := data.get(key):
+        data[key] = _located(binder, (key,), written, folder)
+    elif (folder / key).is_dir():
+        data[key] = (folder / key).resolve()
 
 
 def _settle_model(binder: Binder, model: dict[str, Any], folder: Path) -> None:

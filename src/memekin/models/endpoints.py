@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from memekin.core.errors import MemekinError
 from memekin.core.settings import EmbedderSettings, ModelSettings
 
-_TUNABLE = {"timeout", "concurrency", "prompt_tokens", "reply_tokens", "temperature"}
+_TUNABLE = {"timeout", "concurrency", "prompt_tokens", "reply_tokens", "temperature", "vision"}
 _OLLAMA_PORT = 11434
 _CHECK_API_KEY = "Check `api_key` under `model` in memekin.yaml"
 
@@ -30,6 +30,7 @@ class Endpoint:
     prompt_tokens: int = 3000
     reply_tokens: int = 1000
     temperature: float | None = None
+    vision: bool = True
     cap_field: str = "max_tokens"
     extra_body: Mapping[str, object] = field(default_factory=dict)
     check_key: str = _CHECK_API_KEY

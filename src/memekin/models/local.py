@@ -53,6 +53,7 @@ class LocalModel(ServerModel):
             prompt_tokens=1100,
             reply_tokens=100,
             temperature=0.2,
+            vision=False,
             extra_body=_SAMPLING,
             check_server="Check that there is free memory",
         )

@@ -1,0 +1,1 @@
+"""Writing a new character from a picture or a few words."""

@@ -1,0 +1,1 @@
+"""What members feel, and what the characters feel in turn."""
