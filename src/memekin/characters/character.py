@@ -67,15 +67,27 @@ class Character:
     temperament: Temperament = DEFAULT_TEMPERAMENT
     mood_pictures: tuple[tuple[Emotion, Path], ...] = ()
     makes_memes: bool = True
+    extras: str = field(default="", repr=False)
+    """What another tool's file held and only export uses, as JSON text. Empty if nothing."""
+    texts: tuple[str, ...] = field(init=False, compare=False, repr=False)
+    """All that the owner wrote for it to say or know."""
+
+    def __post_init__(self) -> None:
+        texts = (
+            *(self.name, *self.aliases, self.system, self.scenario, self.instructions),
+            *(*self.bio, *self.lore, *self.topics, *self.adjectives),
+            *(*self.style.all, *self.style.chat, *self.style.post),
+            *(line.text for lines in self.message_examples for line in lines),
+            *(*self.post_examples, *self.greetings, self.lines.unavailable, self.lines.limited),
+            # A feed's address may hold a secret, so it is not among them.
+            *(source.value for source in self.knowledge if source.kind == "text"),
+            *(entry.content for entry in self.lorebook.entries if entry.enabled),
+        )
+        object.__setattr__(self, "texts", tuple(filter(None, texts)))
 
     @property
     def persona(self) -> Persona:
         return Persona(self.id, self.name, self.picture)
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        """All that the owner wrote for it to say or know."""
-        return (self.system, *self.bio, *self.lore)
 
     def persona_in(self, mood: Emotion) -> Persona:
         return Persona(self.id, self.name, dict(self.mood_pictures).get(mood, self.picture))

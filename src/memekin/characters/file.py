@@ -4,26 +4,49 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from memekin.characters.character import Character, Lines, Style, name_key
+from memekin.characters.entries import BOOK_KEYS, ENTRY_KEYS, read_lorebook
 from memekin.characters.examples import read_examples
-from memekin.characters.picture import read_picture
+from memekin.characters.picture import read_mood_pictures, read_picture
+from memekin.characters.trees import read_extras, tree_of, with_extras_as_text
+from memekin.characters.tuning import (
+    SAMPLING,
+    TEMPERAMENT_KEYS,
+    read_reply_length,
+    read_sampling,
+    read_temperament,
+)
+from memekin.characters.values import flag
+from memekin.core import yamlfile
 from memekin.core.form import Form, did_you_mean, listed, shown
 from memekin.core.sources import read_sources
 from memekin.core.styles import DEFAULT_STYLE, MEMORY_STYLES, MemoryStyle
+from memekin.core.temperaments import EMOTIONS
 from memekin.core.yamlfile import Items, Node, Pairs, Text, read_yaml
 
 MAX_NAME = 80
 """Discord's limit for the name that a webhook speaks under."""
 MAX_LINE = 500
+SCALE = 8
+"""How many times larger than other YAML files it may be, since a lorebook can be long."""
+MAX_BYTES = yamlfile.MAX_BYTES * SCALE
 
 KEYS = (
     *("name", "aliases", "system", "bio", "lore", "topics", "adjectives", "style"),
     *("messageExamples", "postExamples", "knowledge", "memory", "picture", "lines"),
+    *("scenario", "greetings", "instructions", "replyLength", "sampling", "bannedPhrases"),
+    *("temperament", "moodPictures", "makesMemes", "lorebook", "extras"),
 )
 _STYLES = ("all", "chat", "post")
 _LINES = ("unavailable", "limited")
 _ADVICE = {
+    **dict.fromkeys(ENTRY_KEYS, "Line it up under an entry of `lorebook`"),
+    **dict.fromkeys(BOOK_KEYS, "Indent it under `lorebook`, beside `entries`"),
+    **dict.fromkeys(SAMPLING, "Indent it under `sampling`"),
+    **dict.fromkeys(TEMPERAMENT_KEYS, "Indent it under `temperament`"),
+    **dict.fromkeys(EMOTIONS, "Indent it under `moodPictures`"),
     **dict.fromkeys(KEYS, "Move it to the top level, with no indentation"),
     **dict.fromkeys(_STYLES, "Indent it under `style`"),
     **dict.fromkeys(_LINES, "Indent it under `lines`"),
@@ -33,6 +56,13 @@ _ADVICE = {
     **dict.fromkeys(("model", "modelProvider"), "Choose the model in `memekin.yaml`"),
     **dict.fromkeys(("clients", "settings", "secrets"), "Use `memekin.yaml` and `.env` instead"),
     **dict.fromkeys(("trust", "date"), "Line it up under an entry of `knowledge`"),
+    **dict.fromkeys(("greeting", "firstMessage"), "Call it `greetings`"),
+    **dict.fromkeys(("mood", "temper"), "Call it `temperament`"),
+    "happy": "Call it `joy`",
+    "sad": "Call it `sadness`",
+    "scared": "Call it `fear`",
+    "secondaryKeys": "Call it `alsoKeys`",
+    "insertionOrder": "Call it `order`",
     "examples": "Call it `messageExamples` or `postExamples`",
     "id": "Remove it: the id is the file's name",
     "plugins": "Remove it: this version has no plugins",
@@ -61,8 +91,18 @@ def id_of(path: Path) -> str:
 
 
 def read_file(path: Path) -> CharacterFile:
+    return read_tree(path, read_yaml(path, SCALE))
+
+
+def read_data(path: Path, data: Mapping[str, Any]) -> CharacterFile:
+    """The character that `writing.save` would make of `data`, were `path` its file."""
+    return read_tree(path, tree_of(with_extras_as_text(data)))
+
+
+def read_tree(path: Path, tree: Node) -> CharacterFile:
+    """`path` is not read: it gives the id, and the folder of the pictures. Raises `FileFaults`."""
     form = Form(path, _ADVICE)
-    keys = form.keys(read_yaml(path), "the file", KEYS, required=["name"])
+    keys = form.keys(tree, "the file", KEYS, required=["name"])
     if not (id_of(path) and id_of(path).isprintable()):
         form.fault(None, "the file's name cannot serve as an id", "Rename it with plain letters")
 
@@ -88,6 +128,17 @@ def read_file(path: Path) -> CharacterFile:
         memory=_memory(form, value("memory")),
         picture=read_picture(form, value("picture")),
         lines=_lines(form, value("lines")),
+        scenario="\n".join(_sentences(form, value("scenario"), "scenario")),
+        greetings=_sentences(form, value("greetings"), "greetings"),
+        lorebook=read_lorebook(form, value("lorebook"), name),
+        reply_length=read_reply_length(form, value("replyLength")),
+        sampling=read_sampling(form, value("sampling")),
+        banned_phrases=_sentences(form, value("bannedPhrases"), "bannedPhrases"),
+        instructions="\n".join(_sentences(form, value("instructions"), "instructions")),
+        temperament=read_temperament(form, value("temperament")),
+        mood_pictures=read_mood_pictures(form, value("moodPictures")),
+        makes_memes="makesMemes" not in keys or bool(flag(form, keys["makesMemes"], "makesMemes")),
+        extras=read_extras(form, value("extras")),
     )
     form.raise_faults()
     return CharacterFile(path, character, {key: node.line for key, node in keys.items()})

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memekin.core.errors import FileFaults
 from memekin.core.form import Form, did_you_mean, shown
+from memekin.core.temperaments import EMOTIONS, Emotion
 from memekin.core.textfile import read_bytes
 from memekin.core.yamlfile import Node
 
@@ -14,9 +15,15 @@ MAX_SIDE = 4096
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 
 
-def read_picture(form: Form, node: Node) -> Path | None:
+def read_mood_pictures(form: Form, node: Node) -> tuple[tuple[Emotion, Path], ...]:
+    keys = form.keys(node, "`moodPictures`", EMOTIONS)
+    found = ((mood, read_picture(form, keys[mood], mood)) for mood in EMOTIONS if mood in keys)
+    return tuple((mood, path) for mood, path in found if path)
+
+
+def read_picture(form: Form, node: Node, key: str = "picture") -> Path | None:
     """The picture's real path. It is uploaded, so it must be a picture and in the file's folder."""
-    if not (written := form.text(node, "`picture`")):
+    if not (written := form.text(node, f"`{key}`")):
         return None
     what = f"the picture {shown(written)}"
     folder = form.path.parent.resolve()
@@ -28,7 +35,7 @@ def read_picture(form: Form, node: Node) -> Path | None:
         elif not path.exists():
             others = (other.name for other in folder.iterdir() if other.name != form.path.name)
             problem = f"{what} does not exist{did_you_mean(written, others)}"
-            form.fault(node.line, problem, "Put it beside this file, or remove `picture`")
+            form.fault(node.line, problem, f"Put it beside this file, or remove `{key}`")
         elif flaw := _flaw(read_bytes(path, MAX_BYTES)):
             form.fault(node.line, f"{what} {flaw}", "Save it again as a PNG of about 512 pixels")
         else:

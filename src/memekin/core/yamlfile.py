@@ -53,23 +53,26 @@ class Pairs:
 Node: TypeAlias = Text | Items | Pairs
 
 
-def read_yaml(path: Path) -> Node:
-    """The file's one document; an empty file gives empty `Text`. Raises `FileFaults`."""
-    text = yaml_syntax.tidy(read_text(path, MAX_BYTES), path)
+def read_yaml(path: Path, scale: int = 1) -> Node:
+    """The file's one document; an empty file gives empty `Text`. Raises `FileFaults`.
+
+    `scale` multiplies the limits on its size.
+    """
+    text = yaml_syntax.tidy(read_text(path, MAX_BYTES * scale), path)
     try:
-        return _Builder(text, path).document()
+        return _Builder(text, path, scale).document()
     except FileFaults:
         if "\t" not in text:
             raise
-    return _read_with_tabs(text, path)
+    return _read_with_tabs(text, path, scale)
 
 
-def _read_with_tabs(text: str, path: Path) -> Node:
+def _read_with_tabs(text: str, path: Path, scale: int) -> Node:
     """Accept tabs if every usual tab width that makes sense of the file makes the same sense."""
     readings, refusals = [], []
     for spaced in dict.fromkeys(yaml_syntax.without_tabs(text, width) for width in _TAB_WIDTHS):
         try:
-            readings.append(_Builder(spaced, path).document())
+            readings.append(_Builder(spaced, path, scale).document())
         except FileFaults as error:
             refusals.append(error)
     if readings and all(_outline(other) == _outline(readings[0]) for other in readings):
@@ -106,9 +109,10 @@ class _Anchored:
 class _Builder:
     """Builds the tree from the parser's events, stopping as soon as a limit is passed."""
 
-    def __init__(self, text: str, path: Path) -> None:
+    def __init__(self, text: str, path: Path, scale: int) -> None:
         self._text = text
         self._path = path
+        self._max_values, self._max_characters = MAX_VALUES * scale, MAX_CHARACTERS * scale
         self._events = yaml_syntax.events(text, path)
         self._anchors: dict[str, _Anchored] = {}
         self._values = self._characters = self._deepest = 0
@@ -213,9 +217,9 @@ class _Builder:
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise refusal(self._path, line, *TOO_DEEP)
-        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+        if self._values > self._max_values or self._characters > self._max_characters:
             problem = (
-                f"the file passes the limit of {MAX_VALUES:,} values or {MAX_CHARACTERS:,}"
-                " characters, counting all that its aliases repeat"
+                f"the file passes the limit of {self._max_values:,} values or"
+                f" {self._max_characters:,} characters, counting all that its aliases repeat"
             )
             raise refusal(self._path, line, problem, "Shorten it, or use fewer aliases")

@@ -1,0 +1,64 @@
+"""Read `lorebook` and its entries."""
+
+import re
+from typing import Any
+
+from memekin.characters.lorebook import LOGICS, MAX_SCAN_DEPTH, Entry, Lorebook
+from memekin.characters.matching import is_pattern
+from memekin.characters.values import Range, choice, flag, number, snake_case
+from memekin.core.form import Form, closest
+from memekin.core.yamlfile import Node, Pairs, Text
+
+MAX_ENTRIES = 5_000
+
+BOOK_KEYS = ("entries", "scanDepth", "tokenBudget", "recursive")
+ENTRY_KEYS = (
+    *("name", "keys", "content", "enabled", "constant", "order", "priority", "caseSensitive"),
+    *("alsoKeys", "logic", "excludeKeys", "probability", "scanDepth"),
+)
+KEY_LISTS = ("keys", "alsoKeys", "excludeKeys")
+FLAGS = ("enabled", "constant", "caseSensitive", "recursive")
+NUMBERS = {
+    "order": Range(-(10**9), 10**9),
+    "priority": Range(-(10**9), 10**9),
+    "probability": Range(0, 100, unit="%"),
+    "scanDepth": Range(0, MAX_SCAN_DEPTH, whole=True),
+    "tokenBudget": Range(0, 10**9, whole=True),
+}
+
+
+def read_lorebook(form: Form, node: Node, character: str) -> Lorebook:
+    keys = {"entries": node}
+    if isinstance(node, Pairs) and not any(closest(k.value, ["content"]) for k, _ in node.pairs):
+        keys = form.keys(node, "`lorebook`", BOOK_KEYS)
+    nodes = form.entries(keys.pop("entries")) if "entries" in keys else []
+    if len(nodes) > MAX_ENTRIES:
+        form.fault(node.line, f"`lorebook` has more than {MAX_ENTRIES:,} entries", "Remove some")
+        nodes = []
+    entries = tuple(_entry(form, entry) for entry in nodes)
+    return Lorebook(entries, character=character, **_fields(form, keys))
+
+
+def _entry(form: Form, node: Node) -> Entry:
+    keys = form.keys(node, "an entry of `lorebook`", ENTRY_KEYS, required=["content"])
+    return Entry(**_fields(form, keys))
+
+
+def _fields(form: Form, keys: dict[str, Node]) -> dict[str, Any]:
+    values = {snake_case(key): _value(form, node, key) for key, node in keys.items()}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _value(form: Form, node: Node, key: str) -> object:
+    if key in NUMBERS:
+        return number(form, node, key, NUMBERS[key])
+    if key in FLAGS:
+        return flag(form, node, key)
+    if key == "logic":
+        return choice(form, node, key, LOGICS)
+    if key not in KEY_LISTS:
+        return form.text(node, f"`{key}`")
+    written = [text.value for text in form.texts(node, f"`{key}`")]
+    if written and isinstance(node, Text) and not is_pattern(node.value):
+        written = [part.strip() for part in re.split("[,，、]", node.value)]
+    return tuple(filter(None, written))

@@ -1,0 +1,69 @@
+"""Pass between plain data and the tree that the reader takes."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from memekin.core.form import Form
+from memekin.core.yaml_syntax import restored
+from memekin.core.yamlfile import Items, Node, Pairs, Text
+
+NO_LINE = 0
+
+
+def clean(text: str) -> str:
+    """What a character file can hold of a text: all but control characters and outer spaces."""
+    return restored(re.sub(r"\r\n?", "\n", text)).strip()
+
+
+def with_extras_as_text(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The reader keeps no types, so `extras` travels as JSON."""
+    extras = data.get("extras")
+    if isinstance(extras, str):
+        return dict(data)
+    return {**data, "extras": _json(extras) if extras else None}
+
+
+def tree_of(data: object) -> Node:
+    """What reading `data` back from YAML would give, without the lines."""
+    if isinstance(data, Mapping):
+        pairs = ((_text(key), tree_of(value)) for key, value in data.items())
+        return Pairs(NO_LINE, tuple(pairs))
+    if isinstance(data, list | tuple):
+        return Items(NO_LINE, tuple(map(tree_of, data)))
+    return _text(data)
+
+
+def read_extras(form: Form, node: Node) -> str:
+    if not isinstance(node, Text):
+        return _json(data) if (data := _data_of(node)) else ""
+    try:
+        return _json(json.loads(node.value)) if node.value else ""
+    except (ValueError, RecursionError):
+        form.fault(node.line, "`extras` is not valid JSON", "Undo the change to it, or remove it")
+        return ""
+
+
+def _text(value: object) -> Text:
+    if isinstance(value, bool):
+        return Text(NO_LINE, str(value).lower())
+    return Text(NO_LINE, "" if value is None else clean(str(value)), quoted=True)
+
+
+def _data_of(node: Node) -> object:
+    match node:
+        case Text():
+            return node.value
+        case Items():
+            return [_data_of(item) for item in node.items]
+        case Pairs():
+            return {key.value: _data_of(value) for key, value in node.pairs}
+
+
+def _json(data: object) -> str:
+    """With all that `clean` would take out written as an escape."""
+    text = json.dumps(data, ensure_ascii=False, default=str)
+    if text.isprintable():
+        return text
+    return "".join(sign if sign.isprintable() else json.dumps(sign)[1:-1] for sign in text)

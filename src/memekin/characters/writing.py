@@ -1,0 +1,199 @@
+"""Write a new character into a folder: all of it or none, and never over another."""
+
+import os
+import re
+import tempfile
+import unicodedata
+import zlib
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from memekin.characters import schema
+from memekin.characters.character import Character, name_key
+from memekin.characters.data import data_of
+from memekin.characters.file import MAX_BYTES, id_of, load_character
+from memekin.characters.layout import to_yaml
+from memekin.characters.trees import with_extras_as_text
+from memekin.core.errors import FileFaults, MemekinError
+from memekin.core.form import shown
+from memekin.core.textfile import read_bytes, read_text
+from memekin.core.yamlfile import SUFFIXES
+
+__all__ = ["CharacterExists", "NotWritten", "data_of", "id_for", "out_folder", "save"]
+
+MAX_ID = 40
+
+_MAX_READ = 64 * 2**20
+_RESERVED = re.compile(r"memekin|con|prn|aux|nul|(com|lpt)\d")
+_PART = re.compile(r'[^\0-\x1f\\:*?"<>|.~#][^\0-\x1f\\:*?"<>|]*')
+_CHARACTER_SUFFIXES = (*SUFFIXES, ".json", ".charx", "")
+_CARD_CHUNK = re.compile(rb"(tEXt|zTXt|iTXt)(?i:chara|ccv3)\0")
+
+
+class NotWritten(MemekinError):
+    """A character was not saved, and the folder is as it was."""
+
+
+class CharacterExists(NotWritten):
+    """Saving needs `force`."""
+
+
+def id_for(name: str) -> str:
+    """A file stem that is safe on every system, and is its own id."""
+    text = unicodedata.normalize("NFKC", re.sub("['’]", "", name[:1000])).lower()
+    kept = "".join(sign if unicodedata.category(sign)[0] in "LMN" else " " for sign in text)
+    words = [word for word in kept.split() if any(map(str.isalnum, word))]
+    id = unicodedata.normalize("NFC", "-".join(words)[:MAX_ID].rstrip("-"))
+    if not id:
+        return f"character-{zlib.crc32(name.encode('utf-8', 'replace')):08x}"
+    return f"{id}-character" if _RESERVED.fullmatch(id) else id
+
+
+def out_folder(settings: Path | None, out: Path | None) -> Path:
+    """`out`, else the folder that the settings read characters from, which may not exist yet."""
+    if out:
+        return out
+    from memekin.core.settings_file import load_settings
+
+    beside = settings.parent if settings else Path()
+    return load_settings(settings).characters or beside / "characters"
+
+
+def save(
+    id: str, data: Mapping[str, Any], files: Mapping[str, bytes], folder: Path, *, force: bool
+) -> Path:
+    """Write `ID.yaml`, and `files` by their paths under `folder`. Raises `NotWritten`.
+
+    With `force`, a file of another format that had the id is kept as `.NAME.replaced`.
+    """
+    name = f"{id}.yaml"
+    if "/" in id or not id.strip() or id.lower() == "memekin":
+        raise NotWritten(f"{shown(id)} cannot be a character's id. Choose another.")
+    text = schema.HEADER + to_yaml(with_extras_as_text(data))
+    # The YAML comes last, so that a running cast never sees it before its pictures.
+    contents = {**files, name: text.encode()}
+    try:
+        for each in contents:
+            _check_path(each, folder)
+        character = _tried(name, contents)
+        rivals = [path for path in _entries(folder) if _has_id(path, character.id)]
+        if not force:
+            _check_room(character, rivals, contents, folder)
+        _put(contents, [path for path in rivals if path.name != name], folder)
+    except OSError as error:
+        cause = f"{folder} cannot be written to ({(error.strerror or 'unknown cause').lower()})"
+        raise NotWritten(f"{cause}, so nothing was written. Name another with --out.") from error
+    return folder / name
+
+
+def _check_path(name: str, folder: Path) -> None:
+    plain = all(_PART.fullmatch(part) for part in name.split("/"))
+    if not plain or not _real((folder / name).parent).is_relative_to(_real(folder)):
+        problem = f"{shown(name)} is not a plain name inside the characters' folder"
+        raise NotWritten(f"{problem}, so nothing was written. Choose another name.")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _tried(name: str, contents: Mapping[str, bytes]) -> Character:
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_all(contents, Path(scratch))
+        try:
+            return load_character(Path(scratch, name))
+        except FileFaults as error:
+            faults = "".join(f"\n  {fault.problem}. {fault.remedy}." for fault in error.faults)
+            raise NotWritten(f"{name} would not load, so nothing was written:{faults}") from None
+
+
+def _write_all(contents: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(folder.iterdir()) if folder.is_dir() else []
+
+
+def _bytes_of(path: Path) -> bytes | None:
+    try:
+        return read_bytes(path, _MAX_READ)
+    except FileFaults:
+        return None
+
+
+def _has_id(path: Path, id: str) -> bool:
+    if id_of(path).removesuffix(".character") != id or path.is_dir():
+        return False
+    if path.suffix.lower() == ".png":
+        return bool(_CARD_CHUNK.search(_bytes_of(path) or b""))
+    return path.suffix.lower() in _CHARACTER_SUFFIXES
+
+
+def _has_name(path: Path, name: str) -> bool:
+    if path.suffix.lower() not in SUFFIXES or not _PART.fullmatch(path.name):
+        return False
+    try:
+        # Parsing is slow, and few files so much as mention the name.
+        mentioned = name_key(name) in name_key(read_text(path, MAX_BYTES))
+        return mentioned and name_key(load_character(path).name) == name_key(name)
+    except FileFaults:
+        return False
+
+
+def _check_room(
+    character: Character, rivals: list[Path], contents: Mapping[str, bytes], folder: Path
+) -> None:
+    taken = rivals + [
+        path
+        for name, content in contents.items()
+        for path in _entries((folder / name).parent)
+        if name_key(path.name) == name_key(Path(name).name) and _bytes_of(path) != content
+    ]
+    if taken:
+        raise CharacterExists(
+            f"{taken[0]} exists already, so nothing was written. "
+            "Choose another name or folder, or add --force to replace it."
+        )
+    for path in _entries(folder):
+        if _has_name(path, character.name):
+            raise CharacterExists(
+                f"{path} already has the name {shown(character.name)}, so nothing was written. "
+                "Rename one of the two, or choose another folder."
+            )
+
+
+def _put(contents: Mapping[str, bytes], rivals: list[Path], folder: Path) -> None:
+    """Each step notes how to undo it, until the last has worked."""
+    contents = {schema.FILE_NAME: schema.text().encode(), **contents}
+    with ExitStack() as undo:
+        for name in contents:
+            for parent in reversed((folder / name).parents):
+                if not parent.is_dir():
+                    parent.mkdir()
+                    undo.callback(_remove_if_empty, parent)
+        stage = tempfile.TemporaryDirectory(prefix=".saving-", dir=folder)
+        with stage as staged, ExitStack() as moves:
+            _write_all(contents, Path(staged))
+            for rival in rivals:
+                _move(rival, rival.with_name(f".{rival.name}.replaced"), moves)
+            for number, name in enumerate(contents):
+                if (folder / name).is_file() or (folder / name).is_symlink():
+                    _move(folder / name, Path(staged, f".old-{number}"), moves)
+                _move(Path(staged, name), folder / name, moves)
+            moves.pop_all()
+        undo.pop_all()
+
+
+def _move(source: Path, target: Path, undo: ExitStack) -> None:
+    source.replace(target)
+    undo.callback(target.replace, source)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
