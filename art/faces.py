@@ -6,7 +6,7 @@ from pen import INK, WHITE, Pen, Point, curve, oval
 
 def doge(look: Expression) -> Pen:
     fur, shade, cream = "#eeac4e", "#d98f35", "#fff3d8"
-    pen = Pen("#6cc5ef")
+    pen = Pen(look.backdrop or "#6cc5ef")
     for x, y, size, colour in [
         (11, 42, 5, "#fff27a"),
         (90, 45, 4, "#ff8ccf"),
@@ -33,13 +33,16 @@ def doge(look: Expression) -> Pen:
 
 def stonks(look: Expression) -> Pen:
     skin, shade = "#e3dedb", "#c3bdc0"
-    pen = Pen("#1f4fc4")
+    pen = Pen(look.backdrop or "#1f4fc4")
     for at in range(8, 100, 14):
         pen.line([(at, 0), (at, 100)], 0.5, "#3d6ce0")
         pen.line([(0, at), (100, at)], 0.5, "#3d6ce0")
-    chart = [(-2, 74), (11, 56), (22, 68), (64, 52), (74, 60), (84, 38)]
+    chart: list[Point] = [(-2, 74), (11, 56), (22, 68), (64, 52), (74, 60), (84, 38)]
+    arrow: list[Point] = [(89, 25), (93, 44), (73.5, 35.5)]
+    if look.smile < -0.5:  # not stonks
+        chart, arrow = ([(x, 98 - y) for x, y in points] for points in (chart, arrow))
     pen.line(chart, 7.6)
-    pen.shape([(89, 25), (93, 44), (73.5, 35.5)], "#ff9420")
+    pen.shape(arrow, "#ff9420")
     pen.line(chart, 5, "#ff9420")
     pen.shape("6,104! 14,87 35,78! 59,78! 80,87 88,104!", "#232838")
     pen.shape("34,77! 60,77! 47,106!", WHITE)
@@ -59,8 +62,8 @@ def stonks(look: Expression) -> Pen:
 
 def philosoraptor(look: Expression) -> Pen:
     hide, dark, belly = "#6fbf5a", "#3f9148", "#e3eeb0"
-    pen = Pen("#ffd866")
-    pen.fill(oval(50, 50, 40), "#ffe89c")
+    pen = Pen(look.backdrop or "#ffd866")
+    pen.fill(oval(50, 50, 40), look.backdrop or "#ffe89c")
     for spike in ["24,36! 12,32! 21,49!", "31,25! 20,18! 22,38!", "44,21! 33,11! 28,28!"]:
         pen.shape(spike, "#f07a3e")
     with pen.inside("22,50! 20,74 10,104! 58,104! 52,82 56,60!", hide):
@@ -87,7 +90,7 @@ def philosoraptor(look: Expression) -> Pen:
 
 def thisisfine(look: Expression) -> Pen:
     fur, ear = "#e9b566", "#7a4626"
-    pen = Pen("#b8321f")
+    pen = Pen(look.backdrop or "#b8321f")
     pen.fill(oval(50, 95, 70, 45), "#ff7b1c")
     for x, y, size in [(8, 66, 1.2), (23, 47, 1), (78, 45, 1), (93, 68, 1.25)]:
         _flame(pen, x, y, size, "#ff7b1c")
@@ -115,7 +118,7 @@ def thisisfine(look: Expression) -> Pen:
 
 def wojak(look: Expression) -> Pen:
     skin, shade, crease = "#fbf6f0", "#e4dcdc", "#9a8f94"
-    pen = Pen("#7d8fc4")
+    pen = Pen(look.backdrop or "#7d8fc4")
     for x, y in [(12, 30), (7, 52), (15, 64), (22, 14), (86, 26), (93, 46), (85, 62), (76, 9)]:
         pen.line([(x, y), (x - 1.5, y + 6)], 1.2, "#b4c2ea")
     pen.shape("10,104! 16,88 32,78! 68,78! 84,88 90,104!", "#46506e")

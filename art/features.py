@@ -21,6 +21,13 @@ class Expression:
     """From -1, a frown, to 1."""
     gape: float = 0.0
     """How far the mouth is open, from 0 to 1."""
+    pupils: float = 1.0
+    """Their size, against the usual."""
+    beaming: bool = False
+    """Whether the eyes are shut in happy arches."""
+    tears: bool = False
+    backdrop: str | None = None
+    """A colour in place of the face's own background."""
 
 
 def eyes(
@@ -33,8 +40,11 @@ def eyes(
     white: str = WHITE,
 ) -> None:
     width, height = size
-    radius = width * pupil
+    radius = width * pupil * look.pupils
     for x, y in centres:
+        if look.beaming:
+            pen.line(f"{x - width * 0.8},{y + 2} {x},{y - 3} {x + width * 0.8},{y + 2}", 2.2)
+            continue
         with pen.inside(oval(x, y, width, height), white, 1.1):
             across = x + look.gaze[0] * (width - radius)
             down = y + look.gaze[1] * (height - radius)
@@ -43,6 +53,10 @@ def eyes(
             if look.lids:
                 edge = y + height * (2 * look.lids - 1)
                 pen.shape(oval(x, edge - 20, 24, 20), lid, 1.1)
+        if look.tears:
+            top = y + height
+            drop = f"{x},{top}! {x + 2.8},{top + 6} {x},{top + 9} {x - 2.8},{top + 6}"
+            pen.shape(drop, "#7fd4ff", 0.8)
 
 
 def brows(
