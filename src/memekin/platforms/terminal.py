@@ -1,7 +1,11 @@
 """A room in the owner's terminal."""
 
+import asyncio
+import tempfile
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from prompt_toolkit import PromptSession, print_formatted_text
 from prompt_toolkit.completion import WordCompleter
@@ -9,10 +13,22 @@ from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from memekin.core.clock import Clock
+from memekin.core.errors import PlatformError
 from memekin.core.findings import Finding
-from memekin.core.messages import Addressing, Message, Part, Person, Persona, Room, Visibility
+from memekin.core.messages import (
+    Addressing,
+    Attachment,
+    Message,
+    Part,
+    Person,
+    Persona,
+    Picture,
+    Room,
+    Visibility,
+)
 from memekin.core.platform import Host, Rate
 from memekin.core.text import LONGEST_MESSAGE
+from memekin.platforms.pictures import is_picture, picture_in, without_picture
 
 ROOM = Room("local:terminal", Visibility.PRIVATE)
 TYPING_SECONDS = 6
@@ -26,10 +42,10 @@ class Left(Exception):
 class Keyboard:
     """A prompt that stays in place while replies and log lines appear above it."""
 
-    def __init__(self, name: str, words: Sequence[str] = ()) -> None:
+    def __init__(self, name: str, words: Callable[[], list[str]] = list) -> None:
         self._session: PromptSession[str] = PromptSession(
             FormattedText([("bold", f"{name}: ")]),
-            completer=WordCompleter(list(words), ignore_case=True, sentence=True),
+            completer=WordCompleter(words, ignore_case=True, sentence=True),
             complete_while_typing=False,
             reserve_space_for_menu=0,
             interrupt_exception=Left,
@@ -49,6 +65,14 @@ def show(name: str, text: str, colour: str = COLOURS[0]) -> None:
     print_formatted_text(FormattedText([(f"bold {colour}", f"{name}: "), ("", text)]))
 
 
+def saved(file: Attachment) -> Path:
+    """Write a picture to a temporary file that only the owner can read. Raises `OSError`."""
+    suffix = Path(file.name).suffix.lower() if is_picture(file.name) else ""
+    with tempfile.NamedTemporaryFile(prefix="memekin-", suffix=suffix, delete=False) as kept:
+        kept.write(file.data)
+    return Path(kept.name)
+
+
 class TerminalPlatform:
     id = "local:terminal"
     text_limit = 100_000
@@ -65,7 +89,9 @@ class TerminalPlatform:
         self._typing_until = 0.0
 
     async def listen(self, host: Host) -> None:
-        words = [f"{each.name}, " for each in self.cast] + [f"/{c.name}" for c in host.commands]
+        def words() -> list[str]:
+            return [f"{each.name}, " for each in self.cast] + [f"/{c.name}" for c in host.commands]
+
         keyboard = Keyboard(self._owner.name, words)
         host.ready()
         print(
@@ -84,14 +110,26 @@ class TerminalPlatform:
 
     async def send(self, part: Part) -> str:
         self._typing_until = 0
-        if part.persona and part.persona in self.cast:
-            colour = COLOURS[self.cast.index(part.persona) % len(COLOURS)]
+        if picture := picture_in(part):
+            part = await _with_path(part, picture)
+        if part.persona:
+            places = {each.id: place for place, each in enumerate(self.cast)}
+            colour = COLOURS[places.get(part.persona.id, len(places)) % len(COLOURS)]
             show(part.persona.name, part.text, colour)
         else:
             print_formatted_text(part.text)
         if part.file:
             print_formatted_text(part.file.data.decode())
         return f"{self.id}:{part.nonce}"
+
+    async def fetch(self, picture: Picture) -> bytes:
+        raise PlatformError("No picture can be sent from the terminal")
+
+    def emoji(self, room: Room) -> Sequence[str]:
+        return ()
+
+    def recast(self, cast: Sequence[Persona]) -> None:
+        self.cast = cast
 
     async def show_typing(self, room: Room) -> None:
         self._typing_until = self._clock.now().timestamp() + TYPING_SECONDS
@@ -114,3 +152,12 @@ class TerminalPlatform:
     def _message(self, text: str) -> Message:
         id_ = f"{self.id}:{uuid.uuid4().hex}"
         return Message(id_, self.id, ROOM, self._owner, text, self._clock.now(), Addressing.DIRECT)
+
+
+async def _with_path(part: Part, picture: Attachment) -> Part:
+    """The part with the path of its picture in place of the picture."""
+    try:
+        path = await asyncio.to_thread(saved, picture)
+    except OSError:
+        return without_picture(part)
+    return replace(part, text=f"{part.text}\n{path}".lstrip(), file=None)

@@ -22,15 +22,20 @@ log = logging.getLogger(__name__)
 
 EMOJI_PIXELS = 128
 PATIENCE = timedelta(seconds=2)
+MAX_PICTURES = 500
 TRY_AGAIN_AFTER = timedelta(minutes=10)
 
 _EMOJIS = "/applications/{application_id}/emojis"
+
+_Version = tuple[int, int, int] | None
+"""What changes when a file is edited or replaced. None for one that cannot be read."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Upload:
     task: asyncio.Task[str | None]
     began: datetime
+    version: _Version
 
     @property
     def url(self) -> str | None:
@@ -43,16 +48,23 @@ class Avatars:
         self._background = background
         self._clock = clock
         self._uploads: dict[Path, _Upload] = {}
-        """One for each picture of the cast."""
+        """The most recently used is last."""
         self._one_at_a_time = asyncio.Lock()
 
     async def url(self, picture: Path) -> str | None:
         """The picture's URL, or None if its upload failed or is slow."""
+        version = await asyncio.to_thread(_version, picture)
         now = self._clock.now()
-        upload = self._uploads.get(picture)
-        if upload is None or (upload.url is None and now - upload.began > TRY_AGAIN_AFTER):
-            upload = _Upload(self._background.start(self._upload(picture)), now)
-            self._uploads[picture] = upload
+        upload = self._uploads.pop(picture, None)
+        if (
+            upload is None
+            or upload.version != version
+            or (upload.url is None and now - upload.began > TRY_AGAIN_AFTER)
+        ):
+            upload = _Upload(self._background.start(self._upload(picture)), now, version)
+        self._uploads[picture] = upload
+        if len(self._uploads) > MAX_PICTURES:
+            del self._uploads[next(iter(self._uploads))]
         if not upload.task.done():
             patience = (upload.began + PATIENCE - now).total_seconds()
             await asyncio.wait([upload.task], timeout=max(patience, 0))
@@ -80,6 +92,14 @@ class Avatars:
             }
             emoji = await self._api.call("POST", _EMOJIS, body, application_id=application)
         return str(emoji["id"])
+
+
+def _version(picture: Path) -> _Version:
+    try:
+        status = picture.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _as_emoji(picture: Path) -> bytes:

@@ -10,12 +10,13 @@ import discord
 
 from memekin.core.clock import Clock
 from memekin.core.errors import NeedsOwner, RetryLater
-from memekin.core.messages import Addressing, Message, Persona, Room, Visibility
+from memekin.core.messages import Addressing, Message, Room, Visibility
 from memekin.core.platform import CommandSpec
 from memekin.platforms.discord.api import Api, Json
 from memekin.platforms.discord.errors import Refused
 from memekin.platforms.discord.ids import Hook, namespaced
 from memekin.platforms.discord.translate import person
+from memekin.platforms.lineup import Lineup
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +31,9 @@ _Response = discord.InteractionResponseType
 
 
 class Commands:
-    def __init__(self, api: Api, characters: Sequence[Persona], clock: Clock) -> None:
+    def __init__(self, api: Api, lineup: Lineup, clock: Clock) -> None:
         self._api = api
-        self._cast = characters
+        self._lineup = lineup
         self._clock = clock
         self._registered: list[Json] | None = None
 
@@ -85,7 +86,7 @@ class Commands:
         typed = _argument(interaction).casefold()
         choices = [
             {"name": persona.name[:100], "value": persona.id[:100]}
-            for persona in self._cast
+            for persona in self._lineup.cast
             if typed in persona.name.casefold() or typed in persona.id.casefold()
         ]
         answer = {"choices": choices[:MAX_CHOICES]}

@@ -11,6 +11,7 @@ from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.audience import everyone_reads, roles_called
 from memekin.platforms.discord.errors import PORTAL
 from memekin.platforms.discord.gateway import NO_CONTENT, NO_CONTENT_REMEDY
+from memekin.platforms.lineup import Lineup
 
 MAX_SERVERS = 10
 
@@ -19,15 +20,20 @@ _LABELS = {
     "send_messages": "Send Messages",
     "send_messages_in_threads": "Send Messages in Threads",
     "read_message_history": "Read Message History",
+    "attach_files": "Attach Files",
     "manage_webhooks": "Manage Webhooks",
+}
+_EFFECTS = {
+    "attach_files": ", so characters send no pictures",
+    "manage_webhooks": ", so characters speak under its name",
 }
 
 
 class Doctor:
-    def __init__(self, api: Api, settings: AccountSettings, *, is_shared: bool) -> None:
+    def __init__(self, api: Api, settings: AccountSettings, lineup: Lineup) -> None:
         self._api = api
         self._settings = settings
-        self._needed = [name for name in _LABELS if is_shared or name != "manage_webhooks"]
+        self._lineup = lineup
 
     async def examine(self) -> list[Finding]:
         findings: list[Finding] = []
@@ -43,6 +49,10 @@ class Doctor:
                 Finding(Level.FAILURE, cause, remedy or "Check the network, and try again")
             )
         return findings
+
+    @property
+    def _needed(self) -> list[str]:
+        return [name for name in _LABELS if self._lineup.is_shared or name != "manage_webhooks"]
 
     @property
     def _invite(self) -> str:
@@ -124,7 +134,7 @@ class Doctor:
         # Any server has a few read-only channels, so only what is missing from all is a fault.
         for name in self._needed:
             if not any(getattr(permissions, name) for permissions in granted):
-                effect = ", so characters speak under its name" if name == "manage_webhooks" else ""
+                effect = _EFFECTS.get(name, "")
                 yield Finding(
                     Level.WARNING,
                     f"The bot lacks {_LABELS[name]} in {bot.guild.name}{effect}",

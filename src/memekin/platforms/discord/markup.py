@@ -5,9 +5,12 @@ import unicodedata
 
 from memekin.core.messages import Persona
 
+MAX_CHARACTERS = 2000
 NAME_CHARACTERS = 40
 HEADING_CHARACTERS = 100
 """The most that `with_speaker` or `with_addressee` adds."""
+CODE = r"(?s:```.*?```|``.+?``|`[^`]+`)"
+EMOJI_TAG = re.compile(r"<a?:(?P<name>\w+):(?P<id>[0-9]+)>")
 
 _ADDRESSEE = "-# ↪ "
 _SPECIAL = re.compile(r"[\\*_~|`<>\[\]@#:/]")
@@ -21,11 +24,11 @@ _JOINER = "\u200d"
 def with_speaker(name: str, text: str) -> str:
     # Fences, quotes, headings and lists count only at the start of a line.
     gap = "\n" if _BLOCK_START.match(text) else " "
-    return f"**{_as_text(name)}:**{gap}{text}"
+    return _if_it_fits(f"**{_as_text(name)}:**{gap if text else ''}", text)
 
 
 def with_addressee(name: str, text: str) -> str:
-    return f"{_ADDRESSEE}{_as_text(name)}\n{text}"
+    return _if_it_fits(f"{_ADDRESSEE}{_as_text(name)}\n", text)
 
 
 def without_addressee(text: str) -> str:
@@ -39,6 +42,11 @@ def webhook_name(persona: Persona) -> str:
     if name.casefold() in ("everyone", "here"):
         name += "."
     return name[:80].strip()
+
+
+def _if_it_fits(heading: str, text: str) -> str:
+    """A text that was written before the account was shared may have left no room."""
+    return heading + text if len(heading + text) <= MAX_CHARACTERS else text
 
 
 def _as_text(name: str) -> str:

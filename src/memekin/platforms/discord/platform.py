@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from memekin.core.clock import Clock
 from memekin.core.errors import RetryLater
 from memekin.core.findings import Finding
-from memekin.core.messages import Part, Persona, Room
+from memekin.core.messages import Part, Persona, Picture, Room
 from memekin.core.platform import Host, Rate
 from memekin.core.settings import AccountSettings
 from memekin.core.tasks import Tasks, together
+from memekin.platforms.discord import emoji
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.avatars import Avatars
 from memekin.platforms.discord.backlog import Backlog
@@ -17,6 +18,7 @@ from memekin.platforms.discord.courier import Courier
 from memekin.platforms.discord.doctor import Doctor
 from memekin.platforms.discord.errors import Refused
 from memekin.platforms.discord.events import Events
+from memekin.platforms.discord.fetcher import Fetcher
 from memekin.platforms.discord.gateway import Gateway
 from memekin.platforms.discord.history import History
 from memekin.platforms.discord.ids import Address
@@ -24,6 +26,7 @@ from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.sender import Sender
 from memekin.platforms.discord.translate import Translator
 from memekin.platforms.discord.webhooks import Webhooks
+from memekin.platforms.lineup import Lineup
 
 
 class DiscordPlatform:
@@ -39,8 +42,7 @@ class DiscordPlatform:
         self, settings: AccountSettings, cast: Sequence[Persona], clock: Clock | None = None
     ) -> None:
         clock = clock or Clock()
-        self.cast = tuple(cast)
-        self._is_shared = len(cast) > 1
+        self._lineup = lineup = Lineup(cast)
         self._pacing = settings.pacing
         self._api = api = Api(settings, clock)
         self._background = background = Tasks()
@@ -50,19 +52,24 @@ class DiscordPlatform:
         backlog = Backlog()
         history = History(api, rooms, translator, clock)
         avatars = Avatars(api, background, clock)
-        self._commands = Commands(api, self.cast, clock)
+        self._commands = Commands(api, lineup, clock)
         self._events = Events(
             api, rooms, translator, self._commands, webhooks, backlog, background, clock
         )
         self._gateway = Gateway(api, clock)
         self._courier = Courier(api, rooms, history, backlog, self._events.online)
-        self._sender = Sender(api, rooms, webhooks, avatars, is_shared=self._is_shared)
-        self._doctor = Doctor(api, settings, is_shared=self._is_shared)
+        self._sender = Sender(api, rooms, webhooks, avatars, lineup)
+        self._doctor = Doctor(api, settings, lineup)
+        self._fetcher = Fetcher(api, settings.base_url, clock)
         api.handlers = self._events.handlers()
 
     @property
     def id(self) -> str:
         return self._api.account
+
+    @property
+    def cast(self) -> Sequence[Persona]:
+        return self._lineup.cast
 
     @property
     def text_limit(self) -> int:
@@ -85,6 +92,15 @@ class DiscordPlatform:
     async def send(self, part: Part) -> str:
         return await self._sender.send(part)
 
+    async def fetch(self, picture: Picture) -> bytes:
+        return await self._fetcher.fetch(picture)
+
+    def emoji(self, room: Room) -> Sequence[str]:
+        return tuple(emoji.usable(self._api, room))
+
+    def recast(self, cast: Sequence[Persona]) -> None:
+        self._lineup.cast = tuple(cast)
+
     async def show_typing(self, room: Room) -> None:
         channel = Address.of(room).target
         await self._api.call("POST", "/channels/{channel_id}/typing", channel_id=channel)
@@ -99,7 +115,7 @@ class DiscordPlatform:
         if not self._pacing:
             return ()
         rates = [Rate("bot", 45, 1), Rate(room.id, 5, 5)]
-        if self._is_shared and room.community:
+        if self._lineup.is_shared and room.community:
             rates.append(Rate(f"webhook:{Address.of(room).channel}", 30, 60))
         return rates
 

@@ -66,13 +66,16 @@ class Rooms:
         """False if the bot may not manage webhooks here, or is muted, which a webhook ignores."""
         if room.community is None:
             return False
-        address = Address.of(room)
-        channel = self._find(snowflake(room.community), address.channel)
-        if channel is None or channel.guild.me is None:
+        if (granted := self._granted(room)) is None:
             return True
-        granted = channel.permissions_for(channel.guild.me)
-        speaks = granted.send_messages_in_threads if address.thread else granted.send_messages
+        is_thread = Address.of(room).thread is not None
+        speaks = granted.send_messages_in_threads if is_thread else granted.send_messages
         return speaks and granted.manage_webhooks
+
+    def allows_files(self, room: Room) -> bool:
+        """False if the bot may not attach files here, which a webhook would ignore too."""
+        granted = self._granted(room)
+        return granted is None or granted.attach_files
 
     async def look_up(self, room: Room) -> Room:
         """The room as it is now, asking Discord about one that the cache lacks."""
@@ -95,6 +98,22 @@ class Rooms:
 
     def forget_threads(self) -> None:
         self._archived.clear()
+
+    def _granted(self, room: Room) -> discord.Permissions | None:
+        """What the bot may do in a server's room, if the cache can tell."""
+        if room.community is None:
+            return None
+        address = Address.of(room)
+        channel = self._find(snowflake(room.community), address.channel)
+        if not isinstance(channel, GuildChannel) or channel.guild.me is None:
+            return None
+        granted = channel.permissions_for(channel.guild.me)
+        if address.thread and granted.send_messages_in_threads and not granted.send_messages:
+            # The library takes Attach Files away with Send Messages, which a thread does not need.
+            granted.attach_files = GuildChannel.permissions_for(
+                channel, channel.guild.me
+            ).attach_files
+        return granted
 
     def _present(self, room: Room) -> Room:
         if room.community is None or self._is_in_doubt(room):

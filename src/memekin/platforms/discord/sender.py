@@ -1,8 +1,11 @@
 """Sending a part in the best way that its room allows."""
 
+import logging
+from dataclasses import replace
+
 from memekin.core.errors import SendRefused
 from memekin.core.messages import Attachment, Part, Persona
-from memekin.platforms.discord import markup
+from memekin.platforms.discord import emoji, markup
 from memekin.platforms.discord.api import Api, Json
 from memekin.platforms.discord.avatars import Avatars
 from memekin.platforms.discord.commands import EPHEMERAL
@@ -10,27 +13,41 @@ from memekin.platforms.discord.errors import Code, Refused
 from memekin.platforms.discord.ids import Address, Hook, namespaced
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.webhooks import Webhooks
+from memekin.platforms.lineup import Lineup
+from memekin.platforms.pictures import picture_in, without_picture
 
-MAX_CHARACTERS = 2000
+log = logging.getLogger(__name__)
 
 
 class Sender:
     def __init__(
-        self, api: Api, rooms: Rooms, webhooks: Webhooks, avatars: Avatars, *, is_shared: bool
+        self, api: Api, rooms: Rooms, webhooks: Webhooks, avatars: Avatars, lineup: Lineup
     ) -> None:
         self._api = api
         self._rooms = rooms
         self._webhooks = webhooks
         self._avatars = avatars
-        self._is_shared = is_shared
+        self._lineup = lineup
 
     @property
     def text_limit(self) -> int:
-        return MAX_CHARACTERS - (markup.HEADING_CHARACTERS if self._is_shared else 0)
+        return _text_limit(is_headed=self._lineup.is_shared)
 
     async def send(self, part: Part) -> str:
         await self._api.open()
-        persona = part.persona if self._is_shared else None
+        if (picture := picture_in(part)) is None:
+            return await self._deliver(part)
+        if self._rooms.allows_files(part.room):
+            try:
+                return await self._deliver(replace(part, file=picture))
+            except Refused as error:
+                log.info("A picture was left out in %s. %s", part.room.id, error)
+        return await self._deliver(without_picture(part))
+
+    async def _deliver(self, part: Part) -> str:
+        persona = self._lineup.named_in(part)
+        tags, limit = emoji.usable(self._api, part.room), _text_limit(is_headed=bool(persona))
+        part = replace(part, text=emoji.with_emoji(part.text, tags, limit))
         labelled = markup.with_speaker(persona.name, part.text) if persona else part.text
         if part.answers and (hook := Hook.in_ref(part.answers.ref)):
             message = await self._follow_up(hook, labelled, part.file)
@@ -48,8 +65,6 @@ class Sender:
             raise
 
     async def _as_character(self, part: Part, persona: Persona) -> Json | None:
-        if part.file:
-            return None
         # Without the intent, a reply to a webhook's message would reach the bot blank.
         if not self._api.reads_content or not self._rooms.allows_webhook(part.room):
             return None
@@ -59,7 +74,7 @@ class Sender:
         body = _body(text) | {"username": markup.webhook_name(persona)}
         if persona.picture and (avatar := await self._avatars.url(persona.picture)):
             body["avatar_url"] = avatar
-        return await self._webhooks.post(part.room, body)
+        return await self._webhooks.post(part.room, body, part.file)
 
     async def _as_bot(self, part: Part, text: str) -> Json:
         channel = Address.of(part.room).target
@@ -73,6 +88,10 @@ class Sender:
                 if error.code != Code.REPLY_NEEDS_HISTORY:
                     raise
         return await self._api.post(channel, body, part.file)
+
+
+def _text_limit(*, is_headed: bool) -> int:
+    return markup.MAX_CHARACTERS - (markup.HEADING_CHARACTERS if is_headed else 0)
 
 
 def _body(text: str) -> Json:

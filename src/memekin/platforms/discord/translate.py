@@ -9,7 +9,9 @@ from memekin.core.messages import Action, Addressing, Message, Person, Quote, Ro
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.markup import without_addressee
+from memekin.platforms.discord.pictures import pictures_in, without_links
 from memekin.platforms.discord.rooms import Rooms
+from memekin.platforms.pictures import label, placeholder
 
 _SPOKEN = (
     discord.MessageType.default,
@@ -51,6 +53,7 @@ class Translator:
             addressing=addressing,
             ref=str(raw.id),
             quote=quote,
+            pictures=pictures_in(raw),
         )
 
     def edit(self, raw: discord.Message, room: Room) -> Message | None:
@@ -69,6 +72,7 @@ class Translator:
             at=raw.edited_at,
             addressing=addressing,
             action=Action.EDITED,
+            pictures=pictures_in(raw),
         )
 
     def deletion(self, message_id: int, room: Room, at: datetime) -> Message:
@@ -103,7 +107,8 @@ class Translator:
         return Quote(
             namespaced(quoted.id),
             self._author(quoted),
-            self._spell(text, quoted) or _describe(quoted),
+            self._spell(without_links(text, quoted), quoted) or _describe(quoted),
+            pictures_in(quoted),
         )
 
     def _addressing(self, raw: discord.Message, room: Room, quote: Quote | None) -> Addressing:
@@ -121,7 +126,7 @@ class Translator:
         return {own.id for own in (self._api.user, role) if own}
 
     def _text(self, raw: discord.Message) -> str:
-        text = raw.content.strip()
+        text = without_links(raw.content.strip(), raw).strip()
         if (leading := _LEADING_MENTION.match(text)) and int(leading[1]) in self._own_ids(raw):
             rest = text[leading.end() :]
             if re.search(r"\w", rest) or (not rest and _describe(raw)):
@@ -156,11 +161,14 @@ class Translator:
 
 def _describe(raw: discord.Message) -> str:
     """A few words for what a message holds besides text, or none."""
+    if shown := [picture for picture in pictures_in(raw) if picture.kind != "custom emoji"]:
+        return placeholder(shown[0])
+    if raw.stickers:
+        return f"[a sticker: {label(raw.stickers[0].name)}]"
     if raw.attachments:
         kind = (raw.attachments[0].content_type or "").partition("/")[0]
         return _ATTACHMENTS.get(kind, "[a file]")
     extras = (
-        (raw.stickers, "[a sticker]"),
         (raw.poll, "[a poll]"),
         (raw.message_snapshots, "[a forwarded message]"),
         (raw.embeds, "[a card]"),

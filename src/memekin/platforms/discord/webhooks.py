@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 from memekin.core.clock import Clock
-from memekin.core.messages import Room
+from memekin.core.messages import Attachment, Room
 from memekin.platforms.discord.api import Api, Json
 from memekin.platforms.discord.errors import Code, Refused
 from memekin.platforms.discord.ids import Address, Hook
@@ -36,14 +36,14 @@ class Webhooks:
         self._entries: dict[int, _Entry] = {}
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
-    async def post(self, room: Room, body: Json) -> Json | None:
+    async def post(self, room: Room, body: Json, file: Attachment | None) -> Json | None:
         """Post a message and return it, or return None if no webhook here will take it."""
         address = Address.of(room)
         for _ in range(2):
             if (hook := await self._hook(address.channel, room.community)) is None:
                 break
             try:
-                return await self._api.execute(hook, body, address.thread)
+                return await self._api.execute(hook, body, address.thread, file)
             except Refused as error:
                 if error.code == Code.INVALID_BODY:
                     log.warning("A character speaks under the bot's name instead. %s", error)

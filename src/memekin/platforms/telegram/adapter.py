@@ -6,6 +6,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import telegram
@@ -14,11 +15,14 @@ from telegram.error import ChatMigrated
 
 from memekin.core.errors import NeedsOwner, PlatformError, SendRefused
 from memekin.core.findings import Finding
-from memekin.core.messages import Part, Persona, Room
+from memekin.core.messages import Part, Persona, Picture, Room
 from memekin.core.platform import CommandSpec, Host, Rate
 from memekin.core.settings import AccountSettings
+from memekin.platforms.lineup import Lineup
+from memekin.platforms.pictures import picture_in, without_picture
+from memekin.platforms.telegram import pictures
 from memekin.platforms.telegram.checkup import check_up
-from memekin.platforms.telegram.client import Client
+from memekin.platforms.telegram.client import Client, FileKind
 from memekin.platforms.telegram.incoming import Reader
 from memekin.platforms.telegram.outgoing import room_for_text, written
 from memekin.platforms.telegram.places import DM, Place, Upgrade
@@ -46,15 +50,21 @@ class TelegramPlatform:
     def __init__(self, settings: AccountSettings, cast: Sequence[Persona]) -> None:
         token = settings.token.get_secret_value()
         self.id = _account_id(token)
-        self.cast = tuple(cast)
-        self._names_speakers = len(cast) > 1
-        self.text_limit = room_for_text([p.name for p in cast] if self._names_speakers else [])
+        self._lineup = Lineup(cast)
         self._settings = settings
         self._client = Client(token, settings.base_url)
         self._bot = self._client.bot
         self._host: Host | None = None
         self._link = _OWN_LINK
         self._menu: tuple[CommandSpec, ...] | None = None
+
+    @property
+    def cast(self) -> Sequence[Persona]:
+        return self._lineup.cast
+
+    @property
+    def text_limit(self) -> int:
+        return room_for_text([each.name for each in self.cast] if self._lineup.is_shared else [])
 
     async def listen(self, host: Host) -> None:
         self._host = host
@@ -69,26 +79,24 @@ class TelegramPlatform:
             await asyncio.wait([menu])
 
     async def send(self, part: Part) -> str:
-        speaker = part.persona.name if part.persona and self._names_speakers else None
-        text, entities = written(await self._with_own_link(part), speaker)
+        part = replace(part, text=await self._with_own_link(part))
+        if picture := picture_in(part):
+            kind: FileKind = "animation" if picture.name.lower().endswith(".gif") else "photo"
+            try:
+                return await self._deliver(replace(part, file=picture), kind)
+            except SendRefused as error:
+                log.info("A picture was left out in %s. %s", part.room.id, error)
+            part = without_picture(part)
+        return await self._deliver(part)
 
-        async def send_to(place: Place) -> str:
-            where = {
-                "chat_id": place.chat,
-                "message_thread_id": place.topic,
-                "reply_parameters": _reply(part, place),
-            }
-            if part.file:
-                number = await self._bot.send_file(
-                    part.file, caption=text, caption_entities=entities or None, **where
-                )
-            else:
-                number = await self._bot.send_text(
-                    text=text, entities=entities or None, link_preview_options=_NO_PREVIEW, **where
-                )
-            return place.message_id(number)
+    async def fetch(self, picture: Picture) -> bytes:
+        return await pictures.fetch(self._client, picture)
 
-        return await self._in_room(part.room, send_to)
+    def emoji(self, room: Room) -> Sequence[str]:
+        return ()
+
+    def recast(self, cast: Sequence[Persona]) -> None:
+        self._lineup.cast = tuple(cast)
 
     async def show_typing(self, room: Room) -> None:
         def show_in(place: Place) -> Awaitable[bool]:
@@ -122,6 +130,29 @@ class TelegramPlatform:
 
     async def close(self) -> None:
         await self._client.close()
+
+    async def _deliver(self, part: Part, kind: FileKind = "document") -> str:
+        persona = self._lineup.named_in(part)
+        speaker = persona.name if persona else None
+        text, entities = written(part.text, speaker, is_caption=part.file is not None)
+
+        async def send_to(place: Place) -> str:
+            where = {
+                "chat_id": place.chat,
+                "message_thread_id": place.topic,
+                "reply_parameters": _reply(part, place),
+            }
+            if part.file:
+                number = await self._bot.send_file(
+                    kind, part.file, caption=text, caption_entities=entities or None, **where
+                )
+            else:
+                number = await self._bot.send_text(
+                    text=text, entities=entities or None, link_preview_options=_NO_PREVIEW, **where
+                )
+            return place.message_id(number)
+
+        return await self._in_room(part.room, send_to)
 
     async def _identify(self) -> telegram.User:
         with self._client.errors():

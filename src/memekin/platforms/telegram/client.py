@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 import telegram
@@ -19,6 +19,8 @@ PAGE_SIZE = 100
 UPLOAD_SECONDS = 120.0
 MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
 """What the library raises on JSON that is not as it expects. A date out of range is an OSError."""
+
+FileKind = Literal["document", "photo", "animation"]
 
 _UPDATES = ("message", "edited_message", "my_chat_member")
 _TELEGRAM = "https://api.telegram.org/bot"
@@ -51,15 +53,28 @@ class Bot(telegram.Bot):
         """
         return int((await self._post("sendMessage", params))["message_id"])
 
-    async def send_file(self, file: Attachment, **params: object) -> int:
-        """The same for `send_document`."""
-        params["document"] = telegram.InputFile(file.data, file.name)
+    async def send_file(self, kind: FileKind, file: Attachment, **params: object) -> int:
+        """The same for `send_document`, `send_photo` and `send_animation`."""
+        params[kind] = telegram.InputFile(file.data, file.name)
+        sent = await self._about_files(f"send{kind.title()}", params, UPLOAD_SECONDS)
+        return int(sent["message_id"])
+
+    async def find_file(self, file_id: str) -> dict[str, Any]:
+        """As `get_file`, which puts the token into the path, and looks for that on this disk."""
+        return dict(await self._about_files("getFile", {"file_id": file_id}))
+
+    async def find_custom_emoji(self, emoji_id: str) -> list[telegram.Sticker]:
+        found = await self._about_files("getCustomEmojiStickers", {"custom_emoji_ids": [emoji_id]})
+        return [telegram.Sticker.de_json(sticker) for sticker in found]
+
+    async def _about_files(
+        self, method: str, params: dict[str, Any], seconds: float | None = None
+    ) -> Any:
         try:
-            sent = await self._post("sendDocument", params, read_timeout=UPLOAD_SECONDS)
+            return await self._post(method, params, read_timeout=seconds)
         except InvalidToken:
             # A server without this method answers as to a bad token, which polling would report.
             raise BadRequest("the API server does not take files from this bot") from None
-        return int(sent["message_id"])
 
 
 class Client:
@@ -86,6 +101,12 @@ class Client:
             raise self._translated(error, refusal) from None
         except MALFORMED:
             raise RetryLater("Telegram's answer is not what the Bot API specifies.") from None
+
+    async def download(self, path: str) -> bytes:
+        """A picture that `find_file` has named. Raises `PlatformError`."""
+        server, _, token = self.bot.base_url.rpartition("/bot")
+        url = f"{server}/file/bot{token}/{quote(path.lstrip('/'))}"
+        return await self._pools[0].fetch_picture(url)
 
     async def close(self) -> None:
         for pool in self._pools:

@@ -10,7 +10,9 @@ import telegram
 from telegram import MessageEntity
 
 from memekin.core.messages import Action, Addressing, Message, Person, Quote
+from memekin.platforms.telegram.attachments import described, identity
 from memekin.platforms.telegram.client import MALFORMED
+from memekin.platforms.telegram.pictures import pictures_in
 from memekin.platforms.telegram.places import (
     BASIC_GROUP,
     DM,
@@ -24,25 +26,6 @@ from memekin.platforms.telegram.utf16 import index_at, well_formed
 _COMMAND_FOR_BOT = re.compile(r"(?P<command>/\w+)@(?P<bot>\w+)")
 _AFTER_ADDRESS = re.compile(r"[\s,:;]+")
 
-# In order: a GIF is also a document, a live photo also a photo, and a venue also a location.
-_ATTACHMENTS = {
-    "sticker": "a sticker",
-    "animation": "a GIF",
-    "photo": "a photo",
-    "video": "a video",
-    "video_note": "a video message",
-    "voice": "a voice message",
-    "audio": "an audio file",
-    "document": "a file",
-    "paid_media": "paid media",
-    "story": "a story",
-    "poll": "a poll",
-    "checklist": "a checklist",
-    "dice": "a dice roll",
-    "game": "a game",
-    "contact": "a contact",
-    "location": "a location",
-}
 # These have no caption, so their edits change no words: a live location sends one at every step.
 _NEVER_CAPTIONED = ("location", "poll", "checklist", "game", "dice", "sticker", "contact")
 _ESSENTIAL_FIELDS = (
@@ -103,7 +86,7 @@ class Reader:
             text = ""
         author = self._author(message)
         message_id = place.message_id(int(message.message_id))
-        fingerprint = _digest(place.chat, author.id, _text(message))
+        fingerprint = _digest(place.chat, author.id, _text(message), *identity(message))
         return Message(
             id=message_id,
             account=self.account,
@@ -115,6 +98,7 @@ class Reader:
             ref=message_id,
             quote=quote,
             fingerprint=fingerprint if place.kind == BASIC_GROUP else None,
+            pictures=pictures_in(message),
         )
 
     def _addressed(self, message: telegram.Message, quote: Quote | None) -> tuple[Addressing, str]:
@@ -131,7 +115,7 @@ class Reader:
         mentions = [entity for entity in _entities(message) if self._mentions_me(message, entity)]
         if not mentions:
             return otherwise, text
-        return Addressing.MENTION, _without_address(text, mentions[0])
+        return Addressing.MENTION, _without_address(text, mentions[0], described(message))
 
     def _mentions_me(self, message: telegram.Message, entity: MessageEntity) -> bool:
         if entity.type == MessageEntity.TEXT_MENTION:
@@ -150,7 +134,8 @@ class Reader:
         # opened it.
         if target is None or not (text := _text(target)):
             return None
-        return Quote(place.message_id(int(target.message_id)), self._author(target), text)
+        quoted_id = place.message_id(int(target.message_id))
+        return Quote(quoted_id, self._author(target), text, pictures_in(target))
 
     def _author(self, message: telegram.Message) -> Person:
         # For a channel or an anonymous admin, `from_user` is a placeholder that they all share.
@@ -215,16 +200,10 @@ def _text(message: telegram.Message) -> str:
         if entity.type == MessageEntity.TEXT_MENTION:
             start = index_at(text, entity.offset)
             text = f"{text[:start]}@{text[start:]}"
-    text = text or _attachment(message)
+    text = text or described(message)
     if text and message.forward_origin:
         return well_formed(f"[forwarded from {_origin(message.forward_origin)}] {text}")
     return text
-
-
-def _attachment(message: telegram.Message) -> str:
-    if message.sticker and message.sticker.emoji:
-        return well_formed(f"[a sticker: {message.sticker.emoji}]")
-    return next((f"[{what}]" for name, what in _ATTACHMENTS.items() if getattr(message, name)), "")
 
 
 def _origin(origin: telegram.MessageOrigin) -> str:
@@ -241,12 +220,15 @@ def _origin(origin: telegram.MessageOrigin) -> str:
             return "elsewhere"
 
 
-def _without_address(text: str, mention: MessageEntity) -> str:
+def _without_address(text: str, mention: MessageEntity, attached: str) -> str:
     """Drop a mention that only opens the message, as in `@bot, hi` but not `@bot's hat`."""
     if mention.offset > 0:
         return text
     added_at_sign = mention.type == MessageEntity.TEXT_MENTION
-    gap = _AFTER_ADDRESS.match(text, index_at(text, mention.length + added_at_sign))
+    end = index_at(text, mention.length + added_at_sign)
+    gap = _AFTER_ADDRESS.match(text, end)
+    if attached and (gap.end() if gap else end) == len(text):
+        return attached
     rest = text[gap.end() :] if gap else ""
     return rest if any(character.isalnum() for character in rest) else text
 

@@ -19,12 +19,20 @@ def room_for_text(speakers: list[str]) -> int:
     return MessageLimit.MAX_TEXT_LENGTH - longest
 
 
-def written(text: str, speaker: str | None) -> tuple[str, list[MessageEntity]]:
+def written(
+    text: str, speaker: str | None, *, is_caption: bool = False
+) -> tuple[str, list[MessageEntity]]:
     """The text to send and its entities.
 
     Usernames become code, which keeps their spelling and stops Telegram from making mentions.
     """
-    text = well_formed(_prefix(speaker) + text if speaker else text)
+    limit = MessageLimit.CAPTION_LENGTH if is_caption else MessageLimit.MAX_TEXT_LENGTH
+    # A text that was written before the cast changed may have left no room for the name.
+    if speaker and units(_prefix(speaker) + text) > limit:
+        speaker = None
+    if speaker:
+        text = _prefix(speaker) + text if text else _prefix(speaker).rstrip()
+    text = well_formed(text)
     spans = [match.span() for match in _USERNAME.finditer(text)]
     if len(spans) > _MOST_CODE_SPANS:
         spans[_MOST_CODE_SPANS - 1 :] = [(spans[_MOST_CODE_SPANS - 1][0], spans[-1][1])]

@@ -15,6 +15,8 @@ from telegram.error import BadRequest, NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
+from memekin.platforms.download import download
+
 # Generous, because a send that times out may have been delivered and will be repeated.
 ANSWER_SECONDS = 20.0
 _FORM = "application/x-www-form-urlencoded"
@@ -85,6 +87,11 @@ class Transport(BaseRequest):
             raise BadRequest("the file is too large")
         # The library would quote a gateway's error page whole, and such pages echo the URL.
         return response.status, body if response.status < 300 or body.startswith(b"{") else b"{}"
+
+    async def fetch_picture(self, url: str) -> bytes:
+        """Raises `PlatformError`."""
+        self._session = self._session or self._open(url)
+        return await download(self._session, URL(url, encoded=True))
 
     @staticmethod
     def parse_json_payload(payload: bytes) -> dict[str, Any]:

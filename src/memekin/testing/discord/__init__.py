@@ -4,6 +4,7 @@ from memekin.testing.discord.server import DiscordServer
 from memekin.testing.discord.world import (
     Bot,
     Channel,
+    Emoji,
     Guild,
     Interaction,
     Permission,
@@ -18,6 +19,7 @@ __all__ = [
     "Bot",
     "Channel",
     "DiscordServer",
+    "Emoji",
     "Guild",
     "Interaction",
     "Permission",

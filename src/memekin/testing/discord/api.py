@@ -29,6 +29,7 @@ _RESOURCES: dict[str, Callable[[State, Request], object]] = {
     "GET /guilds/{guild_id}/members/{user_id}": resources.guild_member,
     "GET /channels/{channel_id}": resources.channel,
     "GET /channels/{channel_id}/messages": resources.history,
+    "GET /channels/{channel_id}/messages/{message_id}": resources.message,
     "GET /channels/{channel_id}/webhooks": resources.webhooks,
     "POST /channels/{channel_id}/webhooks": resources.add_webhook,
     "GET /applications/{application_id}/commands": resources.commands,
@@ -54,7 +55,7 @@ class _Window:
 class RestApi(StandIn):
     def __init__(self) -> None:
         super().__init__()
-        self._state = State(self.changed)
+        self._state = State(self.changed, lambda: self.origin)
         self._sending = Sending(self._state)
         self._send_mishaps: deque[Refusal | Hang] = deque()
         self._broken: dict[str, Refusal | Hang] = {}
@@ -81,7 +82,7 @@ class RestApi(StandIn):
                 self._sending.respond
             ),
         }
-        routes = [web.get("/gateway", self._connect)]
+        routes = [web.get("/gateway", self._connect), *self._state.cdn.routes()]
         for name, handler in handlers.items():
             method, route = name.split()
             routes.append(

@@ -18,6 +18,7 @@ from memekin.testing.discord.world import (
     Webhook,
     created,
 )
+from memekin.testing.pictures import format_of
 
 MAX_FILE_BYTES = 10 * 2**20
 
@@ -71,7 +72,23 @@ def guild(server: Guild) -> Json:
         "name": server.name,
         "owner_id": str(_OWNER.id),
         "roles": [role(held) for held in server.roles],
+        "emojis": emojis(server),
     }
+
+
+def emojis(server: Guild) -> list[Json]:
+    return [
+        {
+            "id": str(emoji.id),
+            "name": emoji.name,
+            "roles": [str(held.id) for held in emoji.roles],
+            "require_colons": True,
+            "managed": False,
+            "animated": emoji.animated,
+            "available": True,
+        }
+        for emoji in server.emojis
+    ]
 
 
 def whole_guild(server: Guild, rooms: Iterable[Channel], bot: Bot) -> Json:
@@ -174,7 +191,7 @@ def _message_alone(post: Post, reader: Bot | None, with_content: bool) -> Json:
         "mention_everyone": not post.pinged.isdisjoint(("@everyone", "@here")),
         "mentions": [user(who) for who in post.mentions],
         "mention_roles": [ping[3:-1] for ping in post.pinged if ping.startswith("<@&")],
-        "attachments": [_attachment(post.id, post.file)] if post.file else [],
+        "attachments": [_attachment(post, post.file)] if post.file else [],
         "embeds": [],
     }
     if post.webhook_id:
@@ -189,16 +206,18 @@ def _message_alone(post: Post, reader: Bot | None, with_content: bool) -> Json:
     return data
 
 
-def _attachment(post_id: int, file: Attachment) -> Json:
-    """Nothing is served at its address."""
-    url = f"attachment://{file.name}"
-    return {
-        "id": str(post_id),
+def _attachment(post: Post, file: Attachment) -> Json:
+    url, picture_format = post.file_url(), format_of(file.data)
+    fields = {
+        "id": str(post.id),
         "filename": file.name,
+        "description": post.alt,
+        "content_type": picture_format and f"image/{picture_format}",
         "size": len(file.data),
         "url": url,
         "proxy_url": url,
     }
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def timestamp(snowflake: int) -> str:

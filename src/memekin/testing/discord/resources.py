@@ -67,6 +67,13 @@ def history(state: State, request: Request) -> list[Json]:
     return [payloads.message(post, bot, with_content=bot.message_content) for post in page[::-1]]
 
 
+def message(state: State, request: Request) -> Json:
+    room, bot = channel_for(state, request, Permission.HISTORY), caller(request)
+    if (post := room.posts.get(int(request.ids["message_id"]))) is None:
+        raise Refusal(404, 10008, "Unknown Message")
+    return payloads.message(post, bot, with_content=bot.message_content)
+
+
 def commands(_: State, request: Request) -> list[Json]:
     return _owner(request).commands
 

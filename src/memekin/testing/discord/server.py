@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from memekin.testing.discord import payloads
-from memekin.testing.discord.api import Hang, RestApi
+from memekin.testing.discord.api import Hang
+from memekin.testing.discord.media import Media
 from memekin.testing.discord.rules import Refusal, too_many_requests
 from memekin.testing.discord.state import PING_ALL
 from memekin.testing.discord.world import (
@@ -23,11 +24,12 @@ from memekin.testing.discord.world import (
     User,
     Webhook,
 )
+from memekin.testing.pictures import as_file
 
 _COMMAND, _AUTOCOMPLETE = 2, 4
 
 
-class DiscordServer(RestApi):
+class DiscordServer(Media):
     """Discord on loopback, for a client that is given `base_url`.
 
     async with DiscordServer() as server:
@@ -53,7 +55,7 @@ class DiscordServer(RestApi):
         return list(self._state.webhooks.values())
 
     def add_bot(self, name: str) -> Bot:
-        """A bot in `guild`, with the message-content intent and Manage Webhooks."""
+        """A bot in `guild`, with the message-content intent, Attach Files and Manage Webhooks."""
         bot_id = self._state.new_id()
         first = base64.b64encode(str(bot_id).encode()).decode().rstrip("=")
         token = f"{first}.{secrets.token_urlsafe(4)}.{secrets.token_urlsafe(28)}"
@@ -100,10 +102,21 @@ class DiscordServer(RestApi):
         return self._dms[user, bot]
 
     def say(
-        self, room: Channel, user: User, text: str = "", reply_to: Post | None = None, **fields: Any
+        self,
+        room: Channel,
+        user: User,
+        text: str = "",
+        reply_to: Post | None = None,
+        *,
+        picture: bytes | None = None,
+        alt: str | None = None,
+        **fields: Any,
     ) -> Post:
         """Post as a member. `fields` are more fields of Discord's message, such as `type`."""
-        post = Post(self._state.new_id(), room, user, text, reply_to, extras=fields)
+        file = None if picture is None else as_file(picture)
+        post = Post(
+            self._state.new_id(), room, user, text, reply_to, file=file, alt=alt, extras=fields
+        )
         return self._state.publish(post, PING_ALL)
 
     def edit(self, post: Post, text: str) -> None:
@@ -130,7 +143,7 @@ class DiscordServer(RestApi):
         return self._interact(_AUTOCOMPLETE, room, user, bot, name, typed)
 
     def invite(self, bot: Bot, guild: Guild) -> None:
-        permissions = Permission.MEMBER | Permission.WEBHOOKS
+        permissions = Permission.MEMBER | Permission.ATTACH | Permission.WEBHOOKS
         self._add_role(Role(self._state.new_id(), bot.name, guild, permissions, bot))
         for session in self._state.sessions_of(bot):
             whole = payloads.whole_guild(guild, self._state.channels.values(), bot)

@@ -17,6 +17,7 @@ Outlet = asyncio.Queue[str | int]
 class Intent(IntFlag):
     GUILDS = 1 << 0
     MEMBERS = 1 << 1
+    EXPRESSIONS = 1 << 3
     WEBHOOKS = 1 << 5
     PRESENCES = 1 << 8
     GUILD_MESSAGES = 1 << 9

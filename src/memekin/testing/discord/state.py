@@ -3,8 +3,10 @@
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from memekin.testing.discord import payloads
+from memekin.testing.discord.cdn import Cdn
 from memekin.testing.discord.sessions import Intent, Session
 from memekin.testing.discord.world import (
     EPOCH_MILLISECONDS,
@@ -26,8 +28,9 @@ PING_ALL: Json = {"parse": ["users", "roles", "everyone"], "replied_user": True}
 
 
 class State:
-    def __init__(self, changed: Callable[[], None]) -> None:
+    def __init__(self, changed: Callable[[], None], origin: Callable[[], str]) -> None:
         self.changed = changed
+        self.cdn = Cdn(origin, self.now)
         self.users: dict[int, User] = {}
         self.guilds: dict[int, Guild] = {}
         self.channels: dict[int, Channel] = {}
@@ -76,6 +79,9 @@ class State:
         """Put a message in its room, ping those allowed, and send it to the bots that can see."""
         self._ping(post, allowed_mentions)
         room = post.room
+        if post.file:
+            url = self.cdn.put(_file_path(post), post.file.data)
+            post.file_url = partial(self.cdn.signed, url)
         if not post.ephemeral:
             if room.archived:
                 room.archived = False
@@ -99,6 +105,8 @@ class State:
 
     def unpublish(self, room: Channel, posts: Sequence[Post]) -> None:
         """Delete messages. Nobody is told of an ephemeral one, which was never in the room."""
+        for post in posts:
+            self.cdn.files.pop(_file_path(post), None)
         ids = [str(post.id) for post in posts if room.posts.pop(post.id, None)]
         data: Json = {"channel_id": str(room.id)}
         if room.guild:
@@ -133,6 +141,10 @@ class State:
         post.pinged = frozenset(pinged)
         ids = (int(ping[2:-1]) for ping in pinged if ping[2].isdigit())
         post.mentions = tuple(self.users[id_] for id_ in ids if id_ in self.users)
+
+
+def _file_path(post: Post) -> str:
+    return f"/attachments/{post.room.id}/{post.id}/file"
 
 
 def _message_event(post: Post, session: Session) -> Json:

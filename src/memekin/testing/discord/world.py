@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 from typing import Any
 
 from memekin.core.messages import Attachment
+from memekin.testing.pictures import format_of
 
 Json = dict[str, Any]
 
@@ -80,6 +82,19 @@ class Role:
 
 
 @dataclass(eq=False)
+class Emoji:
+    id: int
+    name: str
+    guild: Guild = field(repr=False)
+    animated: bool = False
+    roles: tuple[Role, ...] = ()
+
+    @property
+    def tag(self) -> str:
+        return f"<{'a' if self.animated else ''}:{self.name}:{self.id}>"
+
+
+@dataclass(eq=False)
 class Guild:
     """A server. Every user is a member; a bot is one while it has its role here."""
 
@@ -87,6 +102,7 @@ class Guild:
     name: str
     roles: list[Role] = field(default_factory=list, repr=False)
     available: bool = True
+    emojis: list[Emoji] = field(default_factory=list, repr=False)
 
     @property
     def everyone(self) -> Role:
@@ -181,6 +197,22 @@ class Post:
     ephemeral: bool = False
     file: Attachment | None = field(default=None, repr=False)
     extras: Json = field(default_factory=dict, repr=False)
+    alt: str | None = None
+    """Its file's alternative text."""
+    file_url: Callable[[], str] = field(default=str, repr=False)
+    """Signs its file's URL afresh."""
+
+    @property
+    def picture(self) -> bytes | None:
+        """Its file, if that is a picture."""
+        return self.file.data if self.file and format_of(self.file.data) else None
+
+    @property
+    def avatar(self) -> bytes | None:
+        """The picture at `avatar_url`, if that is one of its bot's emojis."""
+        owned = self.bot.emojis if self.bot else {}
+        url = self.avatar_url or ""
+        return next((image for id_, (_, image) in owned.items() if f"/{id_}." in url), None)
 
     @property
     def bot(self) -> Bot | None:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import re
-import secrets
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -16,12 +15,11 @@ from aiohttp import web
 
 from memekin.core.messages import Attachment
 from memekin.testing.server import StandIn
+from memekin.testing.telegram.files import MAX_FILE_BYTES, Files
 from memekin.testing.telegram.flood import FloodLimits
 from memekin.testing.telegram.refusal import Refusal
-from memekin.testing.telegram.text import checked_caption_fields, checked_text_fields
+from memekin.testing.telegram.text import checked_text_fields
 from memekin.testing.telegram.world import Bot, Chat, Json, Post, Request, Topic
-
-MAX_FILE_BYTES = 50 * 10**6
 
 _TOKEN = re.compile(r"\d+:[\w-]+")
 _COMMAND = re.compile(r"[a-z0-9_]{1,32}")
@@ -53,6 +51,7 @@ class BotApi(StandIn):
         self._dms: dict[tuple[Bot, int], Chat] = {}
         self._mishaps: deque[Refusal | Hang] = deque()
         self._flood = FloodLimits() if flood_limits else None
+        self._files = Files()
         self._methods: dict[str, Callable[[Bot, Json], Awaitable[Any]]] = {
             "getme": self._get_me,
             "getupdates": self._get_updates,
@@ -62,11 +61,24 @@ class BotApi(StandIn):
             "setmycommands": self._set_my_commands,
             "sendchataction": self._send_chat_action,
             "sendmessage": partial(self._send, _text),
-            "senddocument": partial(self._send, _document),
+            "senddocument": partial(self._send, partial(self._files.uploaded, "document")),
+            "sendphoto": partial(self._send, partial(self._files.uploaded, "photo")),
+            "sendanimation": partial(self._send, partial(self._files.uploaded, "animation")),
+            "getfile": self._files.get_file,
+            "getcustomemojistickers": self._files.get_custom_emoji,
         }
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.route("*", "/bot{token}/{method}", self._serve)]
+        return [
+            web.route("*", "/bot{token}/{method}", self._serve),
+            web.get("/file/bot{token}/files/{file_id}", self._download),
+        ]
+
+    async def _download(self, http: web.Request) -> web.Response:
+        bot = self._bots.get(http.match_info["token"])
+        if bot is None or bot.revoked:
+            return web.Response(status=404)
+        return self._files.response(http.match_info["file_id"])
 
     async def _serve(self, http: web.Request) -> web.Response:
         token, method = http.match_info["token"], http.match_info["method"]
@@ -155,6 +167,8 @@ class BotApi(StandIn):
         """Put a bot's message in its room. No other bot is told of it."""
         room = self._destination(bot, params)
         text, content, file = compose(params)
+        if file and not room.chat.takes_media:
+            raise Refusal(400, "not enough rights to send media to the chat")
         reply_to = _reply_target(bot, room.chat, params)
         if self._flood:
             self._flood.admit(bot, room.chat)
@@ -193,20 +207,6 @@ class BotApi(StandIn):
 def _text(params: Json) -> tuple[str, Json, None]:
     text, entities = params.get("text", ""), params.get("entities", ())
     return text, checked_text_fields(text, params.get("parse_mode"), entities), None
-
-
-def _document(params: Json) -> tuple[str, Json, Attachment]:
-    if not isinstance(file := params.get("document"), Attachment):
-        raise Refusal(400, "there is no document in the request")
-    if not file.data:
-        raise Refusal(400, "file must be non-empty")
-    if len(file.data) > MAX_FILE_BYTES:
-        raise Refusal(413)
-    text, entities = params.get("caption", ""), params.get("caption_entities", ())
-    caption = checked_caption_fields(text, params.get("parse_mode"), entities)
-    ids = dict.fromkeys(("file_id", "file_unique_id"), secrets.token_urlsafe(12))
-    document = ids | {"file_name": file.name, "file_size": len(file.data)}
-    return text, caption | {"document": document}, file
 
 
 def _reply_target(bot: Bot, chat: Chat, params: Json) -> Post | None:

@@ -1,6 +1,7 @@
 """The controls with which a test plays Telegram's members, and its mishaps."""
 
 import itertools
+import mimetypes
 import re
 import secrets
 import time
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from memekin.testing.pictures import as_file
 from memekin.testing.telegram.api import BotApi, Hang
 from memekin.testing.telegram.refusal import Refusal, too_many_requests
 from memekin.testing.telegram.text import as_caption, text_fields
@@ -18,6 +20,7 @@ _COMMAND = re.compile(r"/\w+(@\w+)?")
 _MEMBER: Json = {"status": "member"}
 _KICKED: Json = {"status": "kicked", "until_date": 0}
 _TEXT_FIELDS = {"text", "entities", "caption", "caption_entities"}
+_CAPTIONED = {"animation", "document", "photo"}
 _SERVICE_FIELDS = {"forum_topic_created", "migrate_from_chat_id", "migrate_to_chat_id"}
 
 
@@ -91,6 +94,7 @@ class TelegramServer(BotApi):
         text: str = "",
         reply_to: Post | None = None,
         *,
+        picture: bytes | None = None,
         at: datetime | None = None,
         entities: Sequence[Json] = (),
         **fields: Any,
@@ -99,13 +103,37 @@ class TelegramServer(BotApi):
 
         `fields` are more fields of the Bot API's `Message`, such as `sticker` or `forward_origin`.
         """
-        content = (text_fields(text, entities) if text else {}) | fields
+        file = None if picture is None else as_file(picture)
+        if file:
+            fields |= self._files.photo(file.data)
+        words = text_fields(text, entities) if text else {}
+        content = (words if _CAPTIONED.isdisjoint(fields) else as_caption(words)) | fields
         if reply_to and reply_to not in (room.chat.posts.get(key) for key in reply_to.ids.items()):
             reply_to = None
-        post = Post(room, user, text, content, int(at.timestamp() if at else time.time()), reply_to)
+        date = int(at.timestamp() if at else time.time())
+        post = Post(room, user, text, content, date, reply_to, file=file)
         self._number(post)
         self._announce(post)
         return post
+
+    def sticker(self, emoji: str, picture: bytes, *, video: bool = False) -> Json:
+        """The fields for `say` that make a sticker. A video one's picture is its thumbnail."""
+        return {"sticker": self._files.sticker(picture, video=video) | {"emoji": emoji}}
+
+    def gif(self, still: bytes) -> Json:
+        """The same for a GIF, which Telegram holds as a video."""
+        return self._files.animation(b"a video", still)
+
+    def document(self, name: str, data: bytes) -> Json:
+        """The same for a file, which is how a picture is sent uncompressed."""
+        kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        return {"document": self._files.stored(data) | {"file_name": name, "mime_type": kind}}
+
+    def custom_emoji(self, picture: bytes, offset: int = 0, length: int = 2) -> Json:
+        """An entity for `say` that shows a picture in place of the emoji at a UTF-16 offset."""
+        named = {"type": "custom_emoji", "custom_emoji_id": (emoji_id := str(next(self._ids)))}
+        self._files.custom_emoji[emoji_id] = self._files.sticker(picture, video=False) | named
+        return named | {"offset": offset, "length": length}
 
     def edit(self, post: Post, text: str) -> None:
         """Change a message's text, or the caption of one that has none."""

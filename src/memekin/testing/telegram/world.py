@@ -52,6 +52,8 @@ class Chat:
     name: str
     bot: Bot | None = None
     """Whose DM this is. Every bot is in every group."""
+    takes_media: bool = True
+    """Whether bots may send more than text here."""
     barred: set[Bot] = field(default_factory=set, repr=False)
     topics: dict[int, "Topic"] = field(default_factory=dict, repr=False)
     posts: dict[tuple[Bot, int], "Post"] = field(default_factory=dict, repr=False)
@@ -95,7 +97,13 @@ class Post:
     speaker: None = None
     """Telegram cannot show a message under another name than its sender's."""
     file: Attachment | None = field(default=None, repr=False)
-    """A bot's document, of which `text` is the caption."""
+    """A document or a picture, of which `text` is the caption."""
+
+    @property
+    def picture(self) -> bytes | None:
+        """Its file, if that was sent as a photo or an animation."""
+        is_shown = "photo" in self.content or "animation" in self.content
+        return self.file.data if self.file and is_shown else None
 
     @property
     def bot(self) -> Bot | None:

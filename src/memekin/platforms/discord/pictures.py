@@ -1,0 +1,144 @@
+"""Finding the pictures in a message. Of a member's link, only Discord's own copy is ever named."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal, Self
+from urllib.parse import unquote
+
+import discord
+
+from memekin.core.messages import Picture
+from memekin.platforms.discord.markup import CODE, EMOJI_TAG
+from memekin.platforms.pictures import MOST_PICTURES, is_picture, label
+
+CDN = "https://cdn.discordapp.com"
+MEDIA = "https://media.discordapp.net"
+
+# Discord previews no link in code or in angle brackets.
+_LINK = re.compile(
+    rf"{CODE}|(?<!<)(?P<link>https?://(?P<host>[^\s/<>|]+)(?P<path>[^\s?#<>|]*?)"
+    r"(?:[?#][^\s<>|]*?)?)(?=[.,:;!)\]\"']{0,5}(?:[\s<>|]|$))[ \t]*"
+)
+_GIF_PAGE = re.compile(
+    r"(?:www\.)?(?:tenor\.com/(?:[\w-]+/)?view|giphy\.com/(?:gifs|stickers))/(?P<slug>[^/]+)/?"
+)
+_SLUG_ID = re.compile(r"(?:^|-)(?:gif-)?(?:[0-9]+|(?=\w*[A-Z0-9])[A-Za-z0-9]{10,})$")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a picture is. As text, it is the picture's `ref`."""
+
+    channel: int
+    message: int
+    slot: str
+    """Tells it from the message's other pictures when the message is fetched again."""
+    url: str = ""
+    """Empty for a link that Discord has not previewed yet."""
+
+    @classmethod
+    def of(cls, picture: Picture) -> Self:
+        channel, message, slot, url = picture.ref.split(" ", 3)
+        return cls(int(channel), int(message), slot, url)
+
+    def __str__(self) -> str:
+        return f"{self.channel} {self.message} {self.slot} {self.url}"
+
+
+def pictures_in(raw: discord.Message) -> tuple[Picture, ...]:
+    """The most telling first."""
+    found: dict[str, Picture] = {}
+    for picture in (*_attachments(raw), *_embeds(raw), *_links(raw), *_stickers(raw), *_emoji(raw)):
+        found.setdefault(Source.of(picture).slot, picture)
+    return tuple(found.values())[:MOST_PICTURES]
+
+
+def without_links(text: str, raw: discord.Message) -> str:
+    """The text without the links that stand for pictures. A command keeps its argument."""
+    if "://" not in text or text.startswith("/"):
+        return text
+    slots = {Source.of(picture).slot for picture in pictures_in(raw)}
+    return _LINK.sub(lambda m: "" if m["link"] and _slot(m["link"]) in slots else m[0], text)
+
+
+def _picture(
+    raw: discord.Message,
+    slot: object,
+    url: str,
+    kind: Literal["picture", "GIF", "sticker", "custom emoji"],
+    name: str | None,
+) -> Picture:
+    return Picture(str(Source(raw.channel.id, raw.id, str(slot), url)), kind, label(name))
+
+
+def _attachments(raw: discord.Message) -> Iterator[Picture]:
+    for file in raw.attachments:
+        if is_picture(file.filename, file.content_type):
+            moves = file.content_type == "image/gif" or _is_gif(file.filename)
+            yield _picture(raw, file.id, file.url, "GIF" if moves else "picture", file.description)
+
+
+def _embeds(raw: discord.Message) -> Iterator[Picture]:
+    """A GIF site's embed is a video, whose thumbnail is a still. A page's preview is no picture."""
+    for embed in raw.embeds:
+        if embed.type not in ("gifv", "image", "rich"):
+            continue
+        media = embed.image if embed.image or embed.type == "rich" else embed.thumbnail
+        if not media.proxy_url:
+            continue
+        # A card's link says more than its picture does, and so stays in the text.
+        link = (media.url if embed.type == "rich" else embed.url or media.url) or ""
+        parts = _LINK.match(link)
+        moves = embed.type == "gifv" or bool(parts and _is_gif(parts["path"] or ""))
+        name = (parts and _gif_name(parts)) or embed.title
+        yield _picture(raw, _slot(link), media.proxy_url, "GIF" if moves else "picture", name)
+
+
+def _links(raw: discord.Message) -> Iterator[Picture]:
+    """A message often arrives before the previews of its links."""
+    if "://" not in raw.content or raw.flags.suppress_embeds:
+        return
+    for parts in _LINK.finditer(raw.content):
+        if not parts["link"]:
+            continue
+        name = _gif_name(parts)
+        if name is not None or is_picture(parts["path"]):
+            moves = name is not None or _is_gif(parts["path"])
+            yield _picture(raw, _slot(parts["link"]), "", "GIF" if moves else "picture", name)
+
+
+def _stickers(raw: discord.Message) -> Iterator[Picture]:
+    for sticker in raw.stickers:
+        if sticker.format is discord.StickerFormatType.gif:
+            url = f"{MEDIA}/stickers/{sticker.id}.gif"
+        elif sticker.format is not discord.StickerFormatType.lottie:
+            url = f"{CDN}/stickers/{sticker.id}.png"
+        else:
+            continue
+        yield _picture(raw, f"sticker{sticker.id}", url, "sticker", sticker.name)
+
+
+def _emoji(raw: discord.Message) -> Iterator[Picture]:
+    for tag in EMOJI_TAG.finditer(re.sub(CODE, " ", raw.content)):
+        url = f"{CDN}/emojis/{tag['id']}.png"
+        yield _picture(raw, f"emoji{tag['id']}", url, "custom emoji", tag["name"])
+
+
+def _slot(link: str) -> str:
+    """Discord may rewrite a link's query, as when it signs one of its own afresh."""
+    bare = unquote(re.split(r"[?#]", link)[0]).rstrip("/")
+    return hashlib.sha256(bare.encode(errors="replace")).hexdigest()[:16]
+
+
+def _is_gif(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() == ".gif"
+
+
+def _gif_name(link: re.Match[str]) -> str | None:
+    """The words in the address of a GIF site's page, or None for any other link."""
+    if page := _GIF_PAGE.fullmatch(f"{link['host']}{link['path']}"):
+        return _SLUG_ID.sub("", unquote(page["slug"])).replace("-", " ")
+    return None
