@@ -152,19 +152,35 @@ class MemorySettings(Section):
 
 
 class ModerationSettings(Section):
-    """A server that speaks OpenAI's moderation API."""
+    """A server that speaks OpenAI's moderation API. A bare string stands for `base_url`."""
+
+    shorthand_for: ClassVar[str] = "base_url"
 
     base_url: str = "https://api.openai.com/v1"
     api_key: SecretStr | None = None
     name: str | None = None
+    """The server's own choice if None."""
+    timeout: float = Field(5, gt=0, le=60)
+    """Seconds that a reply waits for its verdict."""
 
-    _check_base_url = field_validator("base_url")(_web_address)
     _check_api_key = field_validator("api_key")(_fits_a_header)
+
+    @field_validator("base_url")
+    @classmethod
+    def _without_the_route(cls, url: str) -> str:
+        if url.lower() in ("openai", "true", "yes", "on"):
+            return str(cls.model_fields["base_url"].default)
+        _web_address(url)
+        if re.search(r"[?#]|//[^/]*@", url):
+            raise Invalid("holds a password or a query", "Remove it; a key goes in `api_key`")
+        return url.rstrip("/").removesuffix("/moderations")
 
 
 class SafetySettings(Section):
     blocked_words: tuple[str, ...] = ()
+    """Words or phrases that withhold a reply, as slurs do. A `*` at the end matches any ending."""
     allowed_links: tuple[str, ...] = ()
+    """Domains, with their subdomains, and addresses, with all that lies under them."""
     moderation: ModerationSettings | None = None
     distress_answer: str = Field(
         "I'm stepping out of character, because that sounds really hard and I'm sorry. I'm only an "
@@ -173,6 +189,40 @@ class SafetySettings(Section):
         min_length=1,
         max_length=1000,
     )
+
+    @field_validator("blocked_words", "allowed_links")
+    @classmethod
+    def _split_at_commas(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        parts = (part.strip() for entry in entries for part in re.split(r"[,，\n]", entry))
+        return tuple(filter(None, parts))
+
+    @field_validator("blocked_words")
+    @classmethod
+    def _are_words(cls, words: tuple[str, ...]) -> tuple[str, ...]:
+        if len(words) > 2000:
+            raise Invalid("has more than 2,000 entries", "Shorten it, or use `moderation`")
+        if any(len(word) > 100 or "*" in word[:-1] or word == "*" for word in words):
+            remedy = "Write a word or phrase of up to 100 characters, with `*` only at its end"
+            raise Invalid("has an entry that cannot be matched", remedy)
+        return words
+
+    @field_validator("allowed_links")
+    @classmethod
+    def _are_links(cls, links: tuple[str, ...]) -> tuple[str, ...]:
+        links = tuple(link.removesuffix("/*") for link in links)
+        form = r"(?i)(https?://)?(\*\.)?[\w-]+(\.[\w-]+)+(:\d+)?(/[^\s*]*)?"
+        if not all(re.fullmatch(form, link) for link in links):
+            remedy = "Write each as `example.com` or `example.com/path`"
+            raise Invalid("has an entry that is no domain or web address", remedy)
+        return links
+
+    @field_validator("moderation", mode="before")
+    @classmethod
+    def _switched(cls, moderation: object) -> object:
+        if isinstance(moderation, str | bool):
+            moderation = {"base_url": str(moderation)}
+        url = moderation.get("base_url") if isinstance(moderation, dict) else None
+        return None if str(url).lower() in _OFF else moderation
 
 
 class IdLists(Section):

@@ -1,6 +1,7 @@
 """A stand-in for an OpenAI-compatible model server, as strict as the strictest real ones."""
 
 import asyncio
+import base64
 import re
 import zlib
 from collections import deque
@@ -14,6 +15,7 @@ from memekin.testing.server import StandIn
 
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _DIMENSIONS = 256
+_PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,([A-Za-z0-9+/]+={0,2})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,19 @@ class ModelRequest:
     @property
     def text(self) -> str:
         """The contents of all the messages, one after another."""
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join(part["text"] for part in self._parts("text"))
+
+    @property
+    def pictures(self) -> list[bytes]:
+        """The files in the messages' `image_url` parts, in order."""
+        urls = (part["image_url"]["url"] for part in self._parts("image_url"))
+        return [base64.b64decode(url.partition(",")[2]) for url in urls]
+
+    def _parts(self, kind: str) -> list[dict[str, Any]]:
+        parts = []
+        for content in (message["content"] for message in self.messages):
+            parts += [{"type": "text", "text": content}] if isinstance(content, str) else content
+        return [part for part in parts if part["type"] == kind]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +73,7 @@ class Raw:
 Answer: TypeAlias = str | Truncated | Failure | Raw
 
 _WRONG_KEY = Failure(401, "Incorrect API key provided", "invalid_api_key")
+_BLIND = Failure(400, "Invalid content type. image_url is only supported by certain models.")
 
 
 class ModelServer(StandIn):
@@ -76,6 +91,11 @@ class ModelServer(StandIn):
         """Every well-formed request, in order of arrival."""
         self.embed: Callable[[str], list[float]] = _hashed_words
         self.embedding_requests: list[ModelRequest] = []
+        self.sees: bool = True
+        """If not, a request with a picture is recorded and refused, as by a text-only model."""
+        self.moderate: Callable[[str], bool | Failure | Raw] = lambda text: False
+        """Whether `/moderations` flags a text. `hold` keeps that route waiting too."""
+        self.moderation_requests: list[ModelRequest] = []
         self.waiting = 0
         """How many requests `hold` is keeping now."""
         self._script: deque[Answer] = deque()
@@ -106,6 +126,7 @@ class ModelServer(StandIn):
         return [
             web.post("/v1/chat/completions", self._complete),
             web.post("/v1/embeddings", self._embeddings),
+            web.post("/v1/moderations", self._moderations),
         ]
 
     async def _complete(self, http: web.Request) -> web.Response:
@@ -117,6 +138,8 @@ class ModelServer(StandIn):
         self.changed()
         if not self._admits(request):
             return _error(_WRONG_KEY)
+        if not self.sees and request.pictures:
+            return _error(_BLIND)
         if not self._released.is_set():
             await self._wait()
         return _respond(request, self._answer(request))
@@ -137,6 +160,22 @@ class ModelServer(StandIn):
             for index, text in enumerate(texts)
         ]
         return web.json_response({"object": "list", "model": body["model"], "data": data})
+
+    async def _moderations(self, http: web.Request) -> web.Response:
+        body = await _json(http)
+        if not isinstance(body, dict) or not isinstance(body.get("input"), str):
+            return _error(Failure(400, "Give a text as `input`"))
+        request = ModelRequest(body, http.headers)
+        self.moderation_requests.append(request)
+        self.changed()
+        if not self._admits(request):
+            return _error(_WRONG_KEY)
+        if not self._released.is_set():
+            await self._wait()
+        if not isinstance(flagged := self.moderate(body["input"]), bool):
+            return _respond(request, flagged)
+        result = {"flagged": flagged, "categories": {"harassment": flagged}}
+        return web.json_response({"id": "modr-stand-in", "model": "stand-in", "results": [result]})
 
     def _admits(self, request: ModelRequest) -> bool:
         return not self.key or request.headers.get("Authorization") == f"Bearer {self.key}"
@@ -190,8 +229,8 @@ def _fault(body: Any) -> str | None:
             pass
         case _:
             return "The body must be a JSON object with `model` and `messages`"
-    if not all(isinstance(m, dict) and isinstance(m.get("content"), str) for m in messages):
-        return "Every message must have text as its `content`"
+    if not all(map(_has_content, messages)):
+        return "Every message must have text as its `content`, or a user's text and picture parts"
     if not all(_NAME.fullmatch(str(m["name"])) for m in messages if "name" in m):
         return f"A message's `name` must match {_NAME.pattern}"
     roles = [message.get("role") for message in messages]
@@ -203,6 +242,25 @@ def _fault(body: Any) -> str | None:
     if any(role != ("user", "assistant")[index % 2] for index, role in enumerate(turns)):
         return "Roles must alternate between user and assistant"
     return None
+
+
+def _has_content(message: object) -> bool:
+    match message:
+        case {"content": str()}:
+            return True
+        case {"role": "user", "content": [*parts]}:
+            return bool(parts) and all(map(_is_part, parts))
+    return False
+
+
+def _is_part(part: object) -> bool:
+    match part:
+        case {"type": "text", "text": str()}:
+            return True
+        case {"type": "image_url", "image_url": {"url": str(url)}}:
+            picture = _PICTURE.fullmatch(url)
+            return bool(picture and len(picture[1]) % 4 == 0)
+    return False
 
 
 def _respond(request: ModelRequest, answer: Answer) -> web.Response:

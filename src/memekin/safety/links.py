@@ -1,0 +1,131 @@
+"""Finding links, also disguised ones, without taking file names or run-on sentences for them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from memekin.safety.plain import Plain, Span
+
+_FAMOUS = re.compile("com|net|org|io|xyz|gg|ru|ly|co|biz|xn--.+")
+_LIKELY = re.compile(
+    "app|info|gov|edu|dev|top|site|online|store|shop|vip|club|live|link|click|tech|pro|fun|finance"
+    "|network|exchange|claims|gift|gifts|cash|money|icu|sbs|cfd|cyou|buzz|bet|casino|porn|xxx|win"
+    "|website|space|cloud|digital|capital|trade|market|markets|fund|foundation|wiki|blog|mobi|onion"
+)
+_FILE_ENDING = re.compile("py|sh|md|rs|pl|pm|ps|so|mk|tf|zip|mov|java|map")
+_SHORT_WORD = re.compile("a[dlmstw]|b[efy]|do|g[fmn]|i[dmnst]|m[aemrsy]|n[aeo]|to|us|ye|e[hs]|la")
+
+_SIGN = r"[a-z0-9\u00c0-\u052f]"
+_LABEL = rf"{_SIGN}++(?:-{{1,3}}{_SIGN}++)*+"
+DOT = re.compile(r"\.| ?[\[({<] ?(?:\.|dot) ?[\])}>] ?| (?:dot|d0t|\.) | \.(?=com\b)", re.I)
+_REST = r"""(?:[^\s<>"“”()\[\]\u3000-\u9fff]|\([^\s()]{0,100}+\)|\[\.\])*+"""
+_URL = re.compile(
+    r"(?:[a-z]{2,12}+(?::|\[:\])//(?=\S)|h[tx]{2}ps?:/?(?=\w)|(?:mailto|bitcoin|ethereum):(?=\w)"
+    r"|magnet:\?|tel:\+|javascript:(?=\w{1,20}\()|data:(?=\w{1,20}/))"
+    rf"(?:[^\s/@]{{0,200}}+@)?(?:\[[0-9a-f:.]{{2,45}}\])?{_REST}",
+    re.I,
+)
+_NAME = re.compile(rf"{_LABEL}(?:(?:{DOT.pattern}){_LABEL})*+", re.I)
+_PATH = re.compile(rf"(?::\d{{2,5}}\b)?(?:(?:/|[?#](?=\w{{1,30}}=)){_REST})?")
+_HINT = re.compile(r"[.:]\S| \. |d[o0]t", re.I)
+_IP = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){4}")
+_MAILBOX = re.compile(r"[\w.+-]+@\Z")
+_POINTED_AT = re.compile(r"(?:\b(?:visit|go to|head to|check out|click|site is):? |\]\(|//|@)\Z")
+_DOGE = re.compile(r"\b(?:(?:such|much|very|many|so) \w+|wow|amaze)\Z")
+_NO_NAME = re.compile("the|a|an|that|this|those|my|your|of|in|and|or|with|polka|red|every|early")
+_LOOK_BACK = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    span: Span
+    written: str
+
+
+def links_in(text: Plain, *, doubtful: bool = False) -> Iterator[Link]:
+    """With `doubtful`, also whatever only might be one, such as `main.py`."""
+    if not _HINT.search(text.text):
+        return
+    at = 0
+    for url in [*_URL.finditer(text.text), None]:
+        yield from _bare(text, at, url.start() if url else len(text.text), doubtful)
+        if url:
+            yield _link(text, *url.span())
+            at = url.end()
+
+
+def is_doge_speak(before_dot: str) -> bool:
+    """Whether these words end a sentence such as "much coin", which often lacks its space."""
+    return bool(_DOGE.search(before_dot[-_LOOK_BACK:].lower()))
+
+
+def _bare(text: Plain, at: int, stop: int, doubtful: bool) -> Iterator[Link]:
+    while name := _NAME.search(text.text, at, stop):
+        at = name.end()
+        if name[0].isalnum() or not (length := _host_length(name[0])):
+            continue
+        start, end = name.start(), name.start() + length
+        before = text.text[max(0, start - _LOOK_BACK) : start].lower()
+        rest = path[0] if (path := _PATH.match(text.text, end, stop)) else ""
+        if doubtful or _is_link(before, name[0][:length], rest or text.text[end : end + 1]):
+            mailbox = _MAILBOX.search(before) if before.endswith("@") else None
+            yield _link(text, start - len(mailbox[0] if mailbox else ""), end + len(rest))
+        at = max(at, end + len(rest)) if re.match(r"[:/?#]\w", rest) else at
+
+
+def _host_length(name: str) -> int:
+    """How much of a chain of labels could be a host: up to the last top-level domain in it."""
+    if _IP.fullmatch(f"{DOT.sub('.', name)}."):
+        return len(name)
+    end = len(name)
+    for dot in reversed([*DOT.finditer(name)]):
+        ending = name[dot.end() : end].lower()
+        if ending in _domains() or _FAMOUS.fullmatch(ending):
+            return end
+        if _FAMOUS.fullmatch(first := ending.partition("-")[0]):
+            return dot.end() + len(first)
+        end = dot.start()
+    return 0
+
+
+def _is_link(before: str, host: str, after: str) -> bool:
+    labels, dots = DOT.split(host.lower()), [dot.lower() for dot in DOT.findall(host)]
+    ending = labels[-1]
+    if ending.isdigit():
+        return not before.endswith(("version ", "v."))
+    if (
+        re.match(r"[:/?#]\w", after)
+        or labels[0] == "www"
+        or any(dot.strip(" .dot0") for dot in dots)
+    ):
+        return True
+    if dots[-1] != ".":
+        is_known = _FAMOUS.fullmatch(ending) or _LIKELY.fullmatch(ending)
+        return bool(is_known) and not _NO_NAME.fullmatch(labels[-2])
+    is_doge = is_doge_speak(before + labels[0])
+    if any(_FAMOUS.fullmatch(label) for label in labels[1:]):
+        return not (labels[-2:] == ["asp", "net"] or (is_doge and labels[1:] == ["gg"]))
+    if _FILE_ENDING.fullmatch(ending) or after == "(":
+        return before.endswith(("](", "//", "@"))
+    if _POINTED_AT.search(before):
+        return True
+    is_likely = _LIKELY.fullmatch(ending) or (
+        len(ending) == 2 and not _SHORT_WORD.fullmatch(ending)
+    )
+    if is_doge or labels[-2].isdigit():
+        return False
+    begins_sentence = host[-len(ending) :].istitle() and not host.istitle()
+    return "-" in labels[-2] or (bool(is_likely) and not begins_sentence)
+
+
+def _link(text: Plain, start: int, end: int) -> Link:
+    end = start + len(text.text[start:end].rstrip(".,!?;:'_"))
+    return Link(text.span(start, end), text.as_written(start, end))
+
+
+@cache
+def _domains() -> frozenset[str]:
+    listed = Path(__file__).with_name("domains.txt").read_text(encoding="utf-8").partition("\n")[2]
+    return frozenset([*listed.split(), "onion", "pф"])  # the plain form of Russia's

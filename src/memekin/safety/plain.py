@@ -1,0 +1,89 @@
+"""Text as a reader sees it: without accents, look-alike letters, invisible signs or Markdown."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import TypeAlias
+
+Span: TypeAlias = tuple[int, int]
+
+LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
+"""A letter or digit of a script that puts spaces between its words."""
+
+_MARKDOWN = "*~`|\\"
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
+_LOOK_ALIKES = dict(
+    zip(
+        "авгекмнопрстухьіјѕԁԛԝһӏԍАВГЕКМНОПРСТУХЬІЈЅԀԚԜҺӀԌαβεηικνορτυχωϲΑΒΕΖΗΙΚΜΝΟΡΤΥΧոօսցɑ’‘ʼ´。",
+        "abrekmhonpctyxbijsdqwhlgABREKMHONPCTYXBIJSDQWHIGabenikvoptuxwcABEZHIKMNOPTYXnouga''''.",
+        strict=True,
+    )
+)
+# Small capitals, letters with strokes or hooks, and letters in boxes have no decomposition.
+_LATIN_NAME = re.compile(r"(?:LATIN|REGIONAL INDICATOR) .*\b([A-Z])(?: WITH .*)?")
+_UNPLAIN = re.compile(r"[^\t\n -)+-\[\]-_a-{}]")
+
+
+class Plain:
+    """`text` is the plain form of `written`, in the same case."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+        self.text = plain(written)
+
+    def span(self, start: int, end: int) -> Span:
+        """Where a stretch of `text` that is not empty stands in `written`."""
+        return self._origins[start], self._origins[end - 1] + 1
+
+    def as_written(self, start: int, end: int) -> str:
+        return self.written[slice(*self.span(start, end))]
+
+    @cached_property
+    def _origins(self) -> range | list[int]:
+        if not _UNPLAIN.search(self.written):
+            return range(len(self.written))
+        return [at for at, sign in enumerate(self.written) for _ in _plain_sign(sign)]
+
+
+def plain(text: str, *, hidden: str = "") -> str:
+    """`hidden` takes the place of each sign that a reader does not see."""
+    return _UNPLAIN.sub(lambda sign: _plain_sign(sign[0]) or hidden, text)
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    """With the spans, which may overlap, cut out. What stood around one is never joined."""
+    pieces, at = [], 0
+    for start, end in sorted(spans):
+        pieces.append(text[at:start])
+        at = max(at, end)
+    kept: list[str] = []
+    for piece in filter(None, (piece.strip(" ") for piece in [*pieces, text[at:]])):
+        closes = re.match(r"\n|[.,!?;:)]+(?:\s|$)", piece)
+        kept.append(piece if not kept or closes or kept[-1].endswith("\n") else f" {piece}")
+    return "".join(kept).strip()
+
+
+@lru_cache(maxsize=4096)
+def _plain_sign(sign: str) -> str:
+    if sign.isspace():
+        return sign if sign in " \t\n" else " "
+    if sign in _MARKDOWN or sign in _BLANKS or _is_unseen(sign):
+        return ""
+    if sign in _LOOK_ALIKES:
+        return _LOOK_ALIKES[sign]
+    parts = unicodedata.normalize("NFKD", sign)
+    if parts[0] >= "\u0900":  # There a mark makes another letter, not an accented one.
+        parts = unicodedata.normalize("NFKC", sign)
+    if len(parts) > 4:  # a whole phrase in one sign
+        return sign
+    if parts != sign:
+        return "".join(map(_plain_sign, parts))
+    if not sign.isascii() and (latin := _LATIN_NAME.fullmatch(unicodedata.name(sign, ""))):
+        return latin[1] if sign.isupper() else latin[1].lower()
+    return sign
+
+
+def _is_unseen(sign: str) -> bool:
+    is_indic_vowel = "\u0900" <= sign <= "\u0dff"
+    return unicodedata.category(sign) in ("Cc", "Cf", "Me", "Mn") and not is_indic_vowel

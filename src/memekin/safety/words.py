@@ -1,0 +1,118 @@
+"""Slurs and the owner's blocked words, however they are disguised."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+from memekin.safety.plain import LETTER, plain
+
+_LEET = {"a": "4@", "b": "8", "e": "3€", "g": "69", "i": "1!", "l": "1", "o": "0", "s": "5$"}
+_LEET |= {"t": "7"}
+_LOOSE_LEET = _LEET | {"i": "1!l¡", "g": "69q"}
+_GAP = r"[\W_]{0,3}"
+_STRETCH = re.compile(r"(.)\1{3,}")
+_JOINTS = re.compile(r"\]\([^()\s]{0,500}\)|[\[_]|(?<=\w)[.-](?=\w)")
+_SINGLE = r"(?:[^\W_]|[@$!](?= ))(?![^\W_])"
+_SPELLED = re.compile(rf"(?<![^\W_])(?<!\w'){_SINGLE}(?:[\W_]{{1,3}}?{_SINGLE}){{2,}}+")
+
+
+class WordList:
+    """Whole words or phrases, and their plurals. One that ends in `*` may go on in any way.
+
+    `anywhere` are those that no harmless word holds: they count inside words and across spaces.
+    """
+
+    def __init__(
+        self, words: Iterable[str], *, anywhere: Iterable[str] = (), innocent: Iterable[str] = ()
+    ) -> None:
+        self._whole = _any_whole(words)
+        self._anywhere = re.compile("|".join(map(_loosely, anywhere)) or "(?!)")
+        self._innocent = re.compile("|".join(map(_innocently, innocent)) or "(?!)")
+
+    def found_in(self, forms: Iterable[str]) -> bool:
+        """`forms` are the `readings` of a text."""
+        return any(
+            self._anywhere.search(self._innocent.sub(" ¤¤¤¤ ", form))
+            or any(map(_is_word, self._whole.findall(self._innocent.sub(" ¤¤¤¤ ", form))))
+            for form in forms
+        )
+
+
+@cache
+def slurs() -> WordList:
+    lines = Path(__file__).with_name("slurs.txt").read_text(encoding="utf-8").splitlines()
+    entries = defaultdict(list)
+    for kind, _, words in (line.partition(":") for line in lines if not line.startswith("#")):
+        entries[kind] += [word.strip() for word in words.split(",")]
+    return WordList(entries["whole"], anywhere=entries["anywhere"], innocent=entries["innocent"])
+
+
+def readings(text: str) -> set[str]:
+    """The ways to read a text, since a hidden sign or a dot may join letters or part them."""
+    seen = plain(text).casefold()
+    forms = {seen, plain(text, hidden=" ").casefold(), _JOINTS.sub("", seen)}
+    if _SPELLED.search(seen):
+        forms.add(_SPELLED.sub(lambda run: _closed_up(run[0]), seen))
+    return {_STRETCH.sub(r"\1\1\1", form) for form in forms}
+
+
+def _closed_up(run: str) -> str:
+    """Also without its first letters, which may be words: "u r a f o o l"."""
+    letters = re.sub(r"[^\w@$!]|_", "", run)
+    words = len(letters) - len(letters.lstrip("aiur"))
+    by_wide_gaps = (re.sub(r"[\W_]", "", word) for word in re.split(r"\W\s", run))
+    return " ".join([*by_wide_gaps, *(letters[skip:] for skip in range(min(words, 3) + 1))])
+
+
+def _is_word(found: str) -> bool:
+    """Rather than a number such as 900k."""
+    return 2 * sum(map(str.isdigit, found)) <= len(found) or found.isdigit()
+
+
+def _any_whole(words: Iterable[str]) -> re.Pattern[str]:
+    """Grouped by first letter, so that a long list costs little more than a short one."""
+    by_first = defaultdict(set)
+    for word in words:
+        # A Greek capital and its small letter can look like different Latin letters.
+        for form in {plain(cased).casefold().strip() for cased in (word.lower(), word.upper())}:
+            if form:
+                by_first[form[0]].add(_wholly(form, open_ended=word.endswith("*")))
+    bounded, free = ["(?!)"], []
+    for first, patterns in by_first.items():
+        group = f"(?={_signs(first, _LEET)})(?:{'|'.join(sorted(patterns))})"
+        (bounded if re.match(LETTER, first) else free).append(group)
+    return re.compile("|".join([f"(?<!{LETTER})(?:{'|'.join(bounded)})", *free]))
+
+
+def _wholly(word: str, *, open_ended: bool) -> str:
+    parts = []
+    for sign, run in groupby(" ".join(word.split())):
+        signs, count = _signs(sign, _LEET), min(len(list(run)), 3)
+        if sign == " ":
+            parts.append(_GAP)
+        elif not sign.isalpha():
+            parts.append(re.escape(sign) * count)
+        else:  # A doubled letter makes another word, as "good" is to "god".
+            parts.append(f"{signs}(?:{signs}{{2,4}})?" if count == 1 else f"{signs}{{{count},5}}")
+    if not open_ended and re.match(LETTER, word[-1]):
+        parts.append(f"(?<!!)(?:[sz$5]{{1,3}})?(?!{LETTER})")
+    return "".join(parts)
+
+
+def _loosely(word: str) -> str:
+    """In one piece anywhere, or in several pieces that begin and end with it."""
+    letters = [f"{_signs(sign, _LOOSE_LEET)}{{1,4}}" for sign in word]
+    rest = letters[1:]
+    split = rf"(?<![a-z].){_GAP}{_GAP.join(rest)}[sz]?(?![a-z])"
+    return f"{word[0]}(?:{''.join(rest)}|{split})"
+
+
+def _innocently(phrase: str) -> str:
+    return _GAP.join(map(re.escape, phrase.split()))
+
+
+def _signs(letter: str, leet: dict[str, str]) -> str:
+    return f"[{letter}{leet[letter]}]" if letter in leet else re.escape(letter)
