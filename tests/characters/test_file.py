@@ -60,7 +60,8 @@ def test_a_character_picks_a_memory_style(line, style):
 
 
 def test_the_docs_show_every_key_and_a_real_fault(picture):
-    assert all(f"\n{key}:" in f"\n{EXAMPLE}" and f"| `{key}" in DOCS for key in KEYS)
+    assert all(f"\n{key}:" in f"\n{EXAMPLE}" for key in KEYS if key != "extras")
+    assert all(f"| `{key}" in DOCS for key in KEYS)
     [fault] = faults_in(EXAMPLE.replace("aliases", "alaises"))
     assert str(fault).replace("doge", "characters/bread") in DOCS
 

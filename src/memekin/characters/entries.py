@@ -40,8 +40,14 @@ def read_lorebook(form: Form, node: Node, character: str) -> Lorebook:
 
 
 def _entry(form: Form, node: Node) -> Entry:
+    before = len(form.faults)
     keys = form.keys(node, "an entry of `lorebook`", ENTRY_KEYS, required=["content"])
-    return Entry(**_fields(form, keys))
+    entry = Entry(**_fields(form, keys))
+    can_come_up = entry.keys or entry.constant or "@@activate" in entry.content
+    if entry.enabled and not can_come_up and len(form.faults) == before:
+        remedy = "Add `keys`, or `constant: true` to use it always"
+        form.fault(node.line, "nothing sets off this entry of `lorebook`", remedy)
+    return entry
 
 
 def _fields(form: Form, keys: dict[str, Node]) -> dict[str, Any]:

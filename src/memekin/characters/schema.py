@@ -199,3 +199,9 @@ def _moods() -> dict[str, tuple[Schema, str]]:
         "temperament": (_either(_words(TEMPERAMENTS), _group(temperament)), "How it takes things."),
         "moodPictures": (_group(pictures), "An avatar for each mood that has one."),
     }
+
+
+if __name__ == "__main__":
+    from memekin.characters.cast import bundled_folder
+
+    (bundled_folder() / FILE_NAME).write_bytes(text().encode())
