@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memekin.characters import Cast, load_cast
+from memekin.characters import Cast, bundled_folder, load_cast
 from memekin.core.clock import Clock
 from memekin.core.errors import FileFaults, MemekinError
 from memekin.core.messages import Persona
@@ -19,12 +19,16 @@ from memekin.core.paths import home_folder
 from memekin.core.platform import Platform
 from memekin.core.settings import AccountSettings, Settings
 from memekin.core.settings_file import check_accounts, load_settings
+from memekin.core.sources import Source
 from memekin.core.tasks import Tasks
-from memekin.memory.knowledge import Knowledge
+from memekin.emotion.detector import Detector
+from memekin.emotion.moods import Moods
+from memekin.memory.knowledge import CurrentKnowledge, Knowledge
 from memekin.memory.memory import Memory
 from memekin.models import open_chat_model, open_embedder
-from memekin.runtime.accounts import Account
+from memekin.runtime.accounts import Account, personas_for
 from memekin.runtime.answers import Answers
+from memekin.runtime.briefing import Briefings
 from memekin.runtime.calls import Calls
 from memekin.runtime.chores import Chore
 from memekin.runtime.commands import Commands
@@ -32,16 +36,24 @@ from memekin.runtime.commands.choices import Choices
 from memekin.runtime.commands.meeting import Meeting
 from memekin.runtime.commands.own_data import OwnData
 from memekin.runtime.consolidation import Consolidation
+from memekin.runtime.feeling import Heart
 from memekin.runtime.floor import Floor
 from memekin.runtime.forgetting import Forgetting
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.limits import Budget
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
+from memekin.runtime.pauses import Pauses
 from memekin.runtime.pipeline import Pipeline
 from memekin.runtime.priority import SharedModel
+from memekin.runtime.recasting import LOOK_EVERY_SECONDS, Recasting, Stamp, stamp_of
+from memekin.runtime.seeing import Eyes
+from memekin.runtime.showing import Gallery
 from memekin.runtime.turn import Turns
+from memekin.runtime.voice import Voice
+from memekin.safety.screen import Screen
 from memekin.store import Store, open_store
+from memekin.vision.folder import MemeFolder
 
 log = logging.getLogger(__name__)
 
@@ -52,21 +64,27 @@ class Project:
 
     settings: Settings
     cast: Cast
+    stamp: Stamp = frozenset()
+    """The state of the characters' folder just before they were loaded."""
 
     @classmethod
     def load(cls, path: Path | None) -> "Project":
         """Broken characters are reported and left out. Broken settings raise `FileFaults`."""
         settings = load_settings(path)
+        stamp = stamp_of(settings.characters or bundled_folder())
         cast, faults = load_cast(settings.characters)
         if not cast:
             raise FileFaults(faults)
         for fault in (*faults, *check_accounts(path, cast)):
             log.warning("%s", fault)
-        return cls(settings, cast)
+        return cls(settings, cast, stamp)
 
     def personas(self, account: AccountSettings) -> list[Persona]:
-        ids = account.characters or self.cast
-        return [self.cast[id_].persona for id_ in ids if id_ in self.cast]
+        return personas_for(account, self.cast)
+
+    @property
+    def sources(self) -> dict[str, tuple[Source, ...]]:
+        return {each.id: each.knowledge for each in self.cast.values() if each.knowledge}
 
 
 class App:
@@ -78,9 +96,15 @@ class App:
         cast, settings = project.cast, project.settings
         self.project, self.clock, self.store = project, clock, store
         self.model, self.embedder = model, embedder
-        self.memory = Memory(store, embedder, clock)
-        own = {character.id: character.knowledge for character in cast.values()}
-        self.knowledge = Knowledge(store, embedder, clock, own, settings.knowledge)
+        self.detector = detector = Detector(embedder.name)
+        self.memory = Memory(store, embedder, clock, lambda *said: detector.read(*said).labels)
+        self.knowledge = CurrentKnowledge(
+            lambda own: Knowledge(store, embedder, clock, own, settings.knowledge), project.sources
+        )
+        self.moods = Moods(store, clock)
+        self.pauses = Pauses(store)
+        self._screen = Screen(settings.safety)
+        self._accounts: list[Account] = []
         self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
         self._budget = Budget(store, settings.limits, clock)
         self._shared_model = SharedModel(model)
@@ -107,9 +131,10 @@ class App:
         cast, settings = self.project.cast, self.project.settings
         clock, store, memory, budget = self.clock, self.store, self.memory, self._budget
         by_id = {account.id: account for account in accounts}
+        self._accounts += accounts
         partners = Partners(store)
         outbox = Outbox(store, timedelta(hours=settings.reply_within_hours), clock)
-        floor = Floor(Calls(cast, partners, outbox), budget, by_id, settings, clock)
+        floor = Floor(Calls(cast, partners, outbox, self.pauses), budget, by_id, settings, clock)
         answers = Answers(
             accounts=by_id,
             cast=cast,
@@ -119,7 +144,7 @@ class App:
             memory=memory,
             notice=settings.memory.notice,
             partners=partners,
-            turns=Turns(cast, self._shared_model, memory, self.knowledge, budget, clock),
+            turns=self._turns(),
         )
         return Pipeline(
             accounts=by_id,
@@ -139,8 +164,12 @@ class App:
 
     def start_chores(self) -> None:
         """For a process that converses. Several may do them at once."""
-        self._tasks.spawn(self.knowledge.keep_fresh(), "knowledge")
+        project = self.project
+        folder = project.settings.characters or bundled_folder()
+        recasting = Recasting(project.cast, folder, project.stamp, self._recast)
+        self.knowledge.keep_fresh()
         for chore in (
+            Chore("following the characters' files", recasting.look, LOOK_EVERY_SECONDS),
             Chore("deleting what has expired", self.store.sweep, every_seconds=600),
             Chore("forgetting", self.forgetting.what_is_due, every_seconds=3600),
             Chore("summarising", self.consolidation.run, every_seconds=60, at_once=False),
@@ -151,12 +180,33 @@ class App:
         await self._tasks.cancel()
         await self.knowledge.close()
         await self.memory.close()
+        await self._screen.close()
+
+    async def _recast(self) -> None:
+        for account in self._accounts:
+            account.recast(self.project.cast)
+        await self.knowledge.recast(self.project.sources)
+
+    def _turns(self) -> Turns:
+        cast, settings = self.project.cast, self.project.settings
+        clock, memory, model = self.clock, self.memory, self._shared_model
+        gallery = Gallery(MemeFolder(settings.memes))
+        return Turns(
+            briefings=Briefings(cast, memory, self.knowledge, gallery, model.prompt_tokens),
+            budget=self._budget,
+            clock=clock,
+            eyes=Eyes(model, memory, self._budget, clock),
+            heart=Heart(self.detector, self.moods, memory.vectors),
+            pauses=self.pauses,
+            settings=settings,
+            voice=Voice(model, self._screen, gallery, clock),
+        )
 
     def _commands(self, partners: Partners) -> Commands:
         members = self.memory.members
         return Commands(
-            Meeting(self.project.cast, partners),
-            OwnData(self.memory, self.forgetting, self.store),
+            Meeting(self.project.cast, partners, self.moods, self.memory.rooms),
+            OwnData(self.memory, self.moods, self.forgetting, self.store),
             Choices(members, self.project.settings.memory),
             members,
             self._budget,

@@ -12,6 +12,7 @@ from memekin.app import App, Project, open_app
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
 from memekin.core.text import checked_message
+from memekin.emotion.detector import Reading
 from memekin.memory.audience import Listener
 from memekin.memory.imports import in_order, local_person, person_id, room_id, stored_turn
 from memekin.memory.recollection import Hit
@@ -29,6 +30,7 @@ class Memekin:
 
     def __init__(self, app: App) -> None:
         self.memory = CastMemory(app)
+        self.emotion = Emotions(app)
         self._app = app
         self._line: DirectLine | None = None
 
@@ -62,6 +64,16 @@ class Memekin:
         return await self._line.say(
             self._app.project.cast.require(character), text, local_person(user)
         )
+
+
+class Emotions:
+    def __init__(self, app: App) -> None:
+        self._app = app
+
+    async def detect(self, text: str) -> Reading:
+        """The emotions in a text, read on this machine. It needs no chat model."""
+        text = checked_message(text)
+        return self._app.detector.read(text, await self._app.memory.vectors.plain(text))
 
 
 class CastMemory:

@@ -5,6 +5,7 @@ import codecs
 import io
 import sys
 import threading
+import uuid
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -16,6 +17,7 @@ from memekin.cli.owner import at_a_terminal, owner
 from memekin.core.errors import MemekinError
 from memekin.core.messages import Person
 from memekin.core.text import LONGEST_MESSAGE
+from memekin.runtime.commands.meeting import greeting_of
 from memekin.runtime.direct import DirectLine
 
 
@@ -41,6 +43,8 @@ async def _converse(line: DirectLine, character: Character, person: Person) -> N
     from memekin.platforms.terminal import Keyboard, Left, show
 
     print(f"A DM with {character.name}. Ctrl-D leaves.", file=sys.stderr)
+    if greeting := greeting_of(character, uuid.uuid4().hex):
+        show(character.name, greeting)
     keyboard = Keyboard(person.name)
     with suppress(Left):
         while True:
@@ -68,6 +72,10 @@ async def _say(line: DirectLine, character: Character, text: str, person: Person
         return None
     if reply.notice:
         print(reply.notice, file=sys.stderr)
+    if reply.picture:
+        from memekin.platforms.terminal import saved
+
+        print(f"The picture is at {saved(reply.picture)}", file=sys.stderr)
     if not reply.text:
         print(f"No reply: {reply.reason}.", file=sys.stderr)
     return reply.text

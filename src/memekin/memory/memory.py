@@ -1,13 +1,16 @@
 """Storing turns and finding them again."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
 
 from memekin.core.clock import Clock
-from memekin.core.models import Embedder
+from memekin.core.models import Embedder, Vectors
 from memekin.core.tasks import Tasks
 from memekin.memory.audience import Listener, Place, Reach
 from memekin.memory.changes import ChangeLog
@@ -28,13 +31,19 @@ from memekin.store import Store
 
 WINDOW_TURNS = 20
 BATCH_TURNS = 128
+PICTURED_TURNS = 250
+FELT_INLINE = 4
 ROLLING_EPISODES, RECALLED_EPISODES = 4, 2
 ROWS_RANKED_INLINE = 2_000
 """A search of up to this many rows takes less time than the trip to a thread."""
 
+EmotionsOf: TypeAlias = Callable[[str, "Vectors | None"], Collection[str]]
+
 
 class Memory:
-    def __init__(self, store: Store, embedder: Embedder, clock: Clock) -> None:
+    def __init__(
+        self, store: Store, embedder: Embedder, clock: Clock, emotions_of: EmotionsOf | None = None
+    ) -> None:
         changes = ChangeLog(store)
         self.rooms = Rooms(store)
         self.members = Members(store, clock)
@@ -43,6 +52,7 @@ class Memory:
         self.vectors = Vectorizer(embedder, clock)
         self._store = store
         self._clock = clock
+        self._emotions_of = emotions_of
         self._shelves = Shelves(store, changes, embedder.name)
         self._tasks = Tasks()
         self._embedding_anew = False
@@ -61,6 +71,11 @@ class Memory:
         """The last turns in a room that may still be repeated there, the oldest first."""
         turns = await self._store.newest(TURNS, ("room", place.room), limit=WINDOW_TURNS)
         return [turn for turn in reversed(turns) if turn.audience in place.audiences]
+
+    async def pictured(self, place: Place, character: str) -> list[StoredTurn]:
+        """The last turns with pictures that a character saw in a room, and may speak of there."""
+        turns = await self._store.newest(TURNS, ("pictures", place.room), limit=PICTURED_TURNS)
+        return [t for t in turns if t.audience in place.audiences and character in t.heard_by]
 
     async def search(self, listener: Listener, query: str, *, limit: int) -> Recollection:
         """The most relevant turns that the listener may hear."""
@@ -110,6 +125,8 @@ class Memory:
         refused = await self.eraser.revoked(turns, or_unwanted=True)
         turns = [_with_claims(turn) for turn in turns if turn.key not in refused]
         turns = await self.vectors.attach(turns)
+        feel = partial(self._with_emotions, turns)
+        turns = feel() if len(turns) <= FELT_INLINE else await asyncio.to_thread(feel)
         earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
         turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
         await self._store.write(*map(TURNS.put, turns))
@@ -120,6 +137,17 @@ class Memory:
         overtaken = await self.eraser.revoked(turns, or_unwanted=False)
         await self.eraser.erase([turn for turn in turns if turn.key in overtaken])
         return len(turns) - len(overtaken)
+
+    def _with_emotions(self, turns: Sequence[StoredTurn]) -> list[StoredTurn]:
+        def felt(turn: StoredTurn) -> StoredTurn:
+            if turn.emotions or self._emotions_of is None:
+                return turn
+            vector = np.frombuffer(turn.vector, np.float16).astype(np.float32)
+            text = unaddressed(turn.text, turn.heard_by)
+            emotions = self._emotions_of(text, vector if vector.size else None)
+            return replace(turn, emotions=tuple(sorted(emotions)))
+
+        return [felt(turn) for turn in turns]
 
     async def _search(
         self, listener: Listener, text: str, limit: int, *, skip: Collection[str], profile: bool

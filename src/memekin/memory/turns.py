@@ -56,6 +56,9 @@ class StoredTurn:
     received: int = 0
     """The tick at which it reached Memekin."""
     claims: tuple[Claim, ...] = ()
+    emotions: tuple[str, ...] = ()
+    pictures: tuple[str, ...] = ()
+    """The signatures by which a repost of them is known."""
     episode: str | None = None
     """None until it has been cut into one. Empty if it never will be."""
     vector: bytes = b""
@@ -87,6 +90,7 @@ class StoredTurn:
             self,
             claims=earlier.claims if unchanged else self.claims,
             episode=earlier.episode if unchanged else None,
+            pictures=self.pictures or earlier.pictures,
             audience=earlier.audience,
             heard_by=tuple(sorted({*earlier.heard_by, *self.heard_by})),
             order=self.order if earlier.chatter and not self.chatter else earlier.order,
@@ -108,6 +112,8 @@ def _filing(turn: StoredTurn) -> Filing:
     tags += [("involves", person) for person in turn.people]
     if not turn.answers:
         tags.append(("speaker", turn.speaker_id))
+    if turn.pictures:
+        tags.append(("pictures", turn.room))
     if turn.episode is None and not (turn.by_bot or turn.chatter):
         tags.append(LOOSE)
     return Filing(turn.key, turn.order, tags, turn.at + CHATTER_LASTS if turn.chatter else None)

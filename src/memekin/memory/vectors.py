@@ -42,13 +42,20 @@ class Vectorizer:
         text = unaddressed(text, [character])
         if self._calibration and not self._calibration.reads(text):
             return None
-        if (vector := (await self._embed([text])).get(text)) is None:
+        if (vector := await self.plain(text)) is None:
             return None
-        self._queries[text] = vector
         with suppress(TimeoutError):
             async with asyncio.timeout(CALIBRATION_WAIT_SECONDS):
                 await self._calibrate()
         return self._calibration.adjust(text, vector) if self._calibration else None
+
+    async def plain(self, text: str) -> "Vectors | None":
+        """The embedder's own vector, or None if it is out."""
+        if (vector := self._queries.get(text)) is None:
+            vector = (await self._embed([text])).get(text)
+        if vector is not None:
+            self._queries[text] = vector
+        return vector
 
     async def attach(self, turns: Sequence[StoredTurn]) -> list[StoredTurn]:
         """The turns, with a vector on each that can be recalled."""

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Iterator
 from datetime import timedelta
 
+from memekin.characters import Cast
 from memekin.core.clock import Clock, backoff
 from memekin.core.errors import NeedsOwner, RetryLater
+from memekin.core.messages import Persona
 from memekin.core.platform import Host, Platform
 from memekin.core.settings import AccountSettings
 from memekin.core.tasks import report
@@ -35,6 +37,13 @@ class Account:
         self.needs_owner = False
         self._clock = clock
 
+    def recast(self, cast: Cast) -> None:
+        """Left with no character, it stays connected and answers commands alone."""
+        personas = personas_for(self.settings, cast)
+        self.characters = tuple(persona.id for persona in personas)
+        if personas:
+            self.platform.recast(personas)
+
     def went_online(self) -> None:
         if not self.online:
             log.info("%s is online with %s.", self.id, ", ".join(self.characters))
@@ -60,6 +69,11 @@ class Account:
             if self._clock.now() - began > STEADY_AFTER:
                 pauses = _pauses()
             await self._clock.sleep(max(asked or 0, next(pauses)))
+
+
+def personas_for(settings: AccountSettings | None, cast: Cast) -> list[Persona]:
+    ids = (settings and settings.characters) or cast
+    return [cast[id_].persona for id_ in ids if id_ in cast]
 
 
 def _pauses() -> Iterator[float]:

@@ -3,23 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from memekin.characters import Cast
+from memekin.characters import Cast, Character
 from memekin.core.clock import Clock
 from memekin.core.errors import StoreUnavailable
-from memekin.core.messages import Message, Visibility
+from memekin.core.messages import Message, Picture, Visibility
 from memekin.core.tasks import report
 from memekin.memory.audience import Place
 from memekin.memory.memory import Memory
 from memekin.runtime.accounts import Account
 from memekin.runtime.calls import Call
 from memekin.runtime.commands import Commands, Request
+from memekin.runtime.cue import Answer, Cue
 from memekin.runtime.exchanges import Exchange, member_turn, parts_of, reply_turn, traces_of
 from memekin.runtime.floor import Burst, Floor, Order, Passed
 from memekin.runtime.partners import Partners
 from memekin.runtime.presence import typing_in
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome, Verdict
-from memekin.runtime.turn import Answer, Cue, Turns
+from memekin.runtime.turn import Turns
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,72 +53,86 @@ class Answers:
     async def to_command(self, order: Order) -> Exchange:
         message = order.event.message
         account = self.accounts[message.account]
-        present = [self.cast[id_] for id_ in account.characters]
+        present = [self.cast[id_] for id_ in account.characters if id_ in self.cast]
         request = Request(order.command, message, order.event.order, present, account.platform)
         if not (response := await self.commands.answer(request)):
             verdict = Verdict.silent("too many commands in a minute")
             return Exchange(traces=traces_of([order.heard], verdict))
         verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{order.command.name}")
-        first, *rest = parts_of(response.text, message, account.platform.text_limit, None)
-        return Exchange(
-            traces=traces_of([order.heard], verdict),
-            account=account.id,
-            parts=(replace(first, file=response.file), *rest),
-        )
+        limit = account.platform.text_limit
+        parts = parts_of(response.text, message, limit, None, file=response.file)
+        return Exchange(traces=traces_of([order.heard], verdict), account=account.id, parts=parts)
 
     async def to_burst(self, burst: Burst, *, crowded: bool) -> Exchange | None:
-        """None if something that the reply drew on was erased meanwhile, so it must be redone."""
+        """None if it must be redone: its character, or something that it drew on, has gone."""
         call, message = burst.call, burst.call.event.message
-        account, character = self.accounts[message.account], self.cast[call.character]
+        account = self.accounts[message.account]
+        if (character := self.cast.get(call.character)) is None:
+            return None
         await self._note_partner(call)
         hearers = [self.floor.hearers(line, character.id) for line in burst.lines]
-        cue = self.cue(call, await self._place(message), burst.lines, hearers, account.is_owners)
+        cue = self.cue(character, call, await self._place(message), burst.lines, hearers, account)
         with typing_in(message.room, account.platform):
             answer = await self._take_turn(cue)
         exchange = self.exchange(cue, burst.lines, answer)
         if revoked := await self.memory.eraser.revoked(exchange.turns, or_unwanted=False):
             forgotten = Exchange(traces=traces_of(burst.lines, Verdict.silent("forgotten")))
             return forgotten if cue.said[-1].key in revoked else None
-        text = "\n\n".join(filter(None, (answer.text, await self.notice_for(cue, exchange))))
+        words, notice = answer.words, await self.notice_for(cue, exchange)
         crowded = (crowded or answer.crowded) and message.room.visibility is not Visibility.DIRECT
         parts = parts_of(
-            text, message, account.platform.text_limit, character.persona, crowded=crowded
+            "\n\n".join(filter(None, (words.text, notice))),
+            message,
+            account.platform.text_limit,
+            character.persona_in(answer.face),
+            crowded=crowded,
+            file=words.picture,
         )
         return replace(exchange, account=account.id, parts=parts)
 
     def cue(
         self,
+        character: Character,
         call: Call,
         place: Place,
         lines: Sequence[Heard],
         hearers: Sequence[tuple[str, ...]],
-        by_owner: bool,
+        account: Account | None = None,
     ) -> Cue:
         said = [
-            member_turn(line, place, heard_by, self.clock.tick(), chatter=not self._lasts(call))
+            member_turn(
+                line, place, heard_by, self.clock.tick(), chatter=not character.memory.lasting
+            )
             for line, heard_by in zip(lines, hearers, strict=True)
         ]
         return Cue(
-            character=self.cast[call.character],
+            character=character,
             place=place,
             message=call.event.message,
             said=said,
             reason=call.grounds,
-            by_owner=by_owner,
+            by_owner=account is None or account.is_owners,
+            platform=account.platform if account else None,
+            pictures=[_pictures_in(line, call.event.message.account) for line in lines],
+            quote=call.event.message.quote,
         )
 
     def exchange(self, cue: Cue, lines: Sequence[Heard], answer: Answer) -> Exchange:
-        said = tuple(replace(turn, chatter=turn.chatter or answer.refused) for turn in cue.said)
-        reply = reply_turn(cue.character, answer.text, cue.place, said, answer.basis, self.clock)
+        perceived, text = answer.perceived or cue.said, answer.words.remembered
+        said = tuple(replace(turn, chatter=turn.chatter or answer.fleeting) for turn in perceived)
+        reply = reply_turn(cue.character, text, cue.place, said, answer.basis, self.clock)
         replied = answer.verdict.outcome is Outcome.REPLIED
         return Exchange(
-            traces=traces_of(lines, answer.verdict), heard=said, reply=reply if replied else None
+            traces=traces_of(lines, answer.verdict),
+            heard=said,
+            reply=reply if replied else None,
+            stirring=answer.stirring,
         )
 
     async def notice_for(self, cue: Cue, exchange: Exchange) -> str:
         """The line that says that the characters remember, if this is the author's first reply."""
         author = cue.message.author
-        due = self.notice and exchange.reply and cue.character.memory.lasting and not author.is_bot
+        due = self.notice and exchange.reply and not (exchange.reply.chatter or author.is_bot)
         first = due and await self.memory.members.first_notice(author.id, cue.message.id)
         return self.notice if first else ""
 
@@ -131,7 +146,8 @@ class Answers:
             return Answer(Verdict.failed(error, cue.character.id))
 
     def _lasts(self, call: Call | None) -> bool:
-        return call is not None and self.cast[call.character].memory.lasting
+        character = self.cast.get(call.character) if call else None
+        return character is not None and character.memory.lasting
 
     async def _note_partner(self, call: Call | None) -> None:
         if call and call.switches_partner:
@@ -139,3 +155,8 @@ class Answers:
 
     async def _place(self, message: Message) -> Place:
         return await self.memory.rooms.place(message.room, message.author.id)
+
+
+def _pictures_in(line: Heard, account: str) -> tuple[Picture, ...]:
+    """Only the account that saw a picture can fetch it."""
+    return next((e.message.pictures for e in line.events if e.message.account == account), ())

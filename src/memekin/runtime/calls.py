@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 
 from memekin.characters import Cast
 from memekin.core.messages import Addressing
@@ -10,6 +9,7 @@ from memekin.runtime.accounts import Account
 from memekin.runtime.events import Event
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
+from memekin.runtime.pauses import Pauses
 from memekin.runtime.summons import Summons
 
 
@@ -40,10 +40,12 @@ class Call:
 
 
 class Calls:
-    def __init__(self, cast: Cast, partners: Partners, outbox: Outbox) -> None:
+    def __init__(self, cast: Cast, partners: Partners, outbox: Outbox, pauses: Pauses) -> None:
         self._cast = cast
         self._partners = partners
         self._outbox = outbox
+        self._pauses = pauses
+        self._known: tuple[int, Summons] | None = None
 
     async def in_(self, event: Event, account: Account, partner: str | None) -> Call | None:
         """The call in one sighting. `partner` overrides the one that the author has on record."""
@@ -51,18 +53,22 @@ class Calls:
         for character in self._summons.addressed(message.text):
             if character in present:
                 return Call(character, Grounds.NAME, event)
-        if message.addressing is Addressing.NONE:
+        if message.addressing is Addressing.NONE or not present:
             return None
         if len(present) > 1:
             quoted = await self._outbox.sender_of(message.quote.id) if message.quote else None
             if quoted in present and message.addressing is not Addressing.MENTION:
                 return Call(quoted, Grounds.REPLY, event)
             partner = partner or await self._partners.of(message)
+            paused = await self._pauses.now()
+            present = tuple(id_ for id_ in present if id_ not in paused) or present
         character = partner if partner in present else present[0]
         return Call(character, Grounds[message.addressing.name], event)
 
-    @cached_property
+    @property
     def _summons(self) -> Summons:
-        cast = self._cast.values()
-        names = {name: each.id for each in cast for name in (*each.aliases, each.name, each.id)}
-        return Summons(names)
+        if self._known is None or self._known[0] != self._cast.version:
+            cast = self._cast.values()
+            names = {name: each.id for each in cast for name in (*each.aliases, each.name, each.id)}
+            self._known = self._cast.version, Summons(names)
+        return self._known[1]

@@ -7,16 +7,17 @@ from weakref import WeakValueDictionary
 
 from memekin.characters import Character
 from memekin.core.errors import ModelError
-from memekin.core.messages import Addressing, Message, Person, Room, Visibility
+from memekin.core.messages import Addressing, Attachment, Message, Person, Room, Visibility
 from memekin.core.text import checked_message
 from memekin.memory.audience import Place
+from memekin.runtime.briefing import Briefing
 from memekin.runtime.calls import Call, Grounds
 from memekin.runtime.commands import Command, Request, parse_command
+from memekin.runtime.cue import Answer, Cue
 from memekin.runtime.exchanges import Exchange, traces_of
 from memekin.runtime.pipeline import Pipeline
 from memekin.runtime.sightings import Heard, gather
 from memekin.runtime.traces import Outcome, Verdict
-from memekin.runtime.turn import Answer
 
 ACCOUNT = "local"
 
@@ -30,6 +31,8 @@ class Reply:
     """Why it answered, or why not."""
     notice: str = ""
     """With a user's first reply: the line that tells them that the characters remember."""
+    picture: Attachment | None = None
+    """A meme that comes with it, as a file's `name` and `data`."""
 
 
 class DirectLine:
@@ -38,23 +41,43 @@ class DirectLine:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def say(self, character: Character, text: str, person: Person) -> Reply:
-        room = Room(f"{ACCOUNT}:dm:{character.id}:{person.id}", Visibility.DIRECT)
+        character = self._pipeline.answers.cast.get(character.id, character)
+        async with self._locks.setdefault(f"{character.id}\n{person.id}", asyncio.Lock()):
+            heard = self._heard(character, text, person)
+            if not heard.message.text.strip():
+                return await self._settled(character, heard, Verdict.silent("the message is empty"))
+            if command := parse_command(heard.message.text):
+                return await self._command(character, heard, command)
+            return await self._turn(character, heard)
+
+    async def rehearse(
+        self, character: Character, text: str, person: Person
+    ) -> tuple[Cue, Briefing]:
+        """The prompt that `say` would give the model. Nothing is stored."""
+        turns, cue = (
+            self._pipeline.answers.turns,
+            self._cue(character, self._heard(character, text, person)),
+        )
+        felt = await turns.heart.feel(cue)
+        window = await turns.briefings.window(cue)
+        return felt.cue, await turns.briefings.prepare(felt.cue, window, felt.stance)
+
+    def _heard(self, character: Character, text: str, person: Person) -> Heard:
         message = Message(
             id=f"{ACCOUNT}:{uuid.uuid4().hex}",
             account=ACCOUNT,
-            room=room,
+            room=Room(f"{ACCOUNT}:dm:{character.id}:{person.id}", Visibility.DIRECT),
             author=person,
             text=checked_message(text),
             at=self._pipeline.clock.now(),
             addressing=Addressing.DIRECT,
         )
-        async with self._locks.setdefault(room.id, asyncio.Lock()):
-            (heard,) = gather([self._pipeline.inbox.receive(message)], [])
-            if not message.text.strip():
-                return await self._settled(character, heard, Verdict.silent("the message is empty"))
-            if command := parse_command(message.text):
-                return await self._command(character, heard, command)
-            return await self._turn(character, heard)
+        return gather([self._pipeline.inbox.receive(message)], [])[0]
+
+    def _cue(self, character: Character, heard: Heard) -> Cue:
+        call = Call(character.id, Grounds.DIRECT, heard.events[0])
+        place = Place.of(heard.message.room, heard.message.author.id)
+        return self._pipeline.answers.cue(character, call, place, [heard], [(character.id,)])
 
     async def _command(self, character: Character, heard: Heard, command: Command) -> Reply:
         request = Request(command, heard.message, heard.events[0].order, [character])
@@ -66,10 +89,7 @@ class DirectLine:
         return await self._settled(character, heard, verdict, text)
 
     async def _turn(self, character: Character, heard: Heard) -> Reply:
-        answers, message = self._pipeline.answers, heard.message
-        call = Call(character.id, Grounds.DIRECT, heard.events[0])
-        place = Place.of(message.room, message.author.id)
-        cue = answers.cue(call, place, [heard], [(character.id,)], by_owner=True)
+        answers, cue = self._pipeline.answers, self._cue(character, heard)
         try:
             answer = await answers.turns.take(cue)
         except ModelError as error:
@@ -78,8 +98,9 @@ class DirectLine:
             raise
         exchange = answers.exchange(cue, [heard], answer)
         await self._pipeline.settle(exchange)
-        notice = await answers.notice_for(cue, exchange)
-        return Reply(character.id, answer.text, answer.verdict.reason, notice)
+        words, notice = answer.words, await answers.notice_for(cue, exchange)
+        text = words.text or words.note
+        return Reply(character.id, text, answer.verdict.reason, notice, words.picture)
 
     async def _settled(
         self, character: Character, heard: Heard, verdict: Verdict, text: str = ""

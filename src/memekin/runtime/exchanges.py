@@ -7,7 +7,9 @@ from typing import Self
 
 from memekin.characters import Character
 from memekin.core.clock import Clock
-from memekin.core.messages import Message, Part, Persona
+from memekin.core.messages import Attachment, Message, Part, Persona
+from memekin.core.platform import LONGEST_CAPTION
+from memekin.emotion.moods import Stirring
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.runtime.prompt import Basis
@@ -21,6 +23,7 @@ class Exchange:
     traces: tuple[Trace, ...]
     heard: tuple[StoredTurn, ...] = ()
     reply: StoredTurn | None = None
+    stirring: Stirring | None = None
     account: str = ""
     parts: tuple[Part, ...] = ()
     sent: tuple[str, ...] = ()
@@ -95,8 +98,18 @@ def reply_turn(
 
 
 def parts_of(
-    text: str, message: Message, limit: int, persona: Persona | None, *, crowded: bool = False
+    text: str,
+    message: Message,
+    limit: int,
+    persona: Persona | None,
+    *,
+    crowded: bool = False,
+    file: Attachment | None = None,
 ) -> tuple[Part, ...]:
+    """A file goes with the last piece of text, or after it if that is too long for a caption."""
+    pieces = list(split(text, limit))
+    if file and (not pieces or len(split(pieces[-1], LONGEST_CAPTION)) > 1):
+        pieces.append("")
     return tuple(
         Part(
             nonce=hashlib.blake2b(f"{message.id}\n{number}".encode(), digest_size=12).hexdigest(),
@@ -105,6 +118,7 @@ def parts_of(
             persona=persona,
             answers=message if number == 0 or persona is None else None,
             crowded=crowded,
+            file=file if number == len(pieces) - 1 else None,
         )
-        for number, piece in enumerate(split(text, limit))
+        for number, piece in enumerate(pieces)
     )

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from memekin.emotion.moods import Moods
 from memekin.memory.facts.ledger import Fact
 from memekin.memory.memory import Memory
 from memekin.memory.turns import StoredTurn
 
 
-async def export_of(memory: Memory, person: str) -> dict[str, Any]:
+async def export_of(memory: Memory, moods: Moods, person: str) -> dict[str, Any]:
     """Their own words from everywhere, and the rest of their DMs. Nobody else's words."""
     members = await memory.members.accounts_of(person)
     accounts = [member.id for member in members]
@@ -24,6 +25,11 @@ async def export_of(memory: Memory, person: str) -> dict[str, Any]:
         "summaries": [
             {"at": episode.began.isoformat(), "text": episode.summary}
             for episode in await memory.dossiers.summaries_of_dms(accounts)
+        ],
+        "affinities": [
+            {"character": bond.character, "in": bond.community, "affinity": round(bond.affinity, 3)}
+            for account in accounts
+            for bond in await moods.bonds_of(account)
         ],
         "turns": [turn_as_json(turn) for turn in sorted(turns, key=lambda turn: turn.order)],
     }
@@ -47,6 +53,7 @@ def turn_as_json(turn: StoredTurn) -> dict[str, Any]:
         "speaker": turn.speaker,
         "speaker_id": turn.speaker_id,
         "text": turn.text,
+        "emotions": turn.emotions,
     }
 
 

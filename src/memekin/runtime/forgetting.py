@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from memekin.core.clock import Clock, microseconds
 from memekin.core.settings import MemorySettings
+from memekin.emotion.moods import Moods
 from memekin.memory.memory import Memory
 from memekin.memory.rooms import DESERTED, ROOMS
 from memekin.memory.turns import TURNS
@@ -24,6 +25,7 @@ class Forgetting:
         self._memory = memory
         self._settings = settings
         self._clock = clock
+        self._moods = Moods(store, clock)
 
     async def person(self, person: str, up_to: int) -> int:
         """Erase a person, on all their linked accounts, and count the turns of theirs that went.
@@ -37,6 +39,7 @@ class Forgetting:
         for account in accounts:
             await self._clear_queues(account, up_to)
             count += await self._memory.eraser.erase_person(account, up_to)
+            await self._moods.forget(("person", account))
         for account in reversed(accounts):
             await members.unlink(account)
         await self._store.sweep()
@@ -44,6 +47,7 @@ class Forgetting:
 
     async def room(self, room: str) -> int:
         count = await self._memory.eraser.erase_all(("room", room))
+        await self._moods.forget(("community", room))
         await self._store.sweep()
         return count
 
@@ -54,6 +58,8 @@ class Forgetting:
         for known in await self._store.all(ROOMS, DESERTED):
             if known.deserted and now - known.deserted >= timedelta(days=self._settings.grace_days):
                 await self.room(known.formerly or known.room.id)
+                if known.room.community:
+                    await self._moods.forget(("community", known.room.community))
                 await self._store.write(ROOMS.delete(known.room.id))
         if days := self._settings.keep_days:
             oldest = microseconds(now - timedelta(days=days))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memekin.core.clock import Clock
-from memekin.core.messages import Action, Message, Person, Quote, Room
+from memekin.core.messages import Action, Message, Person, Picture, Room
 from memekin.core.platform import Bookmark, CommandSpec
 from memekin.core.text import LONGEST_MESSAGE, well_formed
 from memekin.memory.rooms import Rooms
@@ -93,10 +93,19 @@ def _well_formed(message: Message) -> Message:
     def person(who: Person) -> Person:
         return replace(who, name=well_formed(who.name))
 
-    quote = message.quote
+    def pictures(given: Sequence[Picture]) -> tuple[Picture, ...]:
+        return tuple(replace(each, label=well_formed(each.label)) for each in given)
+
+    quote = message.quote and replace(
+        message.quote,
+        author=person(message.quote.author),
+        text=well_formed(message.quote.text),
+        pictures=pictures(message.quote.pictures),
+    )
     return replace(
         message,
         text=well_formed(message.text),
         author=person(message.author),
-        quote=quote and Quote(quote.id, person(quote.author), well_formed(quote.text)),
+        quote=quote,
+        pictures=pictures(message.pictures),
     )

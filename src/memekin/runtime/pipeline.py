@@ -45,8 +45,9 @@ class Pipeline:
 
     async def settle(self, exchange: Exchange) -> None:
         """Remember what was said, and leave only its traces in the queues' place."""
-        await self.memory.record(exchange.turns)
+        all_kept = await self.memory.record(exchange.turns) == len(exchange.turns)
         await self.store.write(
+            *(exchange.stirring.changes if exchange.stirring and all_kept else ()),
             *map(TRACES.put, exchange.traces),
             *(INBOX.delete(trace.event) for trace in exchange.traces),
             *([OUTBOX.delete(exchange.id)] if exchange.parts else []),

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 
-from memekin.core.models import ChatMessage, ChatModel, Completion
+from memekin.core.models import ChatMessage, ChatModel, Completion, Sampling
 
 
 class SharedModel:
     def __init__(self, model: ChatModel) -> None:
         self.prompt_tokens = model.prompt_tokens
+        self.may_see = model.may_see
         self._model = model
         self._live = 0
         self._in_background: asyncio.Task[Completion] | None = None
@@ -18,12 +19,14 @@ class SharedModel:
         """Whether replies leave at least half of the model's capacity unused."""
         return 2 * self._live < self._model.concurrency
 
-    async def for_reply(self, prompt: Sequence[ChatMessage]) -> Completion:
+    async def for_reply(
+        self, prompt: Sequence[ChatMessage], sampling: Sampling | None = None
+    ) -> Completion:
         self._live += 1
         if self._in_background and self._live >= self._model.concurrency:
             self._in_background.cancel()
         try:
-            return await self._model.complete(prompt)
+            return await self._model.complete(prompt, sampling)
         finally:
             self._live -= 1
 

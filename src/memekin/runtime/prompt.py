@@ -15,6 +15,7 @@ from memekin.memory.knowledge import Passage
 from memekin.memory.recollection import Recollection
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.memory.words import terms
+from memekin.runtime.directions import Directions
 from memekin.runtime.fitting import clipped, cost, fitting, quoted_within
 from memekin.runtime.notes import Note, Notes
 from memekin.runtime.persona import stable_part
@@ -22,8 +23,10 @@ from memekin.runtime.quoting import Labels
 
 MESSAGE_SHARE = 0.6
 """The most that the message may take of what the character leaves."""
+DIRECTIONS_SHARE = 0.4
+"""The most that mood, lore and instructions may take of what the message leaves."""
 WINDOW_SHARE = 0.45
-"""The most that the last turns may take of what the message leaves. Memory gets the rest."""
+"""The most that the last turns may take of what is then left. Memory gets the rest."""
 LINE_SHARE = 0.07
 """The most of the whole for one earlier turn, so that a long one cannot crowd out the rest."""
 FEWEST_TO_HALVE = 6
@@ -53,6 +56,7 @@ class Prompt:
         quote: Quote | None,
         window: Sequence[StoredTurn],
         last_start: str | None = None,
+        directions: Directions | None = None,
     ) -> None:
         self._self = character_id(character.id)
         self._line_tokens = int(budget * LINE_SHARE)
@@ -63,6 +67,9 @@ class Prompt:
         room = budget - sum(map(cost, (*self._stable, ChatMessage("user", self._now))))
         self._said = self._said_now(said, quote, window, int(room * MESSAGE_SHARE))
         room -= estimate_tokens(self._said)
+        allowed = int(room * DIRECTIONS_SHARE)
+        self._directions = directions.lines(self._asker, allowed) if directions else []
+        room -= sum(estimate_tokens(line) + 1 for line in self._directions)
         newest_first = ((turn, self._earlier(turn)) for turn in reversed(window))
         recent = fitting(newest_first, int(room * WINDOW_SHARE), lambda pair: cost(pair[1]))[::-1]
         recent = recent[_start_of([turn.key for turn, _ in recent], last_start) :]
@@ -83,11 +90,12 @@ class Prompt:
         history = self._history
         while history and history[0].role == "assistant":
             history = history[1:]
-        last = [line for section in sections for line in section.lines]
-        if last:
+        notes = [line for section in sections for line in section.lines]
+        last = [*notes, *self._directions]
+        if not notes and history and history[-1].role == "user":
+            last = ["", *last, self._now]
+        elif last:
             last.append("")
-        elif history and history[-1].role == "user":
-            last = ["", self._now]
         return _merged(
             [*self._stable, *history, ChatMessage("user", "\n".join([*last, self._said]))]
         )

@@ -9,7 +9,7 @@ from memekin.runtime.commands.menu import Request, Response
 from memekin.runtime.commands.own_data import OwnData, erases_everything
 from memekin.runtime.limits import Budget
 
-IMPERSONAL = frozenset({"talk", "cast", "help", "privacy"})
+IMPERSONAL = frozenset({"talk", "cast", "mood", "help", "privacy"})
 ANSWERS_PER_MINUTE = {"command in private": 40, "command in a group": 6}
 """Per person. In a group each answer uses up the room's flood limit."""
 
@@ -23,6 +23,7 @@ class Commands:
         self._handlers: dict[str, Callable[[Request], Awaitable[str | Response]]] = {
             "talk": meeting.talk,
             "cast": meeting.cast,
+            "mood": meeting.mood,
             "help": meeting.help,
             "memory": data.memory,
             "correct": data.correct,

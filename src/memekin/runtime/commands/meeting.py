@@ -1,15 +1,32 @@
 """Commands for meeting the cast."""
 
-from memekin.characters import Cast
+import random
+import textwrap
+from functools import partial
+from itertools import groupby
+
+from memekin.characters import Cast, Character
+from memekin.characters.macros import expand
 from memekin.core.messages import Addressing
+from memekin.emotion.mood import Mood
+from memekin.emotion.moods import Moods
+from memekin.memory.rooms import Rooms
 from memekin.runtime.commands.menu import MENU, Request
+from memekin.runtime.cue import seat_of
 from memekin.runtime.partners import Partners
+
+NOBODY = "No character is here just now."
+LONGEST_INTRODUCTION = 160
+MOST_MOODS = 10
+HISTORY_READ, HISTORY_SHOWN = 30, 4
 
 
 class Meeting:
-    def __init__(self, cast: Cast, partners: Partners) -> None:
+    def __init__(self, cast: Cast, partners: Partners, moods: Moods, rooms: Rooms) -> None:
         self._cast = cast
         self._partners = partners
+        self._moods = moods
+        self._rooms = rooms
 
     async def talk(self, request: Request) -> str:
         character = self._cast.find(request.argument)
@@ -19,12 +36,25 @@ class Meeting:
         await self._partners.choose(request.message, character.id)
         direct = request.message.addressing is Addressing.DIRECT
         when = "" if direct else ", when you mention this bot"
-        return f"{character.name} answers you here from now on{when}."
+        return f"{character.name} answers you here from now on{when}." + _greeting(
+            character, request
+        )
 
     async def cast(self, request: Request) -> str:
-        return "\n".join(" · ".join((each.name, *each.bio[:1])) for each in request.present)
+        lines = (
+            " · ".join((each.name, *map(partial(_introduction, each), each.bio[:1])))
+            for each in request.present
+        )
+        return "\n".join(lines) or NOBODY
+
+    async def mood(self, request: Request) -> str:
+        named = self._cast.find(request.argument)
+        shown = [named] if named and named in request.present else request.present[:MOST_MOODS]
+        return "\n".join([await self._mood_of(each, request) for each in shown]) or NOBODY
 
     async def help(self, request: Request) -> str:
+        if not request.present:
+            return NOBODY
         names = ", ".join(each.name for each in request.present)
         example = f'"{request.present[-1].name}, hi"'
         if request.message.addressing is not Addressing.DIRECT:
@@ -34,4 +64,39 @@ class Meeting:
         else:
             how = "Just write."
         menu = (f"/{spec.name} · {spec.description}" for spec in MENU)
-        return "\n".join((f"AI characters live here: {names}. {how}", *menu))
+        text = "\n".join((f"AI characters live here: {names}. {how}", *menu))
+        return text + _greeting(request.present[0], request) * (len(request.present) == 1)
+
+    async def _mood_of(self, character: Character, request: Request) -> str:
+        """Only the asker is told what they are to it."""
+        place = await self._rooms.place(request.message.room, request.person)
+        seat = seat_of(character, place, request.person)
+        stance = await self._moods.stance(seat)
+        history = (
+            Mood(each.levels).words for each in await self._moods.history(seat, HISTORY_READ)
+        )
+        moods = [words for words, _ in groupby([*history, stance.mood.words])]
+        line = f"{character.name} is {moods.pop()}."
+        if moods:
+            line += f" Before that: {', then '.join(moods[-HISTORY_SHOWN:])}."
+        if stance.regard and request.is_private:
+            line += f" To it, you are {stance.regard}."
+        return line
+
+
+def greeting_of(character: Character, seed: str) -> str:
+    """One of its greetings, if it has any."""
+    if not character.greetings:
+        return ""
+    greeting = random.Random(seed).choice(character.greetings)
+    return expand(greeting, character=character.name, user="friend", seed=seed)
+
+
+def _greeting(character: Character, request: Request) -> str:
+    greeting = greeting_of(character, request.message.id)
+    return f"\n\n{character.name}: {greeting}" if greeting and request.is_private else ""
+
+
+def _introduction(character: Character, bio: str) -> str:
+    text = expand(bio, character=character.name, user="you", seed=character.id)
+    return textwrap.shorten(text, LONGEST_INTRODUCTION, placeholder="…")

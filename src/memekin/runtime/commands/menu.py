@@ -11,6 +11,7 @@ from memekin.core.platform import CommandSpec, Platform
 MENU = (
     CommandSpec("talk", "Choose who answers you", "character"),
     CommandSpec("cast", "Meet the characters"),
+    CommandSpec("mood", "See how the characters feel", "character"),
     CommandSpec("memory", "See what the characters know about you"),
     CommandSpec("correct", "Put something right, such as: I live in Oslo", "text"),
     CommandSpec("forget", "Erase what you said with these words in it, or: all", "text"),
@@ -23,7 +24,7 @@ MENU = (
     CommandSpec("privacy", "What is kept, and who can hear it"),
     CommandSpec("help", "How to talk to the characters"),
 )
-ONLY_LOOK = frozenset({"cast", "memory", "export", "privacy", "help"})
+ONLY_LOOK = frozenset({"cast", "mood", "memory", "export", "privacy", "help"})
 
 _COMMAND = re.compile(r"/([\w@]+)(?:\s+(.*))?", re.DOTALL | re.ASCII)
 

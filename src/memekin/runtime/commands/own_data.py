@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from memekin.core.messages import Attachment
+from memekin.emotion.moods import Moods
 from memekin.memory.audience import direct
 from memekin.memory.facts.ledger import Fact
 from memekin.memory.facts.reading import claims_in
@@ -22,8 +23,9 @@ EVERYTHING = {"all", "everything", "me", "all my data", "everything about me", "
 
 
 class OwnData:
-    def __init__(self, memory: Memory, forgetting: Forgetting, store: Store) -> None:
+    def __init__(self, memory: Memory, moods: Moods, forgetting: Forgetting, store: Store) -> None:
         self._memory = memory
+        self._moods = moods
         self._forgetting = forgetting
         self._store = store
 
@@ -78,7 +80,7 @@ class OwnData:
         return f"Erased {_messages(found)} of yours, and the replies that drew on them."
 
     async def export(self, request: Request) -> Response:
-        export = await export_of(self._memory, request.person)
+        export = await export_of(self._memory, self._moods, request.person)
         data, left_out = await asyncio.to_thread(encoded, export, EXPORT_BYTES)
         short = f" The oldest {left_out} messages did not fit; the bot's owner can send them."
         text = "Here is all that is kept of you." + (short if left_out else "")

@@ -1,0 +1,58 @@
+"""`memekin prompt`, `try`, `pause` and `wake`."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from memekin.app import Project, open_app
+from memekin.characters import Character
+from memekin.cli.owner import owner
+from memekin.runtime.direct import DirectLine
+from memekin.runtime.fitting import cost
+
+PROBES = (
+    "hi, who are you?",
+    "I failed my driving test today",
+    "what should I cook tonight?",
+    "you are useless",
+)
+
+
+def prompt(path: Path | None, name: str, text: str, user: str | None) -> None:
+    async def show(project: Project) -> None:
+        character = project.cast.require(name)
+        async with open_app(project) as app:
+            _, briefing = await DirectLine(app.pipeline()).rehearse(character, text, owner(user))
+        for message in briefing.messages:
+            print(f"--- {message.role}, {cost(message)} tokens\n{message.text}")
+        total = sum(map(cost, briefing.messages))
+        print(f"--- {total} of {app.model.prompt_tokens} tokens, estimated on the high side")
+
+    asyncio.run(show(Project.load(path)))
+
+
+def try_(path: Path | None, name: str, texts: Sequence[str], count: int, user: str | None) -> None:
+    async def sample(project: Project, character: Character) -> None:
+        async with open_app(project) as app:
+            pipeline = app.pipeline()
+            for text in texts or PROBES:
+                print(f"> {text}")
+                cue, briefing = await DirectLine(pipeline).rehearse(character, text, owner(user))
+                for _ in range(count):
+                    speech = await pipeline.answers.turns.voice.speak(cue, briefing)
+                    withheld = f" (kept out: {', '.join(speech.withheld)})" * bool(speech.withheld)
+                    words = speech.words.remembered or "(nothing usable)"
+                    print(f"{character.name}: {words}{withheld}", flush=True)
+
+    project = Project.load(path)
+    asyncio.run(sample(project, project.cast.require(name)))
+
+
+def set_paused(path: Path | None, name: str, *, paused: bool) -> None:
+    async def store(project: Project) -> None:
+        id_ = project.cast.require(name).id
+        async with open_app(project) as app:
+            await app.pauses.set(id_, paused=paused)
+        print(f"{id_} is paused until `memekin wake {id_}`." if paused else f"{id_} is awake.")
+
+    asyncio.run(store(Project.load(path)))

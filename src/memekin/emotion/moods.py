@@ -1,0 +1,146 @@
+"""Moods and affinities in the store.
+
+No mood is kept as such: it is summed from each person's bond on reading. So rooms never write over
+each other, and a person who is forgotten takes their part of it with them.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+
+from memekin.core.clock import Clock, microseconds
+from memekin.core.temperaments import Emotion, Temperament
+from memekin.emotion.detector import Reading
+from memekin.emotion.mood import Bond, Mood
+from memekin.emotion.stance import Stance
+from memekin.store import Change, Filing, Store, Table, Tag
+
+MOST_PUSHERS = 24
+"""A mood is made by those who pushed it last."""
+BONDS_LAST = timedelta(days=730)
+HISTORY_LASTS = timedelta(days=90)
+HISTORY_STEP_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Seat:
+    """A character in a community, with the person to whom it speaks."""
+
+    character: str
+    temperament: Temperament
+    community: str
+    """A server's id, or else the room's."""
+    person: str
+    alone: bool = False
+    """It is the person's DM."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Moment:
+    """A point in a mood's history."""
+
+    character: str
+    community: str
+    at: datetime
+    levels: dict[Emotion, float]
+    person: str | None = None
+    """Whose DM it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stirring:
+    """What a message changed. It is stored with the message's turn, or not at all."""
+
+    bond: Bond
+    moment: Moment | None = None
+
+    @property
+    def changes(self) -> list[Change]:
+        return [BONDS.put(self.bond), *([MOMENTS.put(self.moment)] if self.moment else [])]
+
+
+def _bond_filing(bond: Bond) -> Filing:
+    rank = microseconds(bond.pushed_at) if bond.pushed_at else 0
+    seen = datetime.combine(bond.visited, time(), UTC) if bond.visited else bond.pushed_at
+    return Filing(_bond_id(bond), rank, _tags(bond), seen + BONDS_LAST if seen else None)
+
+
+def _moment_filing(moment: Moment) -> Filing:
+    step = int(moment.at.timestamp() // HISTORY_STEP_SECONDS)
+    id_ = f"{_mood(moment)[1]}\n{step}"
+    return Filing(id_, microseconds(moment.at), _tags(moment), moment.at + HISTORY_LASTS)
+
+
+def _bond_id(of: Bond | Seat) -> str:
+    return f"{_mood(of)[1]}\n{of.person}"
+
+
+def _mood(of: Bond | Moment | Seat) -> Tag:
+    return "mood", f"{of.character}\n{of.community}"
+
+
+def _tags(of: Bond | Moment) -> list[Tag]:
+    return [_mood(of), ("community", of.community), *([("person", of.person)] if of.person else [])]
+
+
+BONDS = Table("bonds", Bond, _bond_filing)
+MOMENTS = Table("moods", Moment, _moment_filing)
+
+
+class Moods:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+
+    async def stance(self, seat: Seat) -> Stance:
+        return self._stance(seat, *await self._bonds(seat))
+
+    async def stirred(
+        self, seat: Seat, reading: Reading, *, remembers: bool
+    ) -> tuple[Stance, Stirring | None]:
+        """The stance once a message has had its effect. Nothing is stored here."""
+        now, (before, others) = self._clock.now(), await self._bonds(seat)
+        bond = before.pushed(reading, seat.temperament, now)
+        if remembers:
+            bond = bond.acquainted(reading, now.date())
+        stance = self._stance(seat, bond, others)
+        if bond.pushes == before.pushes:
+            return stance, None if bond == before else Stirring(bond)
+        moment = Moment(
+            character=seat.character,
+            community=seat.community,
+            at=now,
+            levels=dict(stance.mood.levels),
+            person=seat.person if seat.alone else None,
+        )
+        return stance, Stirring(bond, moment)
+
+    async def history(self, seat: Seat, limit: int) -> list[Moment]:
+        """The latest points, the oldest first."""
+        return (await self._store.newest(MOMENTS, _mood(seat), limit=limit))[::-1]
+
+    async def bonds_of(self, person: str) -> list[Bond]:
+        return await self._store.all(BONDS, ("person", person))
+
+    async def forget(self, tag: Tag) -> None:
+        """Erase all of a `person` or of a `community`."""
+        bonds, moments = await self._store.all(BONDS, tag), await self._store.all(MOMENTS, tag)
+        await self._store.write(
+            *(BONDS.delete(_bond_id(bond)) for bond in bonds),
+            *(MOMENTS.delete(_moment_filing(moment).id) for moment in moments),
+        )
+
+    async def _bonds(self, seat: Seat) -> tuple[Bond, list[Bond]]:
+        """The person's own, and the others'."""
+        latest = (
+            [] if seat.alone else await self._store.newest(BONDS, _mood(seat), limit=MOST_PUSHERS)
+        )
+        own = next((bond for bond in latest if bond.person == seat.person), None)
+        if own is None and (seat.alone or len(latest) == MOST_PUSHERS):
+            own = await self._store.get(BONDS, _bond_id(seat))
+        own = own or Bond(character=seat.character, community=seat.community, person=seat.person)
+        return own, [bond for bond in latest if bond is not own]
+
+    def _stance(self, seat: Seat, own: Bond, others: list[Bond]) -> Stance:
+        now, temperament = self._clock.now(), seat.temperament
+        mood, usual = Mood.of(temperament, [own, *others], now), Mood.of(temperament, [], now)
+        return Stance(mood, usual, own.affinity_on(now.date()))

@@ -1,0 +1,84 @@
+"""Gathering all that goes into a turn's prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cachetools import LRUCache
+
+from memekin.characters import Cast
+from memekin.core.models import ChatMessage
+from memekin.emotion.stance import Stance
+from memekin.memory.audience import Listener
+from memekin.memory.knowledge import CurrentKnowledge, Passage
+from memekin.memory.memory import WINDOW_TURNS, Memory
+from memekin.memory.turns import StoredTurn
+from memekin.runtime.cue import Cue
+from memekin.runtime.directions import Directions
+from memekin.runtime.prompt import Prompt
+from memekin.runtime.showing import Gallery
+
+MOST_MEMORIES, MOST_PASSAGES = 6, 3
+MOST_WINDOWS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    prompt: Prompt
+    messages: Sequence[ChatMessage]
+    passages: Sequence[Passage]
+    stance: Stance
+
+
+class Briefings:
+    def __init__(
+        self, cast: Cast, memory: Memory, knowledge: CurrentKnowledge, gallery: Gallery, budget: int
+    ) -> None:
+        self.budget = budget
+        self._cast = cast
+        self._memory = memory
+        self._knowledge = knowledge
+        self._gallery = gallery
+        self._window_starts: LRUCache[tuple[str, str], str | None] = LRUCache(MOST_WINDOWS)
+
+    async def window(self, cue: Cue) -> list[StoredTurn]:
+        keys = {turn.key for turn in cue.said}
+        return [turn for turn in await self._memory.latest(cue.place) if turn.key not in keys]
+
+    async def prepare(
+        self, cue: Cue, window: Sequence[StoredTurn], stance: Stance, *, gently: bool = False
+    ) -> Briefing:
+        character, seat = cue.character, (cue.place.room, cue.character.id)
+        heard = [turn for turn in window if character.id in turn.heard_by]
+        directions = Directions(
+            character=character,
+            stance=stance,
+            talk=[turn.text for turn in (*heard, *cue.said)],
+            seed=cue.message.id,
+            offers=await self._gallery.offers(cue, self.budget),
+            opens_dm=not heard and cue.place.owner is not None,
+            gently=gently,
+        )
+        prompt = Prompt(
+            character,
+            self._cast,
+            self.budget,
+            said=cue.said,
+            quote=cue.quote,
+            window=heard,
+            last_start=self._window_starts.get(seat),
+            directions=directions,
+        )
+        self._window_starts[seat] = prompt.window[0].key if prompt.window else None
+        shows_all = len(prompt.window) == len(window) < WINDOW_TURNS - len(cue.said)
+        found = await self._memory.recollect(
+            Listener(character.id, cue.place, cue.message.author.id, character.memory),
+            cue.text,
+            limit=MOST_MEMORIES,
+            shown=prompt.shown,
+            before=None if shows_all else (*prompt.window, *cue.said)[0].order,
+        )
+        passages = await self._knowledge.search(
+            character.id, cue.text, found.vector, limit=MOST_PASSAGES
+        )
+        *earlier, last = prompt.messages(found, passages)
+        return Briefing(prompt, [*earlier, replace(last, pictures=cue.in_view)], passages, stance)

@@ -1,0 +1,86 @@
+"""What a character is to answer, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memekin.characters import Character
+from memekin.core.messages import Attachment, Message, Picture, Quote
+from memekin.core.platform import Platform
+from memekin.core.temperaments import Emotion
+from memekin.emotion.moods import Seat, Stirring
+from memekin.memory.audience import Place
+from memekin.memory.turns import StoredTurn
+from memekin.runtime.prompt import Basis
+from memekin.runtime.traces import Verdict
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cue:
+    character: Character
+    place: Place
+    message: Message
+    said: Sequence[StoredTurn]
+    """The message, with the rest of its burst."""
+    reason: str
+    by_owner: bool = False
+    """The owner is waiting for it: per-person limits do not apply, and failures are raised."""
+    platform: Platform | None = None
+    pictures: Sequence[tuple[Picture, ...]] = ()
+    """Those in each of the turns said."""
+    quote: Quote | None = None
+    in_view: tuple[bytes, ...] = ()
+    """The pictures themselves, once the model has shown that it can see."""
+
+    @property
+    def payer(self) -> str | None:
+        return None if self.by_owner else self.message.author.id
+
+    @property
+    def text(self) -> str:
+        return "\n".join(turn.text for turn in self.said)
+
+    @property
+    def seat(self) -> Seat:
+        return seat_of(self.character, self.place, self.message.author.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """A reply that is fit to show."""
+
+    text: str = ""
+    picture: Attachment | None = None
+    note: str = ""
+    """How the picture is remembered."""
+
+    def __bool__(self) -> bool:
+        return bool(self.text or self.picture)
+
+    @property
+    def remembered(self) -> str:
+        return " ".join(filter(None, (self.text, self.note)))
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    verdict: Verdict
+    words: Words = field(default_factory=Words)
+    """Without the outcome `REPLIED` this is one of the character's fixed lines, or nothing."""
+    crowded: bool = False
+    basis: Basis = field(default_factory=Basis)
+    fleeting: bool = False
+    """The message is to be kept no longer than chatter."""
+    perceived: Sequence[StoredTurn] = ()
+    """What was said, with its pictures described and its emotions read."""
+    stirring: Stirring | None = None
+    face: Emotion = "neutral"
+
+
+def seat_of(character: Character, place: Place, person: str) -> Seat:
+    return Seat(
+        character=character.id,
+        temperament=character.temperament,
+        community=place.community or place.room,
+        person=person,
+        alone=place.owner is not None,
+    )

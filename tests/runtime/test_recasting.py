@@ -1,0 +1,65 @@
+"""Editing the cast while it runs."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.characters import write_character
+from tests.support.host import eventually
+from tests.support.stage import memekin
+
+pytestmark = pytest.mark.parametrize("database", [None], ids=["sqlite"])
+
+
+@pytest.fixture
+def fast(monkeypatch):
+    monkeypatch.setattr("memekin.app.LOOK_EVERY_SECONDS", 0.02)
+
+
+async def after(stage, change):
+    version = stage.app.project.cast.version
+    change()
+    await eventually(lambda: stage.app.project.cast.version > version)
+
+
+async def test_characters_are_added_renamed_broken_and_removed_without_a_restart(
+    stage, fast, caplog
+):
+    imp = write_character("imp", bio="A small devil.")
+    async with stage.running():
+        stage.app.start_chores()
+        assert await stage.ask(stage.dm, stage.ana, "my cat is called Biscuit") == "gm"
+
+        await after(stage, lambda: write_character("monk", knowledge=["The bell rings at six."]))
+        assert (
+            await stage.ask(stage.group, stage.ana, "monk, when does the bell ring?") == "Monk: gm"
+        )
+        assert "rings at six" in stage.prompt
+
+        await after(stage, lambda: write_character("imp", name="Lucy", bio="A large devil."))
+        assert await stage.ask(stage.dm, stage.ana, "lucy, what is my cat called?") == "Lucy: gm"
+        assert ("A large devil" in stage.prompt, "Biscuit" in stage.prompt) == (True, True)
+
+        await after(stage, lambda: imp.write_text("name: Lucy\nboi: oops\n"))
+        assert await stage.ask(stage.dm, stage.ana, "hi") == "Lucy: gm"
+        assert "A large devil" in stage.prompt
+        assert "imp.yaml:2" in caplog.text
+
+        await after(stage, imp.unlink)
+        assert await stage.ask(stage.dm, stage.ana, "hello?") == "gm"
+        assert "You are Monk" in stage.prompt
+        assert "Biscuit" not in stage.prompt
+
+        await after(stage, Path("characters/monk.yaml").unlink)
+        assert list(stage.app.project.cast) == ["monk"], "an empty folder is taken for a mistake"
+
+
+@pytest.mark.parametrize("platform", ["telegram"])
+async def test_a_paused_character_is_silent_until_woken_and_the_others_stand_in(stage):
+    async with stage.running():
+        assert (await memekin("pause", "doge"))[0] == 0
+        stage.say(stage.group, stage.ana, "doge, hi")
+        assert "doge is paused" in (await stage.verdicts(1))[0].reason
+        assert await stage.ask(stage.dm, stage.ana, "hi") == "Philosoraptor: gm"
+        await stage.app.pauses.set("doge", paused=False)
+        assert await stage.ask(stage.group, stage.ana, "doge, hi") == "Doge: gm"
