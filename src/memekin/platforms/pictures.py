@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from memekin.core.messages import Attachment, Part, Picture
+from memekin.core.text import well_formed
 
 MOST_PICTURES = 4
 """In one message."""
@@ -16,7 +17,7 @@ _LONGEST_NAME = 100
 
 def label(text: str | None) -> str:
     """A name or alternative text as one short line."""
-    return " ".join((text or "").split())[:_LONGEST_LABEL]
+    return " ".join(well_formed(text or "").split())[:_LONGEST_LABEL]
 
 
 def placeholder(picture: Picture) -> str:

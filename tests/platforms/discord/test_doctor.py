@@ -28,7 +28,7 @@ async def test_the_invite_asks_for_exactly_what_is_needed(solo, shared, bot):
         assert parse_qs(urlsplit(re.search(r"https://\S+", text)[0]).query) == {
             "client_id": [str(bot.id)],
             "scope": ["bot applications.commands"],
-            "permissions": [str(int(Permission.MEMBER | extra))],
+            "permissions": [str(int(Permission.MEMBER | Permission.ATTACH | extra))],
         }
 
 
@@ -68,10 +68,16 @@ async def test_no_server(server, solo, bot):
 
 
 async def test_only_a_shared_token_needs_manage_webhooks(server, solo, shared, bot):
-    server.set_permissions(server.guild.role_of(bot), Permission.MEMBER)
+    server.set_permissions(server.guild.role_of(bot), Permission.MEMBER | Permission.ATTACH)
     [finding] = await problems(shared)
     assert "Manage Webhooks in Meme Lab" in finding.text
     assert not await problems(solo)
+
+
+async def test_pictures_need_attach_files(server, solo, bot):
+    server.set_permissions(server.guild.role_of(bot), Permission.MEMBER)
+    [finding] = await problems(solo)
+    assert "Attach Files in Meme Lab, so characters send no pictures" in finding.text
 
 
 async def test_a_server_behind_a_verification_role(server, account):

@@ -55,6 +55,7 @@ async def test_every_kind_of_request_is_valid(
 ):
     monkeypatch.setattr(avatars, "PATIENCE", avatars.PATIENCE * 10)
     platform, thread = account(doge, stonks), server.add_thread(general, "cats")
+    picture = Attachment("meme.png", doge.picture.read_bytes())
     await platform.diagnose()
     async with listening(platform) as host:
         for room in (general, server.dm(ana, bot), thread):
@@ -62,6 +63,11 @@ async def test_every_kind_of_request_is_valid(
             await platform.show_typing(message.room)
             for persona in (None, doge, stonks):
                 await platform.send(answer(message, "wow", persona, crowded=True))
+            for text in ("wow", ""):
+                await platform.send(replace(answer(message, text, doge), file=picture))
+        late = await heard(host, posted := server.say(general, ana, "https://tenor.com/view/a-1"))
+        server.touch(posted, **server.gif(picture.data, posted.text))
+        await platform.fetch(late.pictures[0])
         command = await heard(host, server.command(general, ana, bot, "help"))
         await platform.send(answer(command))
         for asking in (command, await heard(host, server.say(server.dm(ana, bot), ana, "/export"))):
@@ -81,6 +87,7 @@ async def test_every_kind_of_request_is_valid(
     for request in server.requests:
         assert request.status in (200, 204)
         check(spec, request)
-    served = {(route.method, route.path.removeprefix("/api/v10")) for route in server.routes()}
+    routes = [route for route in server.routes() if route.path.startswith("/api/v10")]
+    served = {(route.method, route.path.removeprefix("/api/v10")) for route in routes}
     used = {(request.method, request.route) for request in server.requests}
-    assert served - used == {("GET", "/gateway")}
+    assert served == used

@@ -229,7 +229,7 @@ async def test_wordless_messages_count_only_when_addressed(
     server.say(dm, ana, photo=[FILE])
     server.say(dm, ana, write_access_allowed={})
     texts = [message.text for message in await heard(bot)]
-    assert texts == ["[a sticker]", "[a sticker: 😂]", "[a photo]"]
+    assert texts == ["[a sticker]", "[a sticker]", "[a picture]"]
 
 
 async def test_an_attachment_the_library_cannot_parse_does_not_cost_the_words(

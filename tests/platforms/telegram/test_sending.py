@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain
 from memekin.core.messages import Attachment, Part, Persona
 from memekin.platforms.telegram.outgoing import written
-from memekin.testing.telegram import TelegramServer, api
+from memekin.platforms.telegram.utf16 import units
+from memekin.testing.telegram import TelegramServer, files
 from memekin.testing.telegram.text import checked_text_fields
 from tests.support.host import RecordingHost, listening
 
@@ -57,9 +58,10 @@ async def test_the_text_limit_is_exactly_what_fits(server, bot, group, connect, 
     emoji, odd = divmod(platform.text_limit, 2)
     part = await answer(group, "😀" * emoji + "!" * odd, STONKS)
     await platform.send(part)
-    assert server.sent[0].text.endswith(part.text)
+    assert server.sent[0].text == ("Stonks 📈: " if len(cast) > 1 else "") + part.text
+    assert units(server.sent[0].text) == 4096
     with pytest.raises(SendRefused, match="too long"):
-        await platform.send(replace(part, text=part.text + "!"))
+        await platform.send(replace(part, text="!" * 4097))
 
 
 @pytest.mark.parametrize(
@@ -302,7 +304,7 @@ async def test_a_file_past_the_limits_is_refused(
     group, platform, answer, monkeypatch, caption, size, cause
 ):
     part = replace(await answer(group, caption), file=Attachment("a.json", bytes(size)))
-    monkeypatch.setattr(api, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
     with pytest.raises(SendRefused, match=cause):
         await platform.send(part)
 

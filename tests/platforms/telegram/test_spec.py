@@ -38,6 +38,18 @@ def faults_in_fields(spec, value, definition, path):
     return faults
 
 
+def faults_on_the_wire(spec, server):
+    faults = []
+    for request in server.requests:
+        method, answer = spec["methods"][request.method], request.answer or {}
+        faults += faults_in_fields(spec, request.params, method, request.method)
+        if "result" in answer:
+            faults += faults_in_value(spec, answer["result"], method["returns"], "result")
+        if "parameters" in answer:
+            faults += faults_in_value(spec, answer["parameters"], ["ResponseParameters"], "error")
+    return faults
+
+
 def test_the_check_finds_faults(spec):
     params = {"chat_id": 1.5, "colour": "red", "entities": [{"type": "bold", "offset": 0}]}
     assert sorted(faults_in_fields(spec, params, spec["methods"]["sendMessage"], "")) == [
@@ -68,18 +80,26 @@ async def test_every_request_and_answer_is_as_specified(spec, server, bot, ana, 
         await platform.diagnose()
         await eventually(lambda: bot.commands)
 
-    faults = []
-    for request in server.requests:
-        method, answer = spec["methods"][request.method], request.answer or {}
-        faults += faults_in_fields(spec, request.params, method, request.method)
-        if "result" in answer:
-            faults += faults_in_value(spec, answer["result"], method["returns"], "result")
-        if "parameters" in answer:
-            faults += faults_in_value(spec, answer["parameters"], ["ResponseParameters"], "error")
-    assert faults == []
+    assert faults_on_the_wire(spec, server) == []
     assert len(server.sent) == 2 * len(host.messages) == 4 * (len(rooms) + 1)
     assert len(host.memberships) == 2
     assert {request.method for request in server.requests} == {
         *("getMe", "deleteWebhook", "getUpdates", "setMyCommands"),
         *("sendChatAction", "sendMessage", "sendDocument", "getWebhookInfo"),
+    }
+
+
+async def test_pictures_are_as_specified(spec, server, bot, ana, platform, heard):
+    png, dm, doge = b"\x89PNG a picture", server.dm(ana, bot), Persona("doge", "Doge")
+    server.say(dm, ana, "😀 look", picture=png, entities=[server.custom_emoji(png)])
+    for fields in (server.sticker("😂", png), server.gif(png), server.document("a.png", png)):
+        server.say(dm, ana, **fields)
+    for message in await heard(bot):
+        assert {await platform.fetch(picture) for picture in message.pictures} == {png}
+    for name in ("a.png", "a.gif"):
+        await platform.send(Part("n", message.room, "@ana_b", doge, file=Attachment(name, png)))
+
+    assert faults_on_the_wire(spec, server) == []
+    assert {request.method for request in server.requests} >= {
+        *("getFile", "getCustomEmojiStickers", "sendPhoto", "sendAnimation"),
     }

@@ -17,9 +17,9 @@ from memekin.platforms.pictures import MOST_PICTURES, is_picture, label
 CDN = "https://cdn.discordapp.com"
 MEDIA = "https://media.discordapp.net"
 
-# Discord previews no link in code or in angle brackets.
+# Discord previews no link in code or in angle brackets, and a masked one is a part of the words.
 _LINK = re.compile(
-    rf"{CODE}|(?<!<)(?P<link>https?://(?P<host>[^\s/<>|]+)(?P<path>[^\s?#<>|]*?)"
+    rf"{CODE}|(?<!<)(?<!\]\()(?P<link>https?://(?P<host>[^\s/<>|]+)(?P<path>[^\s?#<>|]*?)"
     r"(?:[?#][^\s<>|]*?)?)(?=[.,:;!)\]\"']{0,5}(?:[\s<>|]|$))[ \t]*"
 )
 _GIF_PAGE = re.compile(
@@ -90,7 +90,7 @@ def _embeds(raw: discord.Message) -> Iterator[Picture]:
         if not media.proxy_url:
             continue
         # A card's link says more than its picture does, and so stays in the text.
-        link = (media.url if embed.type == "rich" else embed.url or media.url) or ""
+        link = (media.url or "") if embed.type == "rich" else _previewed(embed, raw)
         parts = _LINK.match(link)
         moves = embed.type == "gifv" or bool(parts and _is_gif(parts["path"] or ""))
         name = (parts and _gif_name(parts)) or embed.title
@@ -101,8 +101,9 @@ def _links(raw: discord.Message) -> Iterator[Picture]:
     """A message often arrives before the previews of its links."""
     if "://" not in raw.content or raw.flags.suppress_embeds:
         return
+    previewed = {_slot(_previewed(embed, raw)) for embed in raw.embeds}
     for parts in _LINK.finditer(raw.content):
-        if not parts["link"]:
+        if not parts["link"] or _slot(parts["link"]) in previewed:
             continue
         name = _gif_name(parts)
         if name is not None or is_picture(parts["path"]):
@@ -125,6 +126,14 @@ def _emoji(raw: discord.Message) -> Iterator[Picture]:
     for tag in EMOJI_TAG.finditer(re.sub(CODE, " ", raw.content)):
         url = f"{CDN}/emojis/{tag['id']}.png"
         yield _picture(raw, f"emoji{tag['id']}", url, "custom emoji", tag["name"])
+
+
+def _previewed(embed: discord.Embed, raw: discord.Message) -> str:
+    """The link that an embed previews. Its own URL may be where that link redirects."""
+    links = [parts["link"] for parts in _LINK.finditer(raw.content) if parts["link"]]
+    if len(links) == len(raw.embeds) == 1:
+        return links[0]
+    return embed.url or embed.thumbnail.url or ""
 
 
 def _slot(link: str) -> str:

@@ -28,7 +28,7 @@ def pictures_in(message: telegram.Message) -> tuple[Picture, ...]:
 def attached_picture(message: telegram.Message) -> Picture | None:
     if sticker := message.sticker:
         still = _still(sticker)
-        return Picture(still, "sticker", label(well_formed(sticker.emoji or ""))) if still else None
+        return Picture(still, "sticker", label(sticker.emoji)) if still else None
     # Before documents, since a GIF is also one.
     if animation := message.animation:
         return Picture(animation.thumbnail.file_id, "GIF") if animation.thumbnail else None
@@ -72,5 +72,5 @@ def _custom_emoji(message: telegram.Message) -> Iterator[Picture]:
     for entity in message.entities or message.caption_entities:
         if entity.custom_emoji_id:
             start, end = (index_at(words, entity.offset + step) for step in (0, entity.length))
-            name = label(well_formed(words[start:end]))
+            name = label(words[start:end])
             yield Picture(f"{_EMOJI}{entity.custom_emoji_id}", "custom emoji", name)
