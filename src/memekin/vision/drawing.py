@@ -72,16 +72,17 @@ def _strip(row: Row, size: int, *, backwards: bool) -> Image.Image:
     outline = max(2, size // 14)
     strip = Image.new("RGBA", (round(sum(widths)) + 4 * outline, 2 * size))
     pen = ImageDraw.Draw(strip)
-    for fill, stroke in (("black", outline), ("white", 0)):
+    for fill in ("black", "white"):
         x = 2.0 * outline
         for run, width in zip(pieces, widths, strict=True):
             if not run.face.bitmap_size:
                 font = run.face.at(size)
+                stroke = (fill == "black") * outline + (not run.face.is_bold)
                 place = (x, 1.36 * size)
                 pen.text(
                     place, run.text, fill, font, "ls", direction=direction, stroke_width=stroke
                 )
-            elif not stroke:
+            elif fill == "white":
                 strip.alpha_composite(_emoji(run, size), (round(x), round(0.4 * size)))
             x += width
     return strip

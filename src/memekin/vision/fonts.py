@@ -27,6 +27,10 @@ class Face:
     bitmap_size: int | None = None
     """Set for colour emoji, which are drawn at this size and then scaled."""
 
+    @property
+    def is_bold(self) -> bool:
+        return bool(regex.search("(?i)bold|bd$", self.path.stem))
+
     def at(self, size: int) -> ImageFont.FreeTypeFont:
         return _font(self.path, self.bitmap_size or size)
 
@@ -136,7 +140,7 @@ def _face_in(path: Path) -> Face:
 def _unlikeness(path: Path) -> tuple[bool, bool, bool, str]:
     name = path.stem.lower()
     odd = bool(regex.search("italic|oblique|mono|math|light|thin", name))
-    return odd, "serif" in name, not regex.search("bold|bd$", name), name
+    return odd, "serif" in name, not Face(path).is_bold, name
 
 
 def _font_folders() -> list[Path]:

@@ -27,7 +27,8 @@ def white_letters(strip: Pixels) -> Mask | None:
 def reprinted(letters: Mask) -> Pixels:
     """Black on white, without scraps of ground caught between outlines, and with wider spaces."""
     ink = letters.astype(np.uint8)
-    count, shapes = cv2.connectedComponents(ink, connectivity=4)
+    count, labels = cv2.connectedComponents(ink, connectivity=4)
+    shapes = labels.astype(np.intp)
     thickness = np.zeros(count)
     np.maximum.at(thickness, shapes, cv2.distanceTransform(ink, cv2.DIST_L2, 3))
     solid = letters & (thickness[shapes] >= 0.5 * np.median(thickness[shapes][letters]))

@@ -1,0 +1,121 @@
+"""Get what a model can write of a character, and fill in the rest."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from memekin.awakening.at_once import write_at_once
+from memekin.awakening.draft import Draft
+from memekin.awakening.piecemeal import write_piecemeal
+from memekin.awakening.plain import plain_draft
+from memekin.awakening.seed import Seed, inert
+from memekin.core.errors import MemekinError, ModelError
+from memekin.core.models import ChatModel
+from memekin.vision.describing import description_in, description_prompt
+
+SMALL_PROMPT_TOKENS = 1_500
+"""A model that is given no more than this is taken to be too small for JSON."""
+_LEAST_EXCHANGES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    data: dict[str, Any]
+    """The keys of a character's file."""
+    notes: tuple[str, ...]
+    """For the owner: what was not seen, and what no model wrote."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Attempt:
+    draft: Draft
+    seen: str = ""
+    failure: MemekinError | None = None
+
+
+async def write_character(model: ChatModel, seed: Seed) -> Written:
+    """Always complete, whatever the model does."""
+    small = model.prompt_tokens <= SMALL_PROMPT_TOKENS
+    attempt = await (_piecemeal if small else _at_once)(model, seed)
+    plain = plain_draft(seed, attempt.draft.adjectives)
+    draft, missing = attempt.draft.filled_from(plain), attempt.draft.missing()
+    if lacking := max(0, _LEAST_EXCHANGES - len(draft.dialogue)):
+        draft = replace(draft, dialogue=draft.dialogue + plain.dialogue[-lacking:])
+        missing.append("some of the dialogue")
+    notes = _sight_notes(seed, attempt) + _model_notes(model, attempt, missing)
+    return Written(_data(seed, draft, attempt.seen), tuple(notes))
+
+
+async def _at_once(model: ChatModel, seed: Seed) -> _Attempt:
+    if seed.sight and model.may_see:
+        # Servers refuse a picture with any status, so every failure earns a try without it.
+        with suppress(ModelError):
+            return _Attempt(*await write_at_once(model, seed, (seed.sight.jpeg,)))
+    try:
+        return _Attempt(*await write_at_once(model, seed, ()))
+    except MemekinError as error:
+        return _Attempt(Draft(), failure=error)
+
+
+async def _piecemeal(model: ChatModel, seed: Seed) -> _Attempt:
+    attempt = _Attempt(Draft())
+    if seed.sight and model.may_see:
+        with suppress(ModelError):
+            seen = description_in(await model.complete(description_prompt(seed.sight)))
+            attempt = replace(attempt, seen=seen)
+    try:
+        async for draft in write_piecemeal(model, seed):
+            attempt = replace(attempt, draft=draft)
+    except MemekinError as error:
+        return replace(attempt, failure=error)
+    return attempt
+
+
+def _data(seed: Seed, draft: Draft, seen: str) -> dict[str, Any]:
+    bio = [seed.about, *draft.bio, seed.caption and f'Known for the caption "{seed.motto}".']
+    colours = ", ".join(seed.sight.colours) if seed.sight else ""
+    looks = (
+        f"Its picture: {inert(seen)}" if seen else colours and f"Its picture is mostly {colours}."
+    )
+    return {
+        "name": seed.name,
+        "bio": [line for line in dict.fromkeys(bio) if line],
+        **({"lore": [looks]} if looks else {}),
+        "style": {"all": list(draft.style)},
+        "adjectives": list(draft.adjectives),
+        "topics": list(draft.topics),
+        "temperament": draft.temperament,
+        "greetings": [draft.greeting],
+        "messageExamples": [[{"user": said}, {"{{char}}": own}] for said, own in draft.dialogue],
+        "postExamples": list(draft.posts),
+    }
+
+
+def _sight_notes(seed: Seed, attempt: _Attempt) -> list[str]:
+    if not seed.sight:
+        return []
+    notes = []
+    if seed.sight.unseen:
+        notes.append(f"{seed.sight.unseen} Any text that was not read stays on its picture.")
+    elif not seed.caption:
+        notes.append("No caption was found in the picture.")
+    if not attempt.seen:
+        remedy = "Choose" if seed.about else "Describe it with --about, or choose"
+        notes.append(
+            f"The model could not see who or what the picture shows. {remedy} a model that can see."
+        )
+    return notes
+
+
+def _model_notes(model: ChatModel, attempt: _Attempt, missing: list[str]) -> list[str]:
+    notes = []
+    if attempt.failure:
+        notes.append(f"The model failed: {attempt.failure}")
+    elif attempt.draft == Draft():
+        notes.append(f"The model {model.name} gave no usable answer.")
+    if missing:
+        notes.append(
+            f"Plain stand-in lines, not model-written: {', '.join(missing)}. "
+            "Edit them, or run this again with --force and a working, capable model."
+        )
+    return notes
