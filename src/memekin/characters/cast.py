@@ -1,19 +1,23 @@
 """A folder of characters."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from memekin.characters.character import Character, name_key
-from memekin.characters.file import CharacterFile, id_of, read_file
+from memekin.characters.file import CharacterFile
+from memekin.characters.formats import OTHER_SUFFIXES, id_of, id_taken, is_yaml, read_ours
 from memekin.core.errors import Fault, FileFaults, MemekinError
 from memekin.core.form import closest, shown
 from memekin.core.textfile import unreadable
 from memekin.core.yamlfile import SUFFIXES
 
-# Hidden files, editors' locks and backups, and the settings file when it shares the folder.
-_SKIPPED = re.compile(r"[.#~].*|.*(~|\.(bak|orig|old|tmp))\.ya?ml|memekin\.ya?ml", re.IGNORECASE)
+# Hidden files, editors' locks and backups, schemas, and the settings when they share the folder.
+_SKIPPED = re.compile(
+    r"[.#~].*|.*~|.*(~|\.(bak|orig|old|tmp))\.\w+|(.*\.)?schema\.json|memekin\.ya?ml", re.IGNORECASE
+)
 
 
 class Cast(Mapping[str, Character]):
@@ -67,41 +71,61 @@ def bundled_folder() -> Path:
 def load_cast(folder: Path | None) -> tuple[Cast, list[Fault]]:
     """The characters in a folder, or the bundled ones, and the faults of those left out."""
     folder = folder or bundled_folder()
-    paths, faults = _character_paths(folder)
-    files = []
-    for path in paths:
+    yamls, others, faults = _character_paths(folder)
+    files, foreign = [], []
+    for path in yamls:
         try:
-            files.append(read_file(path))
+            if file := read_ours(path):
+                files.append(file)
+            else:
+                foreign.append(path)
         except FileFaults as error:
             faults += error.faults
+    ids = {id_of(path) for path in yamls if path not in foreign}
+    if strays := foreign + _unclaimed(others, files, set(map(id_of, yamls))):
+        from memekin.characters.formats.strays import read_strays
+
+        files += read_strays(strays, files, ids, faults)
+    if not files and not faults:
+        remedy = "Add a `.yaml` file with at least a `name`, or choose another folder"
+        faults.append(Fault(folder, None, "the folder has no character files", remedy))
     files = _with_distinct_names(files, faults)
     cast = Cast(_with_distinct_aliases(files, faults))
     return cast, sorted(faults, key=lambda fault: fault.file)
 
 
-def _character_paths(folder: Path) -> tuple[list[Path], list[Fault]]:
+def _character_paths(folder: Path) -> tuple[list[Path], list[Path], list[Fault]]:
+    """The YAML files, and the files that may be another tool's."""
     try:
         entries = sorted(folder.iterdir(), key=lambda path: (path.name.lower(), path.name))
     except NotADirectoryError:
-        return [], [Fault(folder, None, "this is not a folder", "Name the characters' folder")]
+        remedy = "Name the characters' folder"
+        return [], [], [Fault(folder, None, "this is not a folder", remedy)]
     except (OSError, ValueError) as error:
-        return [], [unreadable(folder, error)]
+        return [], [], [unreadable(folder, error)]
     paths: dict[str, Path] = {}
-    faults = []
+    others, faults = [], []
     for path in entries:
         if _SKIPPED.fullmatch(path.name):
             continue
         if path.name.lower().endswith(tuple(f"{suffix}.txt" for suffix in SUFFIXES)):
             faults.append(Fault(path, None, "the name ends in `.txt`", "Remove that ending"))
-        elif path.suffix.lower() in SUFFIXES:
+        elif is_yaml(path):
             first = paths.setdefault(id_of(path), path)
             if first != path:
-                problem = f"`{first.name}` already has the id `{id_of(path)}`"
-                faults.append(Fault(path, None, problem, "Rename or remove one of the two files"))
-    if not paths and not faults:
-        remedy = "Add a `.yaml` file with at least a `name`, or choose another folder"
-        faults.append(Fault(folder, None, "the folder has no character files", remedy))
-    return list(paths.values()), faults
+                faults.append(id_taken(path, first))
+        elif path.suffix.lower() in OTHER_SUFFIXES and os.path.isfile(path):  # noqa: PTH113
+            others.append(path)
+    return list(paths.values()), others, faults
+
+
+def _unclaimed(paths: list[Path], files: list[CharacterFile], ids: set[str]) -> list[Path]:
+    """A YAML file claims its id, its pictures and its knowledge."""
+    claimed: set[str | Path | None] = set()
+    for character in (file.character for file in files):
+        claimed |= {character.picture, *(path for _, path in character.mood_pictures)}
+        claimed |= {Path(each.value) for each in character.knowledge if each.kind == "path"}
+    return [path for path in paths if id_of(path) not in ids and path.resolve() not in claimed]
 
 
 def _with_distinct_names(files: list[CharacterFile], faults: list[Fault]) -> list[CharacterFile]:

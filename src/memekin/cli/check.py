@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from memekin.characters import load_cast, load_character
+from memekin.characters import load_cast
+from memekin.characters.formats import read_any
 from memekin.core.errors import Fault, FileFaults
 from memekin.core.settings_file import check_accounts, load_settings
 
@@ -37,7 +38,7 @@ def _faults_in(file: Path) -> Sequence[Fault]:
     if file.stem.lower() == "memekin":
         return project_faults(file)
     try:
-        load_character(file)
+        read_any(file)
     except FileFaults as error:
         return project_faults(file) if _is_settings(file) else error.faults
     return ()

@@ -1,0 +1,131 @@
+"""A card's `character_book`, to our `lorebook` and back."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from memekin.characters.entries import NUMBERS
+from memekin.characters.formats.draft import Draft
+from memekin.characters.formats.values import Fields, digest, flag, items, number, text, texts
+from memekin.characters.matching import is_pattern
+
+_LOGIC = ("any", "notAll", "notAny", "all")
+"""In the order of SillyTavern's `selectiveLogic`."""
+_KEY = re.compile(r"\s*(/(?:[^/\\]|\\.){1,500}+/[a-z]*(?=\s*(?:,|$))|[^,]+)")
+_ORDINARY = {"enabled": True, "constant": False, "caseSensitive": False, "probability": 100}
+_ORDINARY |= {"logic": "any", "order": 100, "priority": 0}
+
+
+def read_book(draft: Draft, theirs: str, value: Any) -> dict[str, Any]:
+    """Gives what we have no use for, with each entry's part under the digest of its content."""
+    book = Fields(value)
+    listed = book.take("entries") if isinstance(value, dict) else value
+    entries, unused = [], {}
+    for each in items(list(listed.values()) if isinstance(listed, dict) else listed):
+        fields = Fields(each)
+        if entry := _entry(fields):
+            entries.append(entry)
+            unused[digest(entry["content"])] = _filled(fields.rest())
+        else:
+            draft.report.dropped.append("lorebook entries with no content")
+    if entries:
+        settings = {
+            "scanDepth": _within(book.take("scan_depth"), "scanDepth"),
+            "tokenBudget": _within(book.take("token_budget"), "tokenBudget"),
+            "recursive": flag(book.take("recursive_scanning", "recursive")) or None,
+        }
+        draft.data["lorebook"] = _filled(settings) | {"entries": entries}
+        draft.note(theirs, "lorebook")
+    return _filled(book.rest() | {"entries": _filled(unused)})
+
+
+def write_book(book: Mapping[str, Any], unused: Any) -> dict[str, Any]:
+    others = Fields(unused)
+    by_digest = Fields(others.take("entries"))
+    entries = [
+        _card_entry(entry, Fields(by_digest.peek(digest(entry["content"]))))
+        for entry in book["entries"]
+    ]
+    settings = {
+        "scan_depth": book.get("scanDepth"),
+        "token_budget": book.get("tokenBudget"),
+        "recursive_scanning": book.get("recursive", False),
+    }
+    return {"extensions": {}} | others.rest() | _filled(settings) | {"entries": entries}
+
+
+def _entry(fields: Fields) -> dict[str, Any] | None:
+    """`use_regex` is ignored, as SillyTavern sets it everywhere: a pattern is a `/key/`."""
+    fields.take("use_regex")
+    extensions = Fields(fields.peek("extensions"))
+
+    def either(*keys: str) -> Any:
+        own = fields.take(*keys)
+        return extensions.take(*keys) if own is None else own
+
+    also = _keys(fields.take("secondary_keys", "keysecondary"))
+    also = also if flag(fields.take("selective")) else _keys(fields.take("alsoKeys"))
+    logic = _LOGIC[int(number(either("selectiveLogic")) or 0) % len(_LOGIC)]
+    chance = _within(either("probability"), "probability")
+    entry = {
+        "keys": _keys(fields.take("keys", "key", "keywords")),
+        "content": text(fields.take("content", "entry", "text")),
+        "name": text(fields.take("name") or fields.take("comment")),
+        "enabled": flag(fields.take("enabled"), True) and not flag(fields.take("disable")),
+        "order": _within(fields.take("insertion_order", "order"), "order"),
+        "priority": _within(fields.take("priority"), "priority"),
+        "constant": flag(fields.take("constant")),
+        "caseSensitive": flag(either("case_sensitive")),
+        "alsoKeys": also,
+        "logic": (ours if (ours := fields.take("logic")) in _LOGIC else logic) if also else None,
+        "excludeKeys": _keys(fields.take("excludeKeys")),
+        "probability": chance if flag(either("useProbability"), True) else None,
+        "scanDepth": _within(either("scan_depth"), "scanDepth"),
+    }
+    if not entry["content"]:
+        return None
+    return {key: value for key, value in _filled(entry).items() if value != _ORDINARY.get(key)}
+
+
+def _card_entry(entry: Mapping[str, Any], unused: Fields) -> dict[str, Any]:
+    extensions = Fields(unused.take("extensions"))
+    said = _filled(
+        {
+            "selectiveLogic": _LOGIC.index(entry["logic"]) if "logic" in entry else None,
+            "probability": entry.get("probability"),
+            "useProbability": "probability" in entry or None,
+            "scan_depth": entry.get("scanDepth"),
+        }
+    )
+    stale = {"selectiveLogic": 0, "probability": 100, "scan_depth": None}
+    said = {key: stale[key] for key in stale if key in extensions.rest()} | said
+    excluded = ",".join(entry.get("excludeKeys", ()))
+    card = {
+        "keys": entry.get("keys", []),
+        "content": (f"@@exclude_keys {excluded}\n" if excluded else "") + entry["content"],
+        "enabled": entry.get("enabled", True),
+        "insertion_order": entry.get("order", 100),
+        "constant": entry.get("constant", False),
+        "case_sensitive": entry.get("caseSensitive", False),
+        "selective": bool(entry.get("alsoKeys")),
+        "secondary_keys": entry.get("alsoKeys", []),
+        "use_regex": any(map(is_pattern, entry.get("keys", ()))),
+        "extensions": extensions.rest() | said,
+    }
+    named = _filled({"name": entry.get("name"), "priority": entry.get("priority")})
+    return _filled({"comment": entry.get("name")}) | unused.rest() | card | named
+
+
+def _keys(value: Any) -> list[str]:
+    return texts(_KEY.findall(value.strip()) if isinstance(value, str) else value)
+
+
+def _within(value: Any, key: str) -> float | None:
+    if (found := number(value)) is None:
+        return None
+    allowed = NUMBERS[key]
+    return min(max(round(found) if allowed.whole else found, allowed.low), allowed.high)
+
+
+def _filled(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if value not in (None, "", [], {})}
