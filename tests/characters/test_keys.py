@@ -125,6 +125,11 @@ def test_the_reader_sees_what_a_schema_cannot(text, words):
         load(f"name: Doge\n{text}")
 
 
+@pytest.mark.parametrize("typed", ["Fiery", "fiery.", "ｆｉｅｒｙ"])
+def test_a_word_is_taken_however_it_was_typed(typed):
+    assert load(f"name: Doge\ntemperament: {typed}").temperament == TEMPERAMENTS["fiery"]
+
+
 def test_the_schema_has_the_readers_keys_each_described():
     Draft7Validator.check_schema(SCHEMA)
     top = SCHEMA["properties"]

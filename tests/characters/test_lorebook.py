@@ -37,6 +37,7 @@ def about(key, content=None, **fields):
         ("/(unclosed/", "(unclosed", False),
         ("/a|(?R)/", "a", False),
         ("/a|((b{999}){999}){999}/", "a", False),
+        ("/a|(?:" + "(b|cd)" * 40 + "){99}/", "a", False),
         ("/(?x)a|b{9 9 9 9}/", "a", False),
         ("/a|" + "(" * 30 + "b" + ")+" * 30 + "/", "a", False),
         ("/a|" + "b" * 300 + "/", "a", False),
@@ -50,6 +51,11 @@ def test_a_pattern_that_stalls_is_given_up_and_the_rest_go_on():
     book = Lorebook((about("/^(a|aa)+$/", "slow"), about("/b/"), about("c")))
     assert book.touched(["a" * 200 + "b c"], tokens=99, seed="") == ["/b/", "c"]
     assert book.touched(["aa"], tokens=99, seed="") == []
+
+
+def test_a_flood_of_near_misses_ends_the_search():
+    misses = Entry(tuple(f"a a {n}" for n in range(3000)), "never")
+    assert touched([about("a", "before"), misses, about("a", "after")], "a " * 4000) == ["before"]
 
 
 def test_only_so_many_patterns_are_compiled():

@@ -52,7 +52,9 @@ def test_a_members_name_stays_text(name):
     assert filled("{{user}} {{random:{{user}}}}", user=name) == f"{name} {name}"
 
 
-def test_deep_nesting_does_not_recurse():
+def test_a_flood_of_macros_is_bounded():
+    assert filled("{{roll:1}}" * 600) == "1" * 500
+    assert filled("{{" + "a_" * 100_000 + " b}}").endswith("_ b")
     assert filled("{{random:" * 20_000 + "x" + "}}" * 20_000).endswith("x")
 
 

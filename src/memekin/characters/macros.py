@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 MAX_DEPTH = 10
 MAX_DICE = 100
+MAX_DRAWS = 500
+"""Of `random`, `pick` and `roll` in one text. Any more are dropped."""
 
 # Code points that Unicode sets aside for a program's own use. The names go in last, so that
 # nothing in a member's name is ever read as a macro or as a comma between choices.
@@ -14,7 +16,9 @@ _MARKS = re.compile("[\ufdd0-\ufdd3]")
 _SIGNS = re.compile(r"(\{\{(?!\{)|\}\}|<(?:bot|char|user)>)", re.IGNORECASE | re.ASCII)
 _CALL = re.compile(r"(\w+)\s*(::|:|\s)(.*)", re.DOTALL)
 _DICE = re.compile(r"(?:(\d{0,3})d)?(\d{1,9})([+-]\d{1,9})?")
-_CODE = re.compile(r"[#/^!>.$]|\w+::|\w+:\S|\S*(?:[_.]|[a-z][A-Z])\S*\Z|(?:datetimeformat|banned) ")
+_CODE = re.compile(
+    r"[#/^!>.$]|\w+::|\w+:\S|(?=\S+\Z).*(?:[_.]|[a-z][A-Z])|(?:datetimeformat|banned) "
+)
 
 _WORDS = {
     **dict.fromkeys(("char", "character", "bot", "agent", "charname", "agentname"), _CHARACTER),
@@ -84,6 +88,8 @@ class _Expansion:
         call = _CALL.fullmatch(body)
         name, sign, argument = (call[1].lower(), call[2], call[3].strip()) if call else ("", "", "")
         match name:
+            case "random" | "pick" | "roll" if self.draws >= MAX_DRAWS:
+                return _GAP
             case "random" | "pick":
                 # A pick must not change from one reply to the next, so it leaves the seed out.
                 seed = self.seed if name == "random" else f"{self.character} {self.user}"

@@ -12,12 +12,16 @@ import regex
 
 MAX_PATTERN = 300
 MAX_PATTERNS = 500
-MAX_REPEATS = 1_000
+MAX_UNROLLED = 5_000
+"""A pattern's length, times each of its repeat counts plus one."""
+MAX_WORK = 20_000_000
+"""In characters compared, after which one search finds no more phrases."""
 PATTERN_SECONDS = 0.025
 """A pattern that takes longer is given up for good."""
 SEARCH_SECONDS = 0.05
 """When one search's patterns have taken this long, it tries no more of them."""
 
+_SPLITTING_COST = 100
 _SLASHED = re.compile(r"/(.+)/([dgimsuvy]*)", re.DOTALL)
 _FLAGS = {"i": regex.IGNORECASE, "m": regex.MULTILINE, "s": regex.DOTALL}
 # Compiling copies a group once for each repeat that it needs, and no timeout covers that.
@@ -81,7 +85,8 @@ class KeyMaker:
 def _compiled(source: str, flags: str) -> regex.Pattern[str] | None:
     if len(source) > MAX_PATTERN or _UNUSUAL.search(source):
         return None
-    if math.prod(int(count or 1) + 1 for count in _REPEAT.findall(source)) > MAX_REPEATS:
+    copies = math.prod(int(count or 1) + 1 for count in _REPEAT.findall(source))
+    if len(source) * copies > MAX_UNROLLED:
         return None
     try:
         chosen = sum(flag for letter, flag in _FLAGS.items() if letter in flags)
@@ -92,21 +97,30 @@ def _compiled(source: str, flags: str) -> regex.Pattern[str] | None:
 
 @dataclass(slots=True)
 class Search:
-    """One look through some texts, whose patterns share an allowance of time."""
+    """One look through some texts, within an allowance of time and of work."""
 
     seconds: float = SEARCH_SECONDS
+    work: int = MAX_WORK
     _split: dict[tuple[str, bool], tuple[set[str], str]] = field(default_factory=dict)
 
     def finds(self, key: Key, texts: Iterable[str]) -> bool:
-        if isinstance(key, Pattern):
-            return any(self._matches(key, text) for text in texts)
-        return any(self._holds(key, text) for text in texts)
+        for text in texts:
+            if self._holds(key, text) if isinstance(key, Phrase) else self._matches(key, text):
+                return True
+        return False
 
     def _holds(self, phrase: Phrase, text: str) -> bool:
+        if self.work <= 0:
+            return False
         if not (split := self._split.get((text, phrase.cased))):
+            self.work -= len(text) * _SPLITTING_COST
             words = _words(text, phrase.cased)
             split = self._split[text, phrase.cased] = set(words), f" {' '.join(words)} "
-        return phrase.first in split[0] and phrase.spaced in split[1]
+        present, spaced = split
+        if phrase.first not in present:
+            return False
+        self.work -= len(spaced)
+        return phrase.spaced in spaced
 
     def _matches(self, pattern: Pattern, text: str) -> bool:
         if not pattern.compiled or self.seconds <= 0:

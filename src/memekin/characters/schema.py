@@ -194,7 +194,7 @@ def _moods() -> dict[str, tuple[Schema, str]]:
             recoveryHours="How soon half of a push has worn off.",
         ),
     }
-    pictures = {mood: (_TEXT, f"Its avatar when its mood is {mood}.") for mood in EMOTIONS}
+    pictures = {str(mood): (_TEXT, f"Its avatar when its mood is {mood}.") for mood in EMOTIONS}
     return {
         "temperament": (_either(_words(TEMPERAMENTS), _group(temperament)), "How it takes things."),
         "moodPictures": (_group(pictures), "An avatar for each mood that has one."),

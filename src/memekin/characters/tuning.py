@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from memekin.characters.values import Range, choice, number, snake_case
+from memekin.characters.values import Range, choice, folded, number, snake_case
 from memekin.core.form import Form, did_you_mean, listed, shown
 from memekin.core.models import Sampling
 from memekin.core.temperaments import DEFAULT_TEMPERAMENT, EMOTIONS, TEMPERAMENTS, Temperament
@@ -28,7 +28,7 @@ TEMPERAMENT_KEYS = ("like", *TEMPERAMENT_EMOTIONS, *TEMPERAMENT_NUMBERS)
 
 def read_reply_length(form: Form, node: Node) -> int:
     text = form.text(node, "`replyLength`") or "short"
-    if sentences := REPLY_LENGTHS.get(text.lower()) or SENTENCES.parse(text):
+    if sentences := REPLY_LENGTHS.get(folded(text)) or SENTENCES.parse(text):
         return int(sentences)
     problem = f"`replyLength` cannot be {shown(text)}{did_you_mean(text, REPLY_LENGTHS)}"
     form.fault(node.line, problem, f"Use {listed(REPLY_LENGTHS)}, or for sentences {SENTENCES}")

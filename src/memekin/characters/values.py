@@ -53,22 +53,26 @@ def number(form: Form, node: Node, key: str, allowed: Range) -> float | None:
 def flag(form: Form, node: Node, key: str) -> bool | None:
     if (text := form.text(node, f"`{key}`")) is None:
         return None
-    if text.lower() not in (*YES, *NO):
+    if folded(text) not in (*YES, *NO):
         problem = f"`{key}` is {shown(text)}, which is neither yes nor no"
         form.fault(node.line, problem, "Write `true` or `false`")
         return None
-    return text.lower() in YES
+    return folded(text) in YES
 
 
 def choice(form: Form, node: Node, key: str, choices: Collection[Word]) -> Word | None:
     if (text := form.text(node, f"`{key}`")) is None:
         return None
-    folded = re.sub(r"[\s_-]", "", text.lower())
-    if chosen := next((word for word in choices if word.lower() == folded), None):
+    if chosen := next((word for word in choices if word.lower() == folded(text)), None):
         return chosen
     problem = f"`{key}` cannot be {shown(text)}{did_you_mean(text, choices)}"
     form.fault(node.line, problem, f"Use one of {listed(choices)}")
     return None
+
+
+def folded(word: str) -> str:
+    """A word without the case, width, spacing or full stop that it was typed with."""
+    return re.sub(r"[\s_]|(?<=\w)-|\.$", "", unicodedata.normalize("NFKC", word).lower())
 
 
 def snake_case(key: str) -> str:
