@@ -43,7 +43,7 @@ async def test_changes_show_within_seconds(folder, clock):
     (folder / "This_Is-Fine.PNG").rename(folder / "new.png")
     assert await memes.names() == ("this is fine",)
     assert await memes.picture("this is fine") is None
-    clock.advance(3)
+    clock.advance(seconds=3)
     assert await memes.names() == ("new",)
 
 

@@ -43,6 +43,11 @@ def test_an_erased_caption_cannot_be_read(meme):
     assert look(look_and_erase(meme)[1]).caption == ""
 
 
+def test_a_script_that_ocr_does_not_know_is_reported():
+    meme = opened(draw_meme(DOGE, ["всё хорошо, дружище"]).data).crop((0, 600, 768, 768))
+    assert "script" in look(saved(meme)).unseen
+
+
 def test_reading_stops_when_its_time_is_spent(meme, monkeypatch):
     monkeypatch.setattr(ocr, "CPU_SECONDS", 0)
     assert "too much text" in look(saved(opened(meme).resize((128, 128)))).unseen

@@ -96,7 +96,7 @@ def _sight_notes(seed: Seed, attempt: _Attempt) -> list[str]:
         return []
     notes = []
     if seed.sight.unseen:
-        notes.append(f"{seed.sight.unseen} Any text that was not read stays on its picture.")
+        notes.append(f"{seed.sight.unseen} Check that no old caption is left on its portrait.")
     elif not seed.caption:
         notes.append("No caption was found in the picture.")
     if not attempt.seen:

@@ -18,6 +18,7 @@ _CREDIT = re.compile(
 @dataclass(frozen=True, slots=True)
 class Line:
     text: str
+    """Empty if it could not be read."""
     corners: tuple[tuple[float, float], ...]
     """Clockwise from the top left."""
     white: bool = False
@@ -62,7 +63,8 @@ def caption_of(pages: Iterable[Sequence[Line]], size: tuple[int, int]) -> str:
     texts: list[str] = []
     for lines in pages:
         earlier = len(texts)
-        for block in _in_order(_blocks([line for line in lines if not _is_watermark(line, size)])):
+        wanted = [line for line in lines if line.text and not _is_watermark(line, size)]
+        for block in _in_order(_blocks(wanted)):
             text = " ".join(line.text for line in block)
             twin = next((at for at in range(earlier) if _repeats(texts[at], text)), None)
             if twin is None:

@@ -56,11 +56,12 @@ def respaced(text: str, reprint: str) -> str:
             shift = first - other_first
             starts |= {at + shift for at in other_starts if other_first <= at < other_end}
         elif change == "delete" and other_first in other_starts and signs[first:end] in "-_":
-            kept[first] = ""  # It was a scrap of ground between two words.
-    return "".join(
-        f" {sign}" if at in starts and sign not in tuple(".,!?:;") else sign or " "
+            kept[first] = " "  # It was a scrap of ground between two words.
+    spaced = (
+        f" {sign}" if at in starts and sign not in ".,!?:;" else sign
         for at, sign in enumerate(kept)
-    ).strip()
+    )
+    return " ".join("".join(spaced).split())
 
 
 def _word_starts(text: str) -> set[int]:

@@ -112,12 +112,13 @@ def _read(engine: Any, pixels: Pixels, box: NDArray[np.float32]) -> Line | None:
         return None
     strip = _straightened(pixels, box, round(width * 64 / height), 64)
     text, score = _recognise(engine, strip)
-    if score < _LEAST_SCORE or not any(map(str.isalnum, text)):
-        return None
     letters = white_letters(strip)
+    corners = tuple((float(x), float(y)) for x, y in box)
+    if score < _LEAST_SCORE or not any(map(str.isalnum, text)):
+        plainly_text = letters is not None and width > 3 * height
+        return Line("", corners, white=True) if plainly_text else None
     if letters is not None:
         text = respaced(text, _recognise(engine, reprinted(letters))[0])
-    corners = tuple((float(x), float(y)) for x, y in box)
     vivid = np.ptp(strip, axis=2) > 80
     return Line(" ".join(text.split()), corners, letters is not None, bool(vivid.mean() > 0.7))
 

@@ -14,6 +14,9 @@ _NO_EXTRA = (
     "No caption was read, because OCR is not installed or does not load. "
     "Install it with `pip install 'memekin[vision]'`."
 )
+_ILLEGIBLE = (
+    "Some text is blurred, or in a script that OCR does not know. A model that can see may read it."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class Study:
         return erased(self.frames[chosen], self.pages[chosen])
 
     def _letters(self) -> list[int]:
-        return [sum(len(line.text) for line in lines) for lines in self.pages]
+        return [sum(len(line.text) + 1 for line in lines) for lines in self.pages]
 
 
 def study(data: bytes) -> Study:
@@ -62,6 +65,8 @@ def study(data: bytes) -> Study:
         pages, whole = read_frames(frames)
         if not whole:
             unseen.append("There was too much text to read it all. Crop the picture.")
+        if any(not line.text for page in pages for line in page):
+            unseen.append(_ILLEGIBLE)
     except ImportError:
         unseen.append(_NO_EXTRA)
     except CannotRead as error:
