@@ -12,8 +12,15 @@ from memekin.characters.matching import is_pattern
 _LOGIC = ("any", "notAll", "notAny", "all")
 """In the order of SillyTavern's `selectiveLogic`."""
 _KEY = re.compile(r"\s*(/(?:[^/\\]|\\.){1,500}+/[a-z]*(?=\s*(?:,|$))|[^,]+)")
-_ORDINARY = {"enabled": True, "constant": False, "caseSensitive": False, "probability": 100}
-_ORDINARY |= {"logic": "any", "order": 100, "priority": 0}
+_ORDINARY = {
+    "enabled": True,
+    "constant": False,
+    "caseSensitive": False,
+    "probability": 100,
+    "logic": "any",
+    "order": 100,
+    "priority": 0,
+}
 
 
 def read_book(draft: Draft, theirs: str, value: Any) -> dict[str, Any]:

@@ -50,7 +50,8 @@ def pack(character: Character) -> Parcel:
         {"type": "emotion", "uri": _uri(_picture(path), "image/png"), "name": mood, "ext": "png"}
         for mood, path in character.mood_pictures
     ]
-    parcel = Parcel(character.id, data, character.picture and _picture(character.picture), assets)
+    picture = _picture(character.picture) if character.picture else None
+    parcel = Parcel(character.id, data, picture, assets)
     scrubber = Scrubber(data)
     sources = [each for source in character.knowledge for each in _sent(source, parcel, scrubber)]
     parcel.data = own.flattened(scrubber.tree(data | ({"knowledge": sources} if sources else {})))

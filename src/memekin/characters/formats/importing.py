@@ -92,7 +92,7 @@ def _unwrapped(tree: Any, path: Path) -> tuple[dict[str, Any], str, bool]:
     filled = {fold(key) for key, value in (inner or {}).items() if not is_empty(value)}
     merged = (inner or {}) | {k: v for k, v in root.rest().items() if fold(k) not in filled}
     fields, is_card = Fields(merged), spec.startswith("chara_card")
-    if not (_is_character(merged) or (is_card and fields.peek("name"))):
+    if not (_is_character(merged) or (is_card and _has(fields, ("name", *persona.TELLING)))):
         problem = "this is not a character in any format that Memekin knows"
         remedy = "Choose a character card, or an Eliza, ZerePy or Pygmalion file"
         if isinstance(tree, list) and any(map(_is_character, tree)):

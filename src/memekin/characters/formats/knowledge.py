@@ -60,7 +60,8 @@ class _Reader:
         item = Fields(fields.take("item"))
         target = item.take("value") or fields.take("path", "directory", "file", "folder")
         path = text(Fields(target).take("path", "directory") or target)
-        words = text(fields.take("content", "text"))
+        content = fields.take("content", "text")
+        words = content.strip() if isinstance(content, str) else text(content)
         remote = fields.take("feed", "url")
         if not (words or path or remote):
             words = text(entry)

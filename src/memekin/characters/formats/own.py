@@ -10,7 +10,7 @@ from typing import Any
 from memekin.characters.file import KEYS
 from memekin.characters.formats.draft import Draft
 from memekin.characters.formats.knowledge import read_knowledge
-from memekin.characters.formats.values import digest, items
+from memekin.characters.formats.values import digest, items, text
 
 KEY = "memekin"
 
@@ -20,7 +20,7 @@ _PICTURES = ("picture", "moodPictures")
 
 def flattened(data: Mapping[str, Any]) -> dict[str, Any]:
     """With `style.all` for `all` under `style`, since each part is edited on its own."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in data.items():
         if key in _GROUPS and isinstance(value, dict):
             flat |= {f"{key}.{part}": inner for part, inner in value.items()}
@@ -50,9 +50,9 @@ def differences(wanted: Mapping[str, Any], visible: Mapping[str, Any]) -> list[d
 
 def restore(draft: Draft, fields: Any) -> None:
     """Anyone can write such a block, so it names no picture, and its knowledge is vetted."""
-    for each in items(fields):
-        key = each.get("field") if isinstance(each, dict) else None
-        if not isinstance(key, str) or not _is_restorable(key):
+    by_key = {text(each.get("field")): each for each in items(fields) if isinstance(each, dict)}
+    for key, each in by_key.items():
+        if not _is_restorable(key):
             continue
         if each.get("seen") != digest(draft.data.get(key)):
             draft.report.changed.append(f"`{key.partition('.')[0]}` was edited since the export")

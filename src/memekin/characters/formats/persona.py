@@ -46,8 +46,10 @@ _TEXTS = {
     "scenario": ("scenario", "world_scenario"),
     "instructions": ("instructions", "post_history_instructions"),
 }
-TELLING = (*_SYSTEM, *_DESCRIPTION, *_TRAITS, *_DIALOGUE, *_GREETINGS, *_TEXTS["scenario"])
-TELLING += ("lore", "backstory", "topics", "style", "postExamples", "character_book", "lorebook")
+TELLING = (
+    *(*_SYSTEM, *_DESCRIPTION, *_TRAITS, *_DIALOGUE, *_GREETINGS, *_TEXTS["scenario"]),
+    *("lore", "backstory", "topics", "style", "postExamples", "character_book", "lorebook"),
+)
 """Keys that show a file to be about a character."""
 
 

@@ -23,6 +23,7 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)|^```\w*", re.DOTA
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.DOTALL)
 _ODD_SPACE = re.compile(rf"({_STRING})|[\xa0\u200b\u202f\u3000]", re.DOTALL)
 _JSON_START = re.compile(r"(?:\s|//[^\n]*+|/\*.*?\*/|```\w*+)*+[{\[]", re.DOTALL)
+_YAML_KEY = re.compile(r"(?:name|bio|spec|personality|first_mes)[\"']?\s?[:：]", re.IGNORECASE)
 _DATA_URI = re.compile(r"data:[\w/+.-]{0,80};base64,[A-Za-z0-9+/=\r\n]*+")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d{0,8}[1-9])?", re.ASCII)
 
@@ -37,7 +38,9 @@ def parse(data: bytes, path: Path, *, whole_file: bool) -> Any:
         raise _too_much(path)
     text = decode(data, path)
     if whole_file and not _JSON_START.match(text[:100_000]):
-        return _Tidier(path).tidied(_plain(read_yaml(path, SCALE)))
+        # Parsing YAML is slow, so other text is not put through it.
+        tree = _plain(read_yaml(path, SCALE)) if _YAML_KEY.search(text) else None
+        return _Tidier(path).tidied(tree)
     try:
         tree = _json(text)
     except RecursionError:
