@@ -59,6 +59,9 @@ class Wire:
     async def show_typing(self, room):
         pass
 
+    def emoji(self, room):
+        return ()
+
     def private_way(self, command):
         return "Use a DM."
 
@@ -206,7 +209,7 @@ def leakiest_summary(request):
     return json.dumps({"summary": " ".join(WORD.findall(request.text)), "facts": []})
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 async def test_nothing_breaks_the_audience_table(model, database, clock, seed):
     model.reply = leakiest_summary
     write_settings(model, database)

@@ -6,7 +6,7 @@ import pytest
 
 from memekin.characters import load_cast
 from memekin.memory.turns import TURNS
-from memekin.runtime import turn
+from memekin.runtime import voice
 from memekin.runtime.traces import Outcome
 from memekin.testing.model import Failure
 
@@ -57,7 +57,7 @@ async def test_no_words_twice_is_silence_with_a_reason(stage):
 async def test_a_providers_error_goes_to_the_owner_and_one_line_to_the_room(
     stage, status, caplog, monkeypatch
 ):
-    monkeypatch.setattr(turn, "MODEL_PATIENCE", timedelta())
+    monkeypatch.setattr(voice, "MODEL_PATIENCE", timedelta())
     stage.model.reply = Failure(status, "wallet empty", retry_after=0)
     async with stage.running():
         stage.say(stage.group, stage.server.add_user("Robot", is_bot=True), "doge, hi")
@@ -124,7 +124,7 @@ async def test_a_bug_in_one_turn_stops_neither_its_room_nor_the_cast(stage, monk
     def clean(completion, *_):
         return completion.text if len(stage.model.requests) > 1 else 1 / 0
 
-    monkeypatch.setattr(turn, "clean_reply", clean)
+    monkeypatch.setattr(voice, "clean_reply", clean)
     async with stage.running():
         stage.say(stage.dm, stage.ana, "one")
         assert await stage.ask(stage.dm, stage.ana, "two") == "gm"

@@ -19,8 +19,7 @@ async def amend(message: Message, memory: Memory, store: Store) -> Verdict:
         return Verdict.silent(f"{message.action}, and it was not remembered")
     edited = message.action is Action.EDITED and message.text.strip()
     # An edit that may not be stored still takes the old words away.
-    if not (
-        edited and await memory.record([replace(turn, text=message.text, vector=b"", embedder="")])
-    ):
+    anew = replace(turn, text=message.text, vector=b"", embedder="", emotions=())
+    if not (edited and await memory.record([anew])):
         await memory.eraser.erase([turn])
     return Verdict.silent(f"{message.action}, and memory followed")

@@ -8,8 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from memekin.characters import Cast, Character, load_cast
-from memekin.characters.file import id_of
+from memekin.characters import Cast, Character, id_of, load_cast
 
 LOOK_EVERY_SECONDS = 0.5
 

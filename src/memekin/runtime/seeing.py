@@ -21,7 +21,7 @@ from memekin.vision.sight import Sight, look, same_picture
 MOST_PICTURES = 3
 """For one reply, those in the message that it quotes included."""
 MOST_AT_ONCE = 4
-FETCH_SECONDS = 15
+FETCH_SECONDS = 25
 LONGEST_QUOTE = 300
 BLIND_FOR = timedelta(minutes=30)
 
@@ -46,6 +46,7 @@ class Eyes:
         self._clock = clock
         self._slots = asyncio.Semaphore(MOST_AT_ONCE)
         self._blind_until = clock.now()
+        self._has_seen = False
 
     async def see(self, cue: Cue) -> Cue:
         """The cue with its pictures described. One that cannot be seen is said to be so."""
@@ -102,15 +103,17 @@ class Eyes:
         )
 
     async def _shows(self, sight: Sight, payer: str | None) -> str:
-        """Servers refuse a picture in many ways, so any failure is taken for blindness."""
+        """Servers refuse pictures in many ways, so until one is seen any failure is blindness."""
         if not self._model.may_see or self._clock.now() < self._blind_until:
             return ""
         try:
             completion = await self._model.for_reply(description_prompt(sight))
         except ModelError as error:
-            log.warning("Pictures are read without the model for a while. %s", error)
-            self._blind_until = self._clock.now() + BLIND_FOR
+            log.warning("A picture is read without the model. %s", error)
+            if not self._has_seen:
+                self._blind_until = self._clock.now() + BLIND_FOR
             return ""
+        self._has_seen = True
         await self._budget.spend(payer, completion.tokens)
         return description_in(completion)
 

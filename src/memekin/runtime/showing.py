@@ -12,13 +12,12 @@ from memekin.core.temperaments import Emotion
 from memekin.core.text import without_quotations
 from memekin.memory.words import terms
 from memekin.runtime.cue import Cue, Words
+from memekin.runtime.persona import ROOMY_TOKENS, draws_memes
 from memekin.vision.folder import MemeFolder
 from memekin.vision.memes import draw_meme
 
 MOST_OFFERED = 12
 LONGEST_CAPTION = 200
-ROOMY_TOKENS = 2000
-"""A model with a smaller prompt is offered a meme only when asked, or it would make little else."""
 
 _TAG = re.compile(r"(?i)\[\s*(meme|picture)\s*:([^\[\]]*)(?:\]|$)")
 _ASKED = re.compile(
@@ -51,13 +50,8 @@ class Gallery:
             names = " ".join(f":{name}:" for name in _most_apt(emoji, cue.text))
             lines.append(f"You may use this server's emoji: {names}")
         if budget < ROOMY_TOKENS:
-            asked = _draws(cue.character) and _is_asked(cue)
+            asked = draws_memes(cue.character) and _is_asked(cue)
             return [*lines, "Answer with a short, funny caption for a meme."] if asked else lines
-        if _draws(cue.character):
-            lines.append(
-                "When asked for a meme, and now and then unasked, write "
-                "[meme: top line | bottom line] to post your picture with that caption."
-            )
         if pictures := await self._folder.names():
             names = ", ".join(_most_apt(pictures, cue.text))
             lines.append(f"Where one fits, write [picture: name] to post it: {names}")
@@ -67,7 +61,12 @@ class Gallery:
         """Asked for a meme, a model that writes no tag has its whole reply taken as the caption."""
         tags = {kind.lower(): inside.strip() for kind, inside in reversed(_TAG.findall(reply))}
         text = _TAG.sub("", reply).strip() if tags else reply
-        if not tags and _is_asked(cue) and _draws(cue.character) and len(text) <= LONGEST_CAPTION:
+        if (
+            not tags
+            and _is_asked(cue)
+            and draws_memes(cue.character)
+            and len(text) <= LONGEST_CAPTION
+        ):
             return Draft("", caption=text)
         return Draft(text, tags.get("meme", "")[:LONGEST_CAPTION], tags.get("picture", ""))
 
@@ -76,7 +75,7 @@ class Gallery:
         lines = [line.strip() for line in draft.caption.split("|", 1) if line.strip()]
         picture = character.persona_in(face).picture
         try:
-            if lines and picture and _draws(character):
+            if lines and picture and draws_memes(character):
                 meme = await asyncio.to_thread(draw_meme, picture, lines)
                 return Words(draft.text, meme, f"[meme: {' | '.join(lines)}]")
             if draft.choice and (chosen := await self._folder.picture(draft.choice)):
@@ -84,10 +83,6 @@ class Gallery:
         except MemekinError as error:
             log.warning("%s answers without its picture. %s", character.name, error)
         return Words(draft.text or " ".join(lines))
-
-
-def _draws(character: Character) -> bool:
-    return character.makes_memes and character.picture is not None
 
 
 def _is_asked(cue: Cue) -> bool:
