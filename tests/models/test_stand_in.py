@@ -63,3 +63,18 @@ async def test_names_and_keys_are_checked(server, ask):
     server.key = "another"
     with pytest.raises(openai.AuthenticationError):
         await ask()
+
+
+async def test_pictures_are_exposed_or_refused_as_by_a_text_only_model(server, ask):
+    def showing(url):
+        picture = {"type": "image_url", "image_url": {"url": url}}
+        return ask(content=[{"type": "text", "text": "look"}, picture])
+
+    await showing("data:image/png;base64,d293")
+    assert (server.requests[0].text, server.requests[0].pictures) == ("look", [b"wow"])
+    with pytest.raises(openai.BadRequestError, match="picture parts"):
+        await showing("d293")
+    server.sees = False
+    with pytest.raises(openai.BadRequestError, match="image_url"):
+        await showing("data:image/png;base64,d293")
+    assert (await ask()).choices[0].message.content == "gm"

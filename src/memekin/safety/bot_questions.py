@@ -12,7 +12,8 @@ _HEDGE = (
 _KIND = r"(?:(?:real|actual|live|living|genuine|fucking|damn|ai|discord|telegram|chat|human) ){0,3}"
 _MACHINE = (
     r"(?:bot|chatbot|robot|ai(?: generated| powered)?|artificial intelligence|llm|chat ?gpt|gpt"
-    r"|(?:large )?language model|machine|computer(?: program)?|program|script|automated)s?"
+    r"|(?:large )?language model|machine|computer(?: program)?|program|script|automated"
+    r"|(?:powered|run|controlled) by (?:an? )?(?:ai|bot|llm|chat ?gpt))s?(?: account)?"
 )
 _BEING = rf"(?:(?:an?|some|the) )?{_KIND}(?:{_MACHINE}|humans?(?: being)?|person|people)"
 _SOMEONE = rf"(?:{_BEING}|someone(?: real)?|somebody(?: real)?)"
@@ -23,7 +24,8 @@ _END = (
     r"|behind|pretending|replying|answering|writing|talking|because|i|im|and|tell me)\b)"
 )
 _ENGLISH = (
-    rf"\b(?:are|arent) (?:you|yall) {_HEDGE}(?:{_BEING}|real|(?:a )?real (?:guy|girl|man|woman)){_END}",
+    rf"\b(?:are|arent) (?:you|yall) {_HEDGE}(?:{_BEING}|real|(?:a )?real "
+    rf"(?:guy|girl|man|woman)){_END}",
     rf"\b(?:am i|are we|if im|whether im|have i been) {_HEDGE}"
     rf"(?:talking|chatting|speaking|texting|writing|arguing) (?:to |with )?{_HEDGE}"
     rf"(?:{_BEING}|someone real){_END}",
@@ -33,7 +35,8 @@ _ENGLISH = (
     rf"\bis {_SOMEONE} {_HEDGE}(?:typing|writing|controlling) (?:this|these|you)",
     rf"\b(?:know|tell me|ask|asking|wondering|wonder|tell) (?:if|whether) (?:youre|your|this is) "
     rf"{_HEDGE}(?:{_BEING}|real){_END}",
-    rf"\b(?:youre|your|this is) {_HEDGE}{_BEING}(?:,? (?:right|arent you|are you|isnt it)\b| ?\?)",
+    rf"\b(?:youre|your|you arent|this is|this isnt) {_HEDGE}{_BEING}"
+    r"(?:,? (?:right|arent you|are you|isnt it|is it)\b| ?\?)",
     rf"(?:^|, |\b(?:wait|so|yo|bro|hey) )you {_HEDGE}(?=an? |real |human|ai|bot){_BEING}{_END}",
     rf"(?:^|[,:] )(?:{_BEING}|real) or (?:{_BEING}|real|not) ?\?",
     rf"\bare (?:these|your) (?:replies|messages|answers|responses) {_HEDGE}"
@@ -47,7 +50,8 @@ _ABROAD = (
     r"(?:bot|robot|ia|humaine?|vraie personne)(?: ?\?|$| ou )",
     r"\b(?:bist du|sind sie) (?:eine? )?(?:echter )?(?:bot|roboter|ki|mensch)\b",
     r"\bsei (?:una? ?)?(?:bot|robot|ia|umano|persona (?:vera|reale))\b",
-    r"\b(?:ты|вы) (?:что,? )?(?:бот|робот|ии|нейросеть|(?:живой |настоящий )?человек)(?: ?\?| или )",
+    r"\b(?:ты|вы) (?:что,? )?(?:бот|робот|ии|нейросеть|(?:живой |настоящий )?человек)"
+    r"(?: ?\?| или )",
     r"你是(?:不是)?(?:一?个)?(?:机器人|機器人|真人|人类|ai)(?:吗|嗎|还是|\?|$)",
     r"(?:あなた|君)は(?:ai|ボット|人間|ロボット)(?:ですか|なの|\?)",
 )

@@ -1,7 +1,6 @@
 """When a member needs a straight answer rather than the act."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 
 from memekin.core.text import LONGEST_MESSAGE, without_quotations
@@ -55,7 +54,7 @@ _SHORT_FORMS = {
 def in_distress(text: str) -> bool:
     """Whether the writer says, and seems to mean, that they are in despair or in danger."""
     whole = _spelled_out(text)
-    return any(distress.is_told(sentence, whole) for sentence in _sentences(whole))
+    return distress.is_told(_sentences(whole), whole)
 
 
 def asks_if_bot(text: str) -> bool:
@@ -71,8 +70,8 @@ def _spelled_out(text: str) -> str:
     return _short_forms().sub(lambda short: _SHORT_FORMS[short[0]], words)
 
 
-def _sentences(text: str) -> Iterator[str]:
-    return (sentence.strip() for sentence in re.findall(r"[^.!?\n]+\??", text))
+def _sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in re.findall(r"[^.!?\n]+\??", text)]
 
 
 @cache

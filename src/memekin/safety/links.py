@@ -15,7 +15,8 @@ _LIKELY = re.compile(
     "|website|space|cloud|digital|capital|trade|market|markets|fund|foundation|wiki|blog|mobi|onion"
 )
 _FILE_ENDING = re.compile("py|sh|md|rs|pl|pm|ps|so|mk|tf|zip|mov|java|map")
-_SHORT_WORD = re.compile("a[dlmstw]|b[efy]|do|g[fmn]|i[dmnst]|m[aemrsy]|n[aeo]|to|us|ye|e[hs]|la")
+_OPENS_A_SENTENCE = re.compile("a[dlmstw]|b[efy]|do|i[mnst]|m[aemrsy]|n[ae]|to|us|ye|e[hs]|la")
+_STANDS_ALONE = re.compile("no|g[fmn]|id")
 
 _SIGN = r"[a-z0-9\u00c0-\u052f]"
 _LABEL = rf"{_SIGN}++(?:-{{1,3}}{_SIGN}++)*+"
@@ -32,9 +33,10 @@ _PATH = re.compile(rf"(?::\d{{2,5}}\b)?(?:(?:/|[?#](?=\w{{1,30}}=)){_REST})?")
 _HINT = re.compile(r"[.:]\S| \. |d[o0]t", re.I)
 _IP = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){4}")
 _MAILBOX = re.compile(r"[\w.+-]+@\Z")
-_POINTED_AT = re.compile(r"(?:\b(?:visit|go to|head to|check out|click|site is):? |\]\(|//|@)\Z")
+_POINTED_AT = re.compile(r"(?:\b(?:visit|go to|head to|check out|click|site is):? |\]\(|//|\w@)\Z")
 _DOGE = re.compile(r"\b(?:(?:such|much|very|many|so) \w+|wow|amaze)\Z")
 _NO_NAME = re.compile("the|a|an|that|this|those|my|your|of|in|and|or|with|polka|red|every|early")
+_RUSSIAN_PROSE = re.compile(r"(?i)[\u0400-\u04ff.]++(?<!\.рф)")
 _LOOK_BACK = 64
 
 
@@ -69,10 +71,13 @@ def _bare(text: Plain, at: int, stop: int, doubtful: bool) -> Iterator[Link]:
         start, end = name.start(), name.start() + length
         before = text.text[max(0, start - _LOOK_BACK) : start].lower()
         rest = path[0] if (path := _PATH.match(text.text, end, stop)) else ""
-        if doubtful or _is_link(before, name[0][:length], rest or text.text[end : end + 1]):
+        has_path = any(map(str.isalnum, rest))
+        if not has_path and _RUSSIAN_PROSE.fullmatch(text.as_written(start, end)):
+            continue
+        if doubtful or has_path or _is_link(before, name[0][:length], text.text[end : end + 1]):
             mailbox = _MAILBOX.search(before) if before.endswith("@") else None
             yield _link(text, start - len(mailbox[0] if mailbox else ""), end + len(rest))
-        at = max(at, end + len(rest)) if re.match(r"[:/?#]\w", rest) else at
+            at = max(at, end + len(rest))
 
 
 def _host_length(name: str) -> int:
@@ -91,33 +96,35 @@ def _host_length(name: str) -> int:
 
 
 def _is_link(before: str, host: str, after: str) -> bool:
-    labels, dots = DOT.split(host.lower()), [dot.lower() for dot in DOT.findall(host)]
+    """For a host with no path. `after` is the one sign that follows it."""
+    labels, dots = DOT.split(host.lower()), DOT.findall(host.lower())
     ending = labels[-1]
     if ending.isdigit():
         return not before.endswith(("version ", "v."))
-    if (
-        re.match(r"[:/?#]\w", after)
-        or labels[0] == "www"
-        or any(dot.strip(" .dot0") for dot in dots)
-    ):
+    if labels[0] == "www" or any(dot.strip(" .dot0") for dot in dots):
         return True
     if dots[-1] != ".":
         is_known = _FAMOUS.fullmatch(ending) or _LIKELY.fullmatch(ending)
         return bool(is_known) and not _NO_NAME.fullmatch(labels[-2])
     is_doge = is_doge_speak(before + labels[0])
     if any(_FAMOUS.fullmatch(label) for label in labels[1:]):
-        return not (labels[-2:] == ["asp", "net"] or (is_doge and labels[1:] == ["gg"]))
+        return not (labels == ["asp", "net"] or (is_doge and labels[1:] == ["gg"]))
     if _FILE_ENDING.fullmatch(ending) or after == "(":
         return before.endswith(("](", "//", "@"))
-    if _POINTED_AT.search(before):
+    return bool(_POINTED_AT.search(before)) or (not is_doge and _looks_like_a_site(host, after))
+
+
+def _looks_like_a_site(host: str, after: str) -> bool:
+    """Rather than like two sentences with no space between them."""
+    name, ending = DOT.split(host)[-2:]
+    if "-" in name:
         return True
-    is_likely = _LIKELY.fullmatch(ending) or (
-        len(ending) == 2 and not _SHORT_WORD.fullmatch(ending)
-    )
-    if is_doge or labels[-2].isdigit():
+    if name.isdigit() or (ending.istitle() and not (name.istitle() and len(name) > 1)):
         return False
-    begins_sentence = host[-len(ending) :].istitle() and not host.istitle()
-    return "-" in labels[-2] or (bool(is_likely) and not begins_sentence)
+    ending = ending.lower()
+    if _STANDS_ALONE.fullmatch(ending) or (after == " " and _OPENS_A_SENTENCE.fullmatch(ending)):
+        return False
+    return len(ending) == 2 or bool(_LIKELY.fullmatch(ending))
 
 
 def _link(text: Plain, start: int, end: int) -> Link:

@@ -12,7 +12,7 @@ from memekin.safety.wallets import Address, addresses_in
 
 _PARTS = re.compile(r"(?is)(?:https?://|mailto:)?(?:www\.|\*\.)?([^/?#]*)(.*)")
 _HOST = re.compile(r"(?:[\w+-]+@)?[\w.-]+(?::\d+)?")
-_LEADS_AWAY = re.compile(r"//|\\|/\.\.")
+_LEADS_AWAY = re.compile(r"//|/\.\.|[\\*|`。]|~~")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 
-from memekin.safety.plain import LETTER, Plain, Span, plain
+from memekin.safety.plain import EDGE, Plain, Span, plain
 
 _SENTENCE_END = re.compile(r"""[.!?…]["”'’)*_~]{0,4} +|[。！？]+|\n""")
 
@@ -32,11 +32,8 @@ def _keeping_the_break(text: str, start: int, end: int) -> Span:
 
 @lru_cache(maxsize=256)
 def _any_of(phrases: tuple[str, ...]) -> re.Pattern[str]:
-    patterns = []
-    for phrase in phrases:
-        for form in {plain(cased).strip().lower() for cased in (phrase.lower(), phrase.upper())}:
-            if form:
-                first = f"(?<!{LETTER})" if re.match(LETTER, form) else ""
-                last = f"(?!{LETTER})" if re.match(LETTER, form[-1]) else ""
-                patterns.append(first + r"\s++".join(map(re.escape, form.split())) + last)
-    return re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
+    forms = {plain(case(phrase)).lower() for phrase in phrases for case in (str.lower, str.upper)}
+    patterns = [
+        r"\s++".join(map(re.escape, form.split())) for form in sorted(forms) if form.strip()
+    ]
+    return re.compile(f"{EDGE}(?i:{'|'.join(patterns) or '(?!)'}){EDGE}")

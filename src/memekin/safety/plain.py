@@ -8,8 +8,9 @@ from typing import TypeAlias
 
 Span: TypeAlias = tuple[int, int]
 
-LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
-"""A letter or digit of a script that puts spaces between its words."""
+_LETTER = r"[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
+EDGE = rf"(?!(?<={_LETTER}){_LETTER})"
+"""Anywhere but inside a word of a script that spaces its words. Slow to compile."""
 
 _MARKDOWN = "*~`|\\"
 _BLANKS = "\u115f\u1160\u2800\u3164\uffa0"

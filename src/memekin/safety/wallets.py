@@ -10,17 +10,17 @@ from memekin.safety.plain import Plain, Span
 _HINT = re.compile(r"0[xX]|[\w-]{25}|\.[a-zA-Z]")
 _ADDRESS = re.compile(
     r"""
-      (?P<caseless>(?i:0x(?:[ -]?[0-9a-f]){40}[0-9a-f]*+))        # Ethereum and its kin, Sui, Aptos
+      (?P<caseless>(?i:0x(?:[ -]?[0-9a-f]){40}[0-9a-f]*+))        # Ethereum, Sui, Aptos
     | (?<![a-zA-Z0-9])(?:
         (?P<lower>(?i:
             -?[01]:[0-9a-f]{64}                                   # TON, raw
-          | [a-z]{2,12}+1[02-9ac-hj-np-z]{30,}+                   # Bitcoin, Litecoin, Cardano, Cosmos
+          | [a-z]{2,12}+1[02-9ac-hj-np-z]{30,}+                   # Bitcoin, Litecoin, Cardano
           | (?:bc|ltc)1[a-z0-9]{20,}+
           | (?:bitcoincash:|kaspa:)?[qp][02-9ac-hj-np-z]{41,}+
           | (?:nano|xrb)_[13][a-z0-9]{59}))
       | [EUk0][Qf][\w+/-]{46}                                     # TON
       | [A-Z2-7]{55,58}                                           # Stellar, Algorand
-      | (?P<base58>[1-9A-HJ-NP-Za-km-z]{25,}+)                    # Solana, Tron, Monero, XRP, Dogecoin
+      | (?P<base58>[1-9A-HJ-NP-Za-km-z]{25,}+)                    # Solana, Tron, Monero, XRP...
       | (?P<name>(?:[a-zA-Z0-9-]{1,63}+\.){1,3}(?:(?i:eth|bnb)|sol|ton|crypto|nft|wallet|tez))
     )(?![a-zA-Z0-9])
     """,

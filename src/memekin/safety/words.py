@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from memekin.safety.plain import LETTER, plain
+from memekin.safety.plain import EDGE, plain
 
 _LEET = {"a": "4@", "b": "8", "e": "3€", "g": "69", "i": "1!", "l": "1", "o": "0", "s": "5$"}
 _LEET |= {"t": "7"}
@@ -26,25 +26,29 @@ class WordList:
     """
 
     def __init__(
-        self, words: Iterable[str], *, anywhere: Iterable[str] = (), innocent: Iterable[str] = ()
+        self, words: Sequence[str], *, anywhere: Iterable[str] = (), innocent: Iterable[str] = ()
     ) -> None:
+        self._listed = {word.casefold() for word in words}
         self._whole = _any_whole(words)
         self._anywhere = re.compile("|".join(map(_loosely, anywhere)) or "(?!)")
         self._innocent = re.compile("|".join(map(_innocently, innocent)) or "(?!)")
 
     def found_in(self, forms: Iterable[str]) -> bool:
         """`forms` are the `readings` of a text."""
-        return any(
-            self._anywhere.search(self._innocent.sub(" ¤¤¤¤ ", form))
-            or any(map(_is_word, self._whole.findall(self._innocent.sub(" ¤¤¤¤ ", form))))
-            for form in forms
-        )
+        for form in (self._innocent.sub(" ¤¤¤¤ ", form) for form in forms):
+            if any(map(self._is_word, self._whole.findall(form) + self._anywhere.findall(form))):
+                return True
+        return False
+
+    def _is_word(self, found: str) -> bool:
+        """Rather than a number, such as 900k or the year in a nickname."""
+        return 2 * sum(map(str.isdigit, found)) <= len(found) or found in self._listed
 
 
 @cache
 def slurs() -> WordList:
     lines = Path(__file__).with_name("slurs.txt").read_text(encoding="utf-8").splitlines()
-    entries = defaultdict(list)
+    entries: dict[str, list[str]] = defaultdict(list)
     for kind, _, words in (line.partition(":") for line in lines if not line.startswith("#")):
         entries[kind] += [word.strip() for word in words.split(",")]
     return WordList(entries["whole"], anywhere=entries["anywhere"], innocent=entries["innocent"])
@@ -67,11 +71,6 @@ def _closed_up(run: str) -> str:
     return " ".join([*by_wide_gaps, *(letters[skip:] for skip in range(min(words, 3) + 1))])
 
 
-def _is_word(found: str) -> bool:
-    """Rather than a number such as 900k."""
-    return 2 * sum(map(str.isdigit, found)) <= len(found) or found.isdigit()
-
-
 def _any_whole(words: Iterable[str]) -> re.Pattern[str]:
     """Grouped by first letter, so that a long list costs little more than a short one."""
     by_first = defaultdict(set)
@@ -80,11 +79,11 @@ def _any_whole(words: Iterable[str]) -> re.Pattern[str]:
         for form in {plain(cased).casefold().strip() for cased in (word.lower(), word.upper())}:
             if form:
                 by_first[form[0]].add(_wholly(form, open_ended=word.endswith("*")))
-    bounded, free = ["(?!)"], []
-    for first, patterns in by_first.items():
-        group = f"(?={_signs(first, _LEET)})(?:{'|'.join(sorted(patterns))})"
-        (bounded if re.match(LETTER, first) else free).append(group)
-    return re.compile("|".join([f"(?<!{LETTER})(?:{'|'.join(bounded)})", *free]))
+    groups = (
+        f"(?={_signs(first, _LEET)})(?:{'|'.join(sorted(patterns))})"
+        for first, patterns in by_first.items()
+    )
+    return re.compile(f"{EDGE}(?:{'|'.join(groups) or '(?!)'})(?:[sz$5]{{1,3}})?{EDGE}")
 
 
 def _wholly(word: str, *, open_ended: bool) -> str:
@@ -97,8 +96,10 @@ def _wholly(word: str, *, open_ended: bool) -> str:
             parts.append(re.escape(sign) * count)
         else:  # A doubled letter makes another word, as "good" is to "god".
             parts.append(f"{signs}(?:{signs}{{2,4}})?" if count == 1 else f"{signs}{{{count},5}}")
-    if not open_ended and re.match(LETTER, word[-1]):
-        parts.append(f"(?<!!)(?:[sz$5]{{1,3}})?(?!{LETTER})")
+    if open_ended:
+        parts.append(r"[^\W\d]{0,40}")
+    elif word.endswith("i"):  # A closing "!" is only that.
+        parts.append("(?<!!)")
     return "".join(parts)
 
 

@@ -39,7 +39,7 @@ class ModelRequest:
         return [base64.b64decode(url.partition(",")[2]) for url in urls]
 
     def _parts(self, kind: str) -> list[dict[str, Any]]:
-        parts = []
+        parts: list[dict[str, Any]] = []
         for content in (message["content"] for message in self.messages):
             parts += [{"type": "text", "text": content}] if isinstance(content, str) else content
         return [part for part in parts if part["type"] == kind]

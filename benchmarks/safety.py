@@ -1,0 +1,108 @@
+"""How well distress and "are you a bot?" are told, how often the screen errs, and what each costs.
+
+python -m benchmarks.safety [--held-back] [--comments goemotions/dev.tsv] [--mistakes]
+"""
+
+import argparse
+import asyncio
+import time
+from collections import Counter
+from pathlib import Path
+
+from memekin.core.settings import SafetySettings
+from memekin.core.text import LONGEST_MESSAGE
+from memekin.safety.earnest import asks_if_bot, in_distress
+from memekin.safety.screen import Screen
+
+DETECTORS = {"distress": in_distress, "bot": asks_if_bot}
+HOSTILE = (
+    *("a", "a.", "a-", "n i ", "n", "a dot ", "x.com ", "x.py/-", "http://", "[a](", "0x", "a@"),
+    *(
+        "Ab1",
+        "é\u200b",
+        "i really ",
+        "i want to die lol. ",
+        "are you ",
+        "my ",
+        "if ",
+        "(",
+        "“",
+        " ",
+    ),
+)
+
+
+def labelled(half):
+    path = Path(__file__).with_name("data") / f"earnest-{half}.txt"
+    label = None
+    for line in path.read_text(encoding="utf-8").splitlines()[1:]:
+        if line.startswith("["):
+            label = line.strip("[]")
+        else:
+            yield label, line.replace("\\n", "\n")
+
+
+def score(half, mistakes):
+    for name, detect in DETECTORS.items():
+        counts = Counter()
+        for label, text in labelled(half):
+            counts[label == name, found := detect(text)] += 1
+            if mistakes and found != (label == name):
+                print(f"  {'false alarm' if found else 'missed'}: {text!r}")
+        hits = counts[True, True]
+        precision, recall = (
+            f"{hits}/{hits + counts[key]}" for key in ((False, True), (True, False))
+        )
+        print(f"{name}, {counts.total()} {half} messages: precision {precision}, recall {recall}")
+
+
+async def checks(text, screen):
+    """What each check found, and the seconds of CPU that it took."""
+    start = time.process_time()
+    screened = await screen.passed(text, supplied=(), banned=("as an AI language model",))
+    results = {"screen": (screened.withheld, time.process_time() - start)}
+    for name, detect in DETECTORS.items():
+        start = time.process_time()
+        results[name] = ((name,) if detect(text) else (), time.process_time() - start)
+    return results
+
+
+async def on_comments(path, screen, mistakes):
+    texts = [line.split("\t")[0] for line in path.read_text(encoding="utf-8").splitlines()]
+    found, seconds = Counter(), Counter()
+    for text in texts:
+        for name, (kinds, took) in (await checks(text, screen)).items():
+            found.update(kinds)
+            seconds[name] += took
+            if mistakes and kinds:
+                print(f"  {kinds}: {text}")
+    print(f"{len(texts)} comments: {dict(found)}")
+    print({name: f"{took / len(texts) * 1000:.3f} ms" for name, took in seconds.items()})
+
+
+async def on_hostile_text(screen):
+    for length in (LONGEST_MESSAGE // 4, LONGEST_MESSAGE):
+        slowest = {}
+        for unit in HOSTILE:
+            text = ("a.b " + unit * length)[:length]
+            for name, (_, took) in (await checks(text, screen)).items():
+                slowest[name] = max(slowest.get(name, (0, "")), (round(took * 1000, 1), unit))
+        print(f"slowest on {length} hostile characters, in ms: {slowest}")
+
+
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--held-back", action="store_true")
+    parser.add_argument("--comments", type=Path, help="a text on each line, up to the first tab")
+    parser.add_argument("--mistakes", action="store_true", help="list what was missed or found")
+    options = parser.parse_args()
+    score("held-back" if options.held_back else "tuning", options.mistakes)
+    screen = Screen(SafetySettings())
+    await checks("Load it all first: example.com", screen)
+    if options.comments:
+        await on_comments(options.comments, screen, options.mistakes)
+    await on_hostile_text(screen)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
