@@ -5,9 +5,9 @@ from scipy.special import expit
 
 from memekin.emotion.network import PADDING, affine, windows
 
-FILTERS, SENTENCE_UNITS = 256, 128
-EPOCHS, BATCH = 5, 64
-RATE, TABLE_RATE, DECAY = 0.002, 0.05, 0.05
+FILTERS, SENTENCE_UNITS = 256, 256
+EPOCHS, BATCH = 8, 64
+RATE, TABLE_RATE, DECAY = 0.002, 0.01, 0.2
 INPUT_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.4
 AVERAGING = 0.998
 

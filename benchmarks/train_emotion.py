@@ -33,7 +33,7 @@ GRAMS_SHARE = 0.35
 """The linear model's part in the average."""
 WORD_WIDTH, SENTENCE_SCALE = 128, 10
 ENDINGS = ("ed", "ing", "ful", "ous", "ly", "ive", "less", "ble", "ic")
-SMOOTHING = 0.3
+SMOOTHING = 0.4
 """In log-odds: how far around a threshold its F1 is averaged."""
 
 

@@ -13,7 +13,7 @@ from memekin.core.models import Vectors
 from memekin.core.temperaments import EMOTIONS, Emotion
 from memekin.emotion.features import tokens
 from memekin.emotion.network import network
-from memekin.emotion.regard import regard
+from memekin.emotion.regard import PLAIN, regard
 from memekin.emotion.slang import gloss
 
 _MOST_CHARACTERS = 1000
@@ -24,6 +24,7 @@ _NEUTRAL = np.array([emotion == "neutral" for emotion in EMOTIONS])
 _NOTHING_READ = np.where(_NEUTRAL, 2, -4).astype(np.float32)
 _CUE_FOR, _CUE_AGAINST = 5.0, 4.0
 """In log-odds, what an emoji or slang adds to its emotion and takes from the rest."""
+_KIN: frozenset[Emotion] = frozenset({"anger", "disgust"})
 _SHORT_MESSAGE = 4
 """In words. In a longer one, a cue counts for less."""
 
@@ -53,15 +54,12 @@ class Detector:
             vector = None
         words = tokens(glossed.text)
         odds = model.log_odds(words, vector) if _is_readable(glossed.text) else _NOTHING_READ
-        if glossed.cues:
-            push = [_CUE_FOR if emotion in glossed.cues else -_CUE_AGAINST for emotion in EMOTIONS]
-            length = sum(word.isalpha() for word in words)
-            odds = odds + np.float32(push) * (_SHORT_MESSAGE / max(length, _SHORT_MESSAGE))
+        warmth, hostility = regard(glossed.text, _scores(odds))
+        cues = glossed.cues | {"anger"} if hostility >= PLAIN else glossed.cues
+        odds = odds + _push(cues, length=sum(word.isalpha() for word in words))
         margins = odds - model.thresholds[int(vector is not None)]
         chosen = np.flatnonzero(margins >= min(0, margins.max()))
-        scores = dict(zip(EMOTIONS, (0.5 + np.tanh(odds / 2) / 2).tolist(), strict=True))
-        warmth, hostility = regard(glossed.text, scores)
-        return Reading(frozenset(EMOTIONS[at] for at in chosen), scores, warmth, hostility)
+        return Reading(frozenset(EMOTIONS[at] for at in chosen), _scores(odds), warmth, hostility)
 
 
 def speech(text: str) -> str:
@@ -77,3 +75,15 @@ def _ends(text: str) -> str:
 
 def _is_readable(text: str) -> bool:
     return 2 * len(_LATIN.findall(text)) > len(_LETTER.findall(text))
+
+
+def _push(cues: frozenset[Emotion], length: int) -> Vectors:
+    push = np.zeros(len(EMOTIONS), np.float32)
+    if cues:
+        spared = _KIN if cues & _KIN else ()
+        push[:] = [_CUE_FOR if e in cues else 0 if e in spared else -_CUE_AGAINST for e in EMOTIONS]
+    return push * np.float32(_SHORT_MESSAGE / max(length, _SHORT_MESSAGE)) ** 2
+
+
+def _scores(odds: Vectors) -> dict[Emotion, float]:
+    return dict(zip(EMOTIONS, (0.5 + np.tanh(odds / 2) / 2).tolist(), strict=True))

@@ -7,14 +7,16 @@ from memekin.core.temperaments import Emotion
 from memekin.core.text import without_quotations
 from memekin.emotion.features import plain
 
-_PLAIN, _LIKELY, _UNAIMED = 0.9, 0.6, 0.35
+PLAIN, _LIKELY, _HINTED = 0.9, 0.6, 0.35
 _IN_JEST = 0.6
-"""What is left of an insult that comes with a laugh or a kindness."""
+"""What is left of an insult that comes with a laugh."""
+_SOURED = 0.5
+"""With anger this likely, thanks or an apology is not taken at its word."""
 
 _SPELLINGS = {
     "u": "you", "ya": "you", "yu": "you", "youu": "you", "yall": "you", "r": "are",
     "youre": "you are", "ure": "you are", "youve": "you have", "ur": "your", "im": "i am",
-    "luv": "love", "wuv": "love", "fk": "fuck", "fck": "fuck", "fuk": "fuck", "soo": "so",
+    "luv": "love", "wuv": "love", "fcuk": "fuck", "fck": "fuck", "fuk": "fuck", "soo": "so",
 }  # fmt: skip
 _GOOD = (
     r"(?:best|goat(?:ed)?|great(?:est)?|good(?:est)?|awesome|amazing|wonderful|brilliant|genius|"
@@ -49,9 +51,14 @@ _START = (
 _END = rf"(?: {_FRIEND}| {_PET})*(?= \||$)"
 _YOU_ARE = r"\b(?:you (?:\w+ly )?(?:are|is|have been|were|look|sound|seem)|your)"
 _YOU_ARE_NOT = r"\b(?:(?:you are|your) (?:not|no|never)|you (?:arent|aint))"
-_YOURS = r"\byour (?:\w+ ){1,2}(?:is|are|was|were)"
+_OWN = (
+    r"\byour (?:\w+ )?(?:joke|meme|answer|reply|replie|post|take|advice|idea|opinion|face|voice|"
+    r"picture|pic|avatar|humou?r|personality|vibe|memory|brain|attitude|writing|work|energy)s?"
+)
+_YOURS = rf"{_OWN} (?:is|are|was|were)"
 _I = rf"(?:{_START}|\b(?:i|we|everyone|everybody) ){_VERY}"
-_NOT_A_MODIFIER = r"\b(?! (?:at \w+ing )?(?:for|to) (?:go|nothing)\b)"
+_ORDER = rf"{_START}(?:(?!(?:i|we|they|he|she|to|dont|never|cant|wont|didnt)\b)\w+ )?"
+"""A command's start, perhaps with the listener's name."""
 
 _WARM = re.compile(
     "|".join([
@@ -62,7 +69,7 @@ _WARM = re.compile(
         rf"{_I}(?:love|adore|appreciate|miss|missed|like|respect|trust|believe in) you\b(?! to\b)",
         rf"{_I}(?:love|like|enjoy) (?:your|(?:talking|chatting) (?:to|with) you)\b",
         r"(?<!not )\b(?:proud of|grateful (?:for|to)|glad (?:to (?:see|have|meet)|i met)) you\b",
-        rf"(?:\byou (?:are|have been|were|look)|{_YOURS}) {_VERY}{_GOOD}{_NOT_A_MODIFIER}",
+        rf"(?:\byou (?:are|have been|were|look)|{_YOURS}) {_VERY}{_GOOD}\b(?! to go| for no)",
         rf"{_YOU_ARE} (?=(?:an?|the|my|so|such) ){_VERY}{_GOOD}\b",
         rf"{_START}(?:you|your) {_VERY}(?!friend|fren|fav){_GOOD}{_END}",
         r"\byou (?:rock|rule|(?:always |really )?(?:make|made) (?:my day|me (?:smile|happy|laugh))|"
@@ -74,11 +81,12 @@ _WARM = re.compile(
 )  # fmt: skip
 _HOSTILE = re.compile(
     "|".join([
-        rf"{_START}(?:\w+ )?(?<!i )(?<!to )(?<!t )(?<!never )shut (?:the \w+ )?up\b",
-        r"\b(?:stfu|kys|fu|fku|shut your \w+|(?:kill|fuck|delete|screw) yourself)\b",
-        rf"{_START}(?:go away|get lost|gtfo|(?:go )?die|drop dead|shut it|stop talking){_END}",
-        r"\b(?:(?:fuck|screw|f|damn) you(?! (?:are|were|have|mean|can|look)\b)|(?:fuck|piss) off|"
-        r"go to hell|leave me alone|eat shit)\b",
+        rf"{_ORDER}shut (?:the \w+ )?up\b",
+        r"\b(?:stfu|kys|fku|shut your \w+|(?:kill|fuck|delete|screw) yourself)\b",
+        rf"{_START}(?:fu|(?:go )?die|drop dead|shut it|shame on you|curse you){_END}",
+        rf"{_ORDER}(?:go away|get lost|gtfo|stop talking|be quiet){_END}",
+        r"(?<!the )\b(?:fuck|screw|f|damn) you\b(?! (?:are|were|have|mean|can|look)\b)",
+        r"\b(?:(?:fuck|piss) off|go to hell|leave me alone|eat shit)\b",
         rf"{_I}(?:hate|despise|loathe|cant stand|(?:dont|do not|never) (?:like|love)d?) your?\b",
         r"(?<!not )\b(?:sick of|tired of|fed up with|(?:mad|angry|furious) (?:at|with)) your?\b",
         r"\b(?:nobody|no one|noone) (?:\w+ )?(?:likes|loves|wants|needs|cares about|asked) you\b",
@@ -88,7 +96,7 @@ _HOSTILE = re.compile(
         rf"{_YOU_ARE} (?=(?:an?|the|so|such) ){_VERY}{_BAD}\b",
         rf"{_YOU_ARE_NOT} {_VERY}(?:funny|smart|helpful|clever|cute|good|welcome|wanted|fun)\b",
         rf"(?:\byou|{_START}your) {_VERY}(?:{_BAD_QUALITY} ){{0,3}}{_NAME_CALLED}{_END}",
-        rf"\b(?:you|your \w+) {_VERY}(?:sucks?|stinks?|disgust me|make me sick|piss me off)\b",
+        rf"\b(?:you|{_OWN}) {_VERY}(?:sucks?|stinks?|disgust me|make me sick|piss me off)\b",
         rf"\b(?:are you|you are) {_VERY}(?:{_BAD}\b(?! (?:at|for)\b)|good for nothing)",
         rf"{_START}{_VERY}(?:{_BAD_QUALITY} (?:ass )?)+(?:little )?(?:{_PET}|{_BAD_PERSON}){_END}",
         rf"^{_VERY}{_BAD_PERSON}{_END}",
@@ -99,9 +107,7 @@ _UNMEANT = re.compile(
     r"(?:dont|do not|never|didnt) (?:think|believe|mean))\b[^|]*$"
 )
 """Before a phrase in its clause, these make it a report or a supposition."""
-_TO_SAY = re.compile(
-    r"\b(?:wanted to|want to|wanna|have to|gotta|must|let me|came to) (?:say|tell)"
-)
+_TO_SAY = re.compile(r"\b(?:(?:wanted to|want to|wanna|have to|gotta|must|came to) say|i said)\b")
 _JOKING = re.compile(r"\b(?:lol|lmf?aoo?|(?:ha){2,}|jk|just kidding)\b|[😂🤣😜😉]")
 _WORD_OR_BREAK = re.compile(r"[a-z]+|[^\w\s]|\n")
 _HEARTS = re.compile(r"[❤♥💕💖💗🥰😘🫶🤗]|<3")
@@ -117,16 +123,16 @@ def regard(text: str, scores: Mapping[Emotion, float]) -> tuple[float, float]:
     clauses = _TO_SAY.sub("|", " ".join(words)).strip("| ")
     is_warm, is_hostile = _is_meant(_WARM, clauses), _is_meant(_HOSTILE, clauses)
     if is_hostile or "🖕" in said:
-        return 0.0, _PLAIN * (_IN_JEST if _JOKING.search(said) else 1)
-    if is_warm:
-        return _PLAIN, 0.0
+        return 0.0, PLAIN * (_IN_JEST if _JOKING.search(said) else 1)
+    anger = max(scores["anger"], scores["disgust"])
+    if is_warm and anger < _SOURED:
+        return PLAIN, 0.0
     is_addressed = bool({"you", "your", "you are", "yourself"} & set(words))
     if _HEARTS.search(said) and (is_addressed or not clauses):
         return _LIKELY, 0.0
     if not is_addressed:
         return 0.0, 0.0
-    anger = max(scores["anger"], scores["disgust"])
-    return _UNAIMED * scores["joy"] ** 2, _LIKELY * anger**2
+    return _HINTED * scores["joy"] ** 2, _HINTED * anger**2
 
 
 def _is_meant(phrases: re.Pattern[str], clauses: str) -> bool:

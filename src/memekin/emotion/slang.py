@@ -30,9 +30,10 @@ _SLANG: dict[Emotion, str] = {
     r"pog(?:gers|champ)?|lfg|lets (?:fucking )?goo+|yay+|woo+(?:hoo+)?|ggs?|gg ?wp|wagmi|"
     r"(?:big|huge|massive|common) w|(?:is|thats|its) (?:so |straight )?(?:fire|lit|dope|peak)|"
     r"(?:goes|go) (?:so )?hard|ty(?:sm|vm)?|thx|ily(?:sm)?|uwu|yas+|so back|hyped",
-    "sadness": r"rip|sadge|oof+|f in (?:the )?chat|press f|feels ?bad(?: ?man)?|its (?:so )?j?over|"
+    "sadness": r"(?<!to )(?<!will )rip(?! (?:the|it|off|up|out|a)\b)|sadge|oof+|f in (?:the )?chat|"
+    r"press f|feels ?bad(?: ?man)?|its (?:so )?j?over|"
     r"ngmi|(?:big|huge|massive|took an?) l|down bad|t_t|qq",
-    "surprise": r"omf?g+|wo+a+h+|who+a+h*|no wa+y+|aint no way|wait wh?[au]t|wh?ut|wth|"
+    "surprise": r"omf?g+|wo+a+h+|who+a+h*|no wa+y+(?! \w)|aint no way|wait wh?[au]t|wh?ut|wth|"
     r"holy (?:shit|crap|cow|moly)|o[_.]o|shook",
 }
 _SIGNS: dict[Emotion, str] = {
@@ -57,10 +58,10 @@ _IN_NAMES: dict[Emotion, str] = {
 _NAME = re.compile(r"<a?:(\w{2,32}):\d+>|(?<!\d):([A-Za-z]\w{1,31}):")
 _NAME_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
-_LAUGHING = re.compile(rf"[💀☠😂🤣😹]|\b(?:{_LAUGHTER}|so funny|hilarious)\b")
+_LAUGHING = re.compile(rf"[💀☠😂🤣😹]|\b(?:{_LAUGHTER}|so funny|hilarious|im dead(?=\W*$))\b")
 _OVERCOME = re.compile(
     r"\b(?:(?:im|i am) (?:literally |actually |so )?(?:dead|dying|deceased|crying|screaming|weak)"
-    r"|i cant(?: even| breathe)?|(?:this is|youre|ur) killing me|dead|dying|crying)"
+    r"|i cant(?: even| breathe)?|(?:this is|youre|ur) killing me|(?<!\w )(?:dead|dying|crying))"
     r"(?= ?(?:$|[^\w\s]|lm|lol|haha|rn\b|bro|fr\b|at this))|[💀☠😭]"
 )
 """Words of woe that, beside a laugh or a skull, mean only more laughter."""
