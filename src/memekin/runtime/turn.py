@@ -93,7 +93,7 @@ class Turns:
         briefing = await self.briefings.prepare(cue, window, stance, gently=self._comforted(window))
         speech = await self.voice.speak(cue, briefing, partial(self.budget.spend, cue.payer))
         basis = briefing.prompt.basis_of(speech.words.remembered)
-        reason = cue.reason if speech.words else "the model wrote nothing usable, twice"
+        reason = cue.reason if speech.words else "the model wrote nothing usable"
         verdict = Verdict(
             outcome=Outcome.REPLIED if speech.words else Outcome.SILENT,
             reason=reason + f"; kept out: {', '.join(speech.withheld)}" * bool(speech.withheld),

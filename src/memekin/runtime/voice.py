@@ -13,7 +13,7 @@ from memekin.runtime.briefing import Briefing
 from memekin.runtime.cue import Cue, Words
 from memekin.runtime.priority import SharedModel
 from memekin.runtime.showing import Gallery
-from memekin.safety.screen import Screen
+from memekin.safety.screen import UNCHECKED, Screen
 
 TRIES_FOR_WORDS = 2
 MODEL_PATIENCE = timedelta(minutes=5)
@@ -48,7 +48,7 @@ class Voice:
             if pay:
                 await pay(completion.tokens)
             words, withheld = await self._fit(clean_reply(completion, name, others), cue, briefing)
-            if words:
+            if words or UNCHECKED in withheld:
                 break
         return Speech(words, tokens, withheld)
 

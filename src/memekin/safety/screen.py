@@ -13,6 +13,8 @@ from memekin.safety.plain import Plain, Span, without
 from memekin.safety.wallets import addresses_in
 from memekin.safety.words import WordList, readings, slurs
 
+UNCHECKED = "text that moderation could not check"
+
 _LABEL = re.compile(r"!?\[([^\[\]\n]*)\]\(<?\Z")
 _AFTER_TARGET = re.compile(r'>?(?: "[^"\n]{0,200}")?\)')
 _WRAPPERS = ("<>", "()", "[]", '""', "``", "**", "__", "||", "~~")
@@ -51,7 +53,7 @@ class Screen:
         flagged = await self._moderator.flags(screened.text)
         if flagged is False:
             return screened
-        kind = "text that moderation flagged" if flagged else "text that moderation could not check"
+        kind = "text that moderation flagged" if flagged else UNCHECKED
         return Screened("", (*screened.withheld, kind))
 
     async def close(self) -> None:
