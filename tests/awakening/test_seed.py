@@ -1,5 +1,6 @@
 import pytest
 
+from memekin.awakening.draft import Draft
 from memekin.awakening.plain import plain_draft
 from memekin.awakening.seed import Seed, name_from
 from memekin.vision.sight import Sight
@@ -28,4 +29,4 @@ def test_a_caption_is_one_quoted_line_with_no_macro_and_no_shouting():
 
 @pytest.mark.parametrize("about", ["", "猫" * 2000, "an anxious toaster"])
 def test_plain_lines_cover_every_part(about):
-    assert plain_draft(Seed("T", about)).missing() == []
+    assert plain_draft(Seed("T", about), Draft()).missing() == []

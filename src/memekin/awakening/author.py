@@ -37,7 +37,7 @@ async def write_character(model: ChatModel, seed: Seed) -> Written:
     """Always complete, whatever the model does."""
     small = model.prompt_tokens <= SMALL_PROMPT_TOKENS
     attempt = await (_piecemeal if small else _at_once)(model, seed)
-    plain = plain_draft(seed, attempt.draft.adjectives)
+    plain = plain_draft(seed, attempt.draft)
     draft, missing = attempt.draft.filled_from(plain), attempt.draft.missing()
     if lacking := max(0, _LEAST_EXCHANGES - len(draft.dialogue)):
         draft = replace(draft, dialogue=draft.dialogue + plain.dialogue[-lacking:])

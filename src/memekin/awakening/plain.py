@@ -1,7 +1,6 @@
 """Plain lines from the caption and the owner's words, for the parts that no model wrote."""
 
 import re
-from collections.abc import Sequence
 from textwrap import shorten
 
 from memekin.awakening.draft import Draft
@@ -18,12 +17,12 @@ _SIGNS_OF = {
 }
 
 
-def plain_draft(seed: Seed, adjectives: Sequence[str] = ()) -> Draft:
-    """Every part. `adjectives` are those already chosen, which hint at a temperament."""
+def plain_draft(seed: Seed, written: Draft) -> Draft:
+    """Every part. They go with the topics and adjectives that are `written` already."""
     name, motto = seed.name, _short(seed.motto)
     about = _short(re.split(r"(?<=[.!?]) ", seed.about)[0])
-    topics = _keywords(f"{seed.about} {seed.motto}", name) or ("memes", "everyday life")
-    temperament = _temperament(seed.about, " ".join(adjectives), seed.caption)
+    topics = written.topics or _keywords(f"{seed.about} {seed.motto}", name) or ("memes", "life")
+    temperament = _temperament(seed.about, " ".join(written.adjectives), seed.caption)
     dialogue = [
         ("hello", f"Hello! {name} here."),
         ("who are you?", f"I'm {name}. {_sentence(about)}".strip()),
