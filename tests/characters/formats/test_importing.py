@@ -37,6 +37,7 @@ templates nickname logic scan_depth"""
         PLAIN.encode("utf-8-sig"),
         PLAIN.encode("utf-16"),
         PLAIN.encode("cp1252"),
+        PLAIN.replace("See", r"\u001b[32mSee\u001b[0m"),
         "// mine\n" + PLAIN.replace('"]}', '", /* more */ ],\n}'),
         f"```json\n{PLAIN}\n```",
         PLAIN.replace('"name"', "name").replace('"', "'"),

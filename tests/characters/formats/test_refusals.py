@@ -31,7 +31,7 @@ def claiming(side):
 
 BAD = {
     "prose": (lambda: "Dear diary", "not a character"),
-    "empty": (lambda: "", "not a character"),
+    "empty": (lambda: "", "is empty"),
     "package": (lambda: {"name": "x", "version": "1", "description": "y"}, "not a character"),
     "several": (lambda: [{"name": "A"}, {"name": "B"}], "several characters"),
     "binary": (lambda: bytes(range(256)), "not text"),

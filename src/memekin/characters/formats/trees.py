@@ -25,6 +25,7 @@ _ODD_SPACE = re.compile(rf"({_STRING})|[\xa0\u200b\u202f\u3000]", re.DOTALL)
 _JSON_START = re.compile(r"(?:\s|//[^\n]*+|/\*.*?\*/|```\w*+)*+[{\[]", re.DOTALL)
 _YAML_KEY = re.compile(r"(?:name|bio|spec|personality|first_mes)[\"']?\s?[:：]", re.IGNORECASE)
 _DATA_URI = re.compile(r"data:[\w/+.-]{0,80};base64,[A-Za-z0-9+/=\r\n]*+")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d{0,8}[1-9])?", re.ASCII)
 
 
@@ -36,7 +37,8 @@ def parse(data: bytes, path: Path, *, whole_file: bool) -> Any:
     """Only a whole file can be YAML. Raises `FileFaults`."""
     if sum(map(data.count, (b",", b"\n", b"\r", b'"', b"/*"))) > MAX_VALUES * 6:
         raise _too_much(path)
-    text = decode(data, path)
+    if not (text := decode(data, path)).strip():
+        raise refusal(path, None, "the file is empty", "Download it again")
     if whole_file and not _JSON_START.match(text[:100_000]):
         # Parsing YAML is slow, so other text is not put through it.
         tree = _plain(read_yaml(path, SCALE)) if _YAML_KEY.search(text) else None
@@ -105,6 +107,7 @@ class _Tidier:
             case list():
                 return [self.tidied(item, depth + 1) for item in value]
             case str():
+                value = _COLOUR_CODE.sub("", value)
                 return yaml_syntax.restored(re.sub("\r\n?|[\x85\u2028\u2029]", "\n", value))
             case float() if not math.isfinite(value):
                 return None
