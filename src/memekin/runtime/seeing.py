@@ -20,7 +20,8 @@ from memekin.vision.sight import Sight, look, same_picture
 
 MOST_PICTURES = 3
 """For one reply, those in the message that it quotes included."""
-MOST_AT_ONCE = 4
+MOST_AT_ONCE = 2
+"""Each holds one of the threads that recall and the store share."""
 FETCH_SECONDS = 25
 LONGEST_QUOTE = 300
 BLIND_FOR = timedelta(minutes=30)
