@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from memekin.characters import schema
+from memekin.characters.cast import bundled_folder
 from memekin.characters.character import Character, name_key
 from memekin.characters.data import data_of
-from memekin.characters.file import MAX_BYTES, id_of, load_character
+from memekin.characters.file import MAX_BYTES, load_character
+from memekin.characters.formats import id_of
 from memekin.characters.layout import to_yaml
 from memekin.characters.trees import with_extras_as_text
 from memekin.core.errors import FileFaults, MemekinError
@@ -21,9 +23,20 @@ from memekin.core.form import shown
 from memekin.core.textfile import read_bytes, read_text
 from memekin.core.yamlfile import SUFFIXES
 
-__all__ = ["CharacterExists", "NotWritten", "data_of", "id_for", "out_folder", "save"]
+__all__ = [
+    "CharacterExists",
+    "NotWritten",
+    "data_of",
+    "id_for",
+    "out_folder",
+    "save",
+    "word_on_new",
+]
 
 MAX_ID = 40
+FOLDER_IS_NEW = (
+    "This new folder is now the whole cast. To keep a bundled character, copy its file from {}."
+)
 
 _MAX_READ = 64 * 2**20
 _RESERVED = re.compile(r"memekin|con|prn|aux|nul|(com|lpt)\d")
@@ -61,12 +74,24 @@ def out_folder(settings: Path | None, out: Path | None) -> Path:
     return load_settings(settings).characters or beside / "characters"
 
 
+def word_on_new(folder: Path, out: Path | None) -> str:
+    """What the owner should know if saving is about to make their characters' folder."""
+    return "" if out or folder.exists() else " " + FOLDER_IS_NEW.format(bundled_folder())
+
+
 def save(
-    id: str, data: Mapping[str, Any], files: Mapping[str, bytes], folder: Path, *, force: bool
+    id: str,
+    data: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    folder: Path,
+    *,
+    force: bool,
+    source: Path | None = None,
 ) -> Path:
     """Write `ID.yaml`, and `files` by their paths under `folder`. Raises `NotWritten`.
 
-    With `force`, a file of another format that had the id is kept as `.NAME.replaced`.
+    With `force`, a file of another format that had the id is kept as `.NAME.replaced`. The
+    `source` that it was made from stays as it is, since a card gives way to its own YAML.
     """
     name = f"{id}.yaml"
     if "/" in id or not id.strip() or id.lower() == "memekin":
@@ -79,6 +104,7 @@ def save(
             _check_path(each, folder)
         character = _tried(name, contents)
         rivals = [path for path in _entries(folder) if _has_id(path, character.id)]
+        rivals = _without(source, rivals)
         if not force:
             _check_room(character, rivals, contents, folder)
         _put(contents, [path for path in rivals if path.name != name], folder)
@@ -86,6 +112,13 @@ def save(
         cause = f"{folder} cannot be written to ({(error.strerror or 'unknown cause').lower()})"
         raise NotWritten(f"{cause}, so nothing was written. Name another with --out.") from error
     return folder / name
+
+
+def _without(source: Path | None, rivals: list[Path]) -> list[Path]:
+    others = [path for path in rivals if not (source and _real(path) == _real(source))]
+    if source and others != rivals and source.suffix.lower() in SUFFIXES:
+        raise NotWritten(f"The import would replace {source} itself. Name another --out folder.")
+    return others
 
 
 def _check_path(name: str, folder: Path) -> None:
@@ -127,7 +160,7 @@ def _bytes_of(path: Path) -> bytes | None:
 
 
 def _has_id(path: Path, id: str) -> bool:
-    if id_of(path).removesuffix(".character") != id or path.is_dir():
+    if id_of(path) != id or path.is_dir():
         return False
     if path.suffix.lower() == ".png":
         return bool(_CARD_CHUNK.search(_bytes_of(path) or b""))

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from memekin.awakening.author import Written, write_character
 from memekin.awakening.seed import Seed, checked_about, checked_name, name_from
-from memekin.characters import load_cast, writing
+from memekin.characters import id_of, load_cast, writing
 from memekin.characters.character import name_key
-from memekin.characters.file import id_of
 from memekin.core.clock import Clock
 from memekin.core.models import ChatModel
 from memekin.core.paths import home_folder
@@ -51,10 +50,11 @@ def awaken(
     data, files = (
         (written.data | {"picture": file}, {file: portrait}) if image else (written.data, {})
     )
+    news = writing.word_on_new(folder, out)
     path = writing.save(id, data, files, folder, force=force)
     for note in written.notes:
         _say(note)
-    print(f"Wrote {path}." + ("" if out else f" Say hello with `memekin chat {id}`."))
+    print(f"Wrote {path}." + ("" if out else f" Say hello with `memekin chat {id}`.{news}"))
 
 
 def _look(image: Path) -> tuple[Sight, bytes]:

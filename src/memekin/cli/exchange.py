@@ -1,12 +1,10 @@
 """`memekin import` and `memekin export`."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from memekin.characters import Character, id_of, load_cast, writing
-from memekin.characters.formats import exporting, is_yaml
+from memekin.characters.formats import exporting
 from memekin.characters.formats.importing import convert
 from memekin.core.errors import FileFaults, MemekinError
 from memekin.core.form import shown
@@ -22,29 +20,9 @@ _BY_SUFFIX = {".json": "eliza", ".png": "card"}
 def import_(settings: Path | None, file: Path, out: Path | None, force: bool) -> None:
     draft = convert(file)
     folder = writing.out_folder(settings, out)
-    with _spared(file, folder, draft.id):
-        path = writing.save(draft.id, draft.data, draft.files, folder, force=force)
-    print(f"Read {file} as {draft.format}.\n{draft.report}\nWrote {path}.")
-
-
-@contextmanager
-def _spared(source: Path, folder: Path, id: str) -> Iterator[None]:
-    """A card in the folder gives way to its own YAML, so saving must not take it for a rival."""
-    beside = os.path.realpath(source.parent) == os.path.realpath(folder)
-    if not beside or id_of(source) != id:
-        yield
-        return
-    if is_yaml(source):
-        raise MemekinError(f"The import would replace {source} itself. Name another --out folder.")
-    aside = source.with_name(f".{source.name}.importing")
-    try:
-        source.rename(aside)
-    except OSError:
-        raise MemekinError(f"{folder} cannot be written to. Name another with --out.") from None
-    try:
-        yield
-    finally:
-        aside.rename(source)
+    news = writing.word_on_new(folder, out)
+    path = writing.save(draft.id, draft.data, draft.files, folder, force=force, source=file)
+    print(f"Read {file} as {draft.format}.\n{draft.report}\nWrote {path}.{news}")
 
 
 def export(
