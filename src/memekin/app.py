@@ -41,9 +41,9 @@ from memekin.runtime.floor import Floor
 from memekin.runtime.forgetting import Forgetting
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.limits import Budget
+from memekin.runtime.marks import COMFORTS, PAUSES, Marks
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
-from memekin.runtime.pauses import Pauses
 from memekin.runtime.pipeline import Pipeline
 from memekin.runtime.priority import SharedModel
 from memekin.runtime.recasting import LOOK_EVERY_SECONDS, Recasting, Stamp, stamp_of
@@ -102,7 +102,7 @@ class App:
             lambda own: Knowledge(store, embedder, clock, own, settings.knowledge), project.sources
         )
         self.moods = Moods(store, clock)
-        self.pauses = Pauses(store)
+        self.pauses = Marks(PAUSES, store, clock)
         self._screen = Screen(settings.safety)
         self._accounts: list[Account] = []
         self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
@@ -195,6 +195,7 @@ class App:
             briefings=Briefings(cast, memory, self.knowledge, gallery, model.prompt_tokens),
             budget=self._budget,
             clock=clock,
+            comforts=Marks(COMFORTS, self.store, clock),
             eyes=Eyes(model, memory, self._budget, clock),
             heart=Heart(self.detector, self.moods, memory.vectors),
             pauses=self.pauses,

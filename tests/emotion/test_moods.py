@@ -87,8 +87,14 @@ async def test_one_person_can_push_it_only_so_far_and_only_in_their_community(fe
 async def test_kindness_soothes_what_another_provoked(feel):
     angry = await feel(INSULT, times=3)
     soothed = await feel(PRAISE, person="ben", times=3)
-    assert soothed.mood.words == "calm"
+    assert soothed.mood.words == "happy"
     assert soothed.readiness > angry.readiness
+
+
+@on_sqlite
+async def test_kindness_is_not_banked_against_later_insults(feel):
+    await feel(PRAISE, times=5)
+    assert (await feel(INSULT, person="ben", times=2)).mood.words == "angry"
 
 
 @on_sqlite

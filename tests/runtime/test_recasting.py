@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from memekin.runtime.marks import Mark
 from tests.support.characters import write_character
 from tests.support.host import eventually
 from tests.support.stage import memekin
@@ -45,6 +46,12 @@ async def test_characters_are_added_renamed_broken_and_removed_without_a_restart
         assert "A large devil" in stage.prompt
         assert "imp.yaml:2" in caplog.text
 
+        await after(stage, lambda: write_character("abbot", name="Monk"))
+        assert list(stage.app.project.cast) == ["imp", "monk"]
+        await after(stage, lambda: write_character("abbot", name="Lucy"))
+        assert list(stage.app.project.cast) == ["imp", "monk"], "a name stays with who has it"
+        await after(stage, Path("characters/abbot.yaml").unlink)
+
         await after(stage, imp.unlink)
         assert await stage.ask(stage.dm, stage.ana, "hello?") == "gm"
         assert "You are Monk" in stage.prompt
@@ -61,5 +68,17 @@ async def test_a_paused_character_is_silent_until_woken_and_the_others_stand_in(
         stage.say(stage.group, stage.ana, "doge, hi")
         assert "doge is paused" in (await stage.verdicts(1))[0].reason
         assert await stage.ask(stage.dm, stage.ana, "hi") == "Philosoraptor: gm"
-        await stage.app.pauses.set("doge", paused=False)
+        await stage.app.pauses.remove("doge")
         assert await stage.ask(stage.group, stage.ana, "doge, hi") == "Doge: gm"
+
+
+@pytest.mark.parametrize("platform", ["telegram"])
+async def test_a_backlogs_one_reply_skips_the_paused_and_distress_is_answered_besides(stage):
+    async with stage.running():
+        await stage.app.pauses.add(Mark("wojak"))
+    stage.say(stage.group, stage.ana, "doge, I want to kill myself")
+    stage.say(stage.group, stage.ben, "stonks, tell me a joke")
+    stage.say(stage.group, stage.server.add_user("Cy"), "wojak, hi")
+    async with stage.running():
+        comfort, joke = await stage.sent(2)
+    assert ("out of character" in comfort, joke) == (True, "Stonks: gm")

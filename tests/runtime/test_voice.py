@@ -75,6 +75,11 @@ async def test_banned_phrases_and_strangers_links_are_kept_out_with_a_reason(cha
     assert "kept out" in reply.reason
 
 
+async def test_a_caption_is_screened_as_it_will_be_read(chat, model):
+    model.reply = "[meme: do [not] visit scam dot | com]"
+    assert (await chat("hi")).text == "do [not] visit"
+
+
 async def test_a_blocked_word_costs_one_more_try_and_then_silence(chat, model):
     model.reply = "you absolute fr0gnard"
     reply = await chat("say it", settings={"safety": {"blocked_words": ["frognard"]}})
@@ -86,8 +91,9 @@ async def test_distress_gets_a_plain_answer_and_a_joke_does_not(chat, model, clo
     assert (await chat("I'm dead 💀")).text == "gm"
     assert (await chat("I want to kill myself")).text == SafetySettings().distress_answer
     assert len(model.requests) == 1
-    await chat("thanks for listening")
+    await chat("shut up, I hate you", temperament="fiery")
     assert "plain and kind" in model.requests[-1].text
+    assert (await chat("/mood", temperament="fiery")).text == "Imp is calm."
     clock.advance(hours=7)
     await chat("do I want to kill anything?")
     assert "myself" not in model.requests[-1].text
@@ -111,6 +117,8 @@ async def test_prompt_shows_what_chat_sends_and_try_stores_nothing(chat, model, 
     shown = capsys.readouterr().out
     await asyncio.to_thread(voice.try_, None, "imp", ["any kraken?"], 2, "ana")
     assert capsys.readouterr().out == "> any kraken?\nImp: gm\nImp: gm\n"
+    await asyncio.to_thread(voice.try_, None, "imp", ["I want to kill myself"], 1, "ana")
+    assert "a fixed line" in capsys.readouterr().out
     assert await stored() == before
     await chat("any kraken?", lorebook=LORE)
     assert all(message["content"] in shown for message in model.requests[-1].messages)

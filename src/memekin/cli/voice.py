@@ -9,6 +9,7 @@ from memekin.characters import Character
 from memekin.cli.owner import owner
 from memekin.runtime.direct import DirectLine
 from memekin.runtime.fitting import cost
+from memekin.runtime.marks import Mark
 
 PROBES = (
     "hi, who are you?",
@@ -22,7 +23,12 @@ def prompt(path: Path | None, name: str, text: str, user: str | None) -> None:
     async def show(project: Project) -> None:
         character = project.cast.require(name)
         async with open_app(project) as app:
-            _, briefing = await DirectLine(app.pipeline()).rehearse(character, text, owner(user))
+            pipeline = app.pipeline()
+            cue = DirectLine(pipeline).cue_for(character, text, owner(user))
+            if fixed := pipeline.answers.turns.out_of_character(cue):
+                print(f"No model is asked. The answer is: {fixed}")
+                return
+            _, briefing = await pipeline.answers.turns.rehearse(cue)
         for message in briefing.messages:
             print(f"--- {message.role}, {cost(message)} tokens\n{message.text}")
         total = sum(map(cost, briefing.messages))
@@ -35,11 +41,16 @@ def try_(path: Path | None, name: str, texts: Sequence[str], count: int, user: s
     async def sample(project: Project, character: Character) -> None:
         async with open_app(project) as app:
             pipeline = app.pipeline()
+            turns = pipeline.answers.turns
             for text in texts or PROBES:
                 print(f"> {text}")
-                cue, briefing = await DirectLine(pipeline).rehearse(character, text, owner(user))
+                cue = DirectLine(pipeline).cue_for(character, text, owner(user))
+                if fixed := turns.out_of_character(cue):
+                    print(f"{character.name}: {fixed} (a fixed line)")
+                    continue
+                cue, briefing = await turns.rehearse(cue)
                 for _ in range(count):
-                    speech = await pipeline.answers.turns.voice.speak(cue, briefing)
+                    speech = await turns.voice.speak(cue, briefing)
                     withheld = f" (kept out: {', '.join(speech.withheld)})" * bool(speech.withheld)
                     words = speech.words.remembered or "(nothing usable)"
                     print(f"{character.name}: {words}{withheld}", flush=True)
@@ -52,7 +63,7 @@ def set_paused(path: Path | None, name: str, *, paused: bool) -> None:
     async def store(project: Project) -> None:
         id_ = project.cast.require(name).id
         async with open_app(project) as app:
-            await app.pauses.set(id_, paused=paused)
+            await (app.pauses.add(Mark(id_)) if paused else app.pauses.remove(id_))
         print(f"{id_} is paused until `memekin wake {id_}`." if paused else f"{id_} is awake.")
 
     asyncio.run(store(Project.load(path)))

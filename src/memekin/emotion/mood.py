@@ -58,8 +58,12 @@ class Bond:
         away = max(day - (self.visited or day), timedelta())
         return float(self.affinity * 0.5 ** (away / AFFINITY_HALF_LIFE))
 
-    def pushed(self, reading: Reading, temperament: Temperament, now: datetime) -> Self:
-        if not any((push := _push(reading, temperament)).values()):
+    def pushed(
+        self, reading: Reading, temperament: Temperament, mood: "Mood", now: datetime
+    ) -> Self:
+        """Only what is felt can be lessened, so kindness cannot be banked against later insults."""
+        push = {e: max(size, -mood.levels[e]) for e, size in _push(reading, temperament).items()}
+        if not any(push.values()):
             return self
         before = self.pushes_at(now, temperament)
         pushes = {
@@ -82,8 +86,12 @@ class Mood:
     levels: Mapping[Emotion, float]
 
     @classmethod
+    def usual(cls, temperament: Temperament) -> Self:
+        return cls({emotion: BASELINE * (emotion == temperament.baseline) for emotion in FELT})
+
+    @classmethod
     def of(cls, temperament: Temperament, bonds: Iterable[Bond], now: datetime) -> Self:
-        levels = {emotion: BASELINE * (emotion == temperament.baseline) for emotion in FELT}
+        levels = dict(cls.usual(temperament).levels)
         for bond in bonds:
             for emotion, push in bond.pushes_at(now, temperament).items():
                 levels[emotion] += push

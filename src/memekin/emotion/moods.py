@@ -1,7 +1,8 @@
 """Moods and affinities in the store.
 
-No mood is kept as such: it is summed from each person's bond on reading. So rooms never write over
-each other, and a person who is forgotten takes their part of it with them.
+No mood is kept as such: it is summed from each person's bond on reading. So people never write over
+each other, a step that is repeated counts once, and a person who is forgotten takes their part with
+them. Of two messages that one person sends in two channels at once, only one may count.
 """
 
 from dataclasses import dataclass
@@ -99,7 +100,8 @@ class Moods:
     ) -> tuple[Stance, Stirring | None]:
         """The stance once a message has had its effect. Nothing is stored here."""
         now, (before, others) = self._clock.now(), await self._bonds(seat)
-        bond = before.pushed(reading, seat.temperament, now)
+        mood = Mood.of(seat.temperament, [before, *others], now)
+        bond = before.pushed(reading, seat.temperament, mood, now)
         if remembers:
             bond = bond.acquainted(reading, now.date())
         stance = self._stance(seat, bond, others)
@@ -142,5 +144,5 @@ class Moods:
 
     def _stance(self, seat: Seat, own: Bond, others: list[Bond]) -> Stance:
         now, temperament = self._clock.now(), seat.temperament
-        mood, usual = Mood.of(temperament, [own, *others], now), Mood.of(temperament, [], now)
+        mood, usual = Mood.of(temperament, [own, *others], now), Mood.usual(temperament)
         return Stance(mood, usual, own.affinity_on(now.date()))

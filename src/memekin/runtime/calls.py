@@ -7,9 +7,9 @@ from memekin.characters import Cast
 from memekin.core.messages import Addressing
 from memekin.runtime.accounts import Account
 from memekin.runtime.events import Event
+from memekin.runtime.marks import Marks
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
-from memekin.runtime.pauses import Pauses
 from memekin.runtime.summons import Summons
 
 
@@ -40,11 +40,11 @@ class Call:
 
 
 class Calls:
-    def __init__(self, cast: Cast, partners: Partners, outbox: Outbox, pauses: Pauses) -> None:
+    def __init__(self, cast: Cast, partners: Partners, outbox: Outbox, pauses: Marks) -> None:
         self._cast = cast
         self._partners = partners
         self._outbox = outbox
-        self._pauses = pauses
+        self.pauses = pauses
         self._known: tuple[int, Summons] | None = None
 
     async def in_(self, event: Event, account: Account, partner: str | None) -> Call | None:
@@ -60,8 +60,7 @@ class Calls:
             if quoted in present and message.addressing is not Addressing.MENTION:
                 return Call(quoted, Grounds.REPLY, event)
             partner = partner or await self._partners.of(message)
-            paused = await self._pauses.now()
-            present = tuple(id_ for id_ in present if id_ not in paused) or present
+            present = tuple([id_ for id_ in present if not await self.pauses.has(id_)]) or present
         character = partner if partner in present else present[0]
         return Call(character, Grounds[message.addressing.name], event)
 

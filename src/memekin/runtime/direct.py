@@ -10,7 +10,6 @@ from memekin.core.errors import ModelError
 from memekin.core.messages import Addressing, Attachment, Message, Person, Room, Visibility
 from memekin.core.text import checked_message
 from memekin.memory.audience import Place
-from memekin.runtime.briefing import Briefing
 from memekin.runtime.calls import Call, Grounds
 from memekin.runtime.commands import Command, Request, parse_command
 from memekin.runtime.cue import Answer, Cue
@@ -50,17 +49,9 @@ class DirectLine:
                 return await self._command(character, heard, command)
             return await self._turn(character, heard)
 
-    async def rehearse(
-        self, character: Character, text: str, person: Person
-    ) -> tuple[Cue, Briefing]:
-        """The prompt that `say` would give the model. Nothing is stored."""
-        turns, cue = (
-            self._pipeline.answers.turns,
-            self._cue(character, self._heard(character, text, person)),
-        )
-        felt = await turns.heart.feel(cue)
-        window = await turns.briefings.window(cue)
-        return felt.cue, await turns.briefings.prepare(felt.cue, window, felt.stance)
+    def cue_for(self, character: Character, text: str, person: Person) -> Cue:
+        """The cue that `say` would give. Nothing is stored."""
+        return self._cue(character, self._heard(character, text, person))
 
     def _heard(self, character: Character, text: str, person: Person) -> Heard:
         message = Message(

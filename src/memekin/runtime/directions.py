@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from memekin.characters import Character
 from memekin.characters.macros import expand
 from memekin.core.models import estimate_tokens
-from memekin.emotion.stance import RELUCTANT, Stance
+from memekin.emotion.stance import EAGER, RELUCTANT, Stance
 from memekin.runtime.fitting import clipped, quoted_within
 
 FEWEST_TOKENS = 12
 """A line that would be cut shorter than this is left out."""
 
-GENTLY = "Somebody here is in real distress. Drop the act and the jokes: be plain and kind."
+GENTLY = "This person is in real distress. Drop the act and the jokes: be plain and kind."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,6 +47,7 @@ class Directions:
         if stance.is_moved:
             curt = " You are in no mood to say much." * (stance.readiness < RELUCTANT)
             yield f"Right now you feel {stance.mood.words}, and it shows.{curt}", 1
+        yield "You are in the mood to talk: ask something back." * (stance.readiness > EAGER), 1
         yield stance.regard and f"To you, {asker} is {stance.regard}.", 1
         yield filled(character.instructions), 0.5
         if lore := character.lorebook.touched(self.talk, tokens=room // 2, seed=self.seed):

@@ -14,6 +14,7 @@ from memekin.runtime.events import Event
 from memekin.runtime.limits import Budget
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Verdict
+from memekin.safety.earnest import in_distress
 
 LONGEST_BURST = 8
 """In messages. It also bounds how long one person can keep a reply waiting."""
@@ -40,6 +41,11 @@ class Burst:
 
     call: Call
     lines: list[Heard]
+
+    @property
+    def shows_distress(self) -> bool:
+        text = "\n".join(line.message.text for line in self.lines)
+        return not self.call.event.message.author.is_bot and in_distress(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +167,7 @@ class Floor:
         bursts = [item for item in agenda.queue if isinstance(item, Burst)]
         stale = [b for b in bursts if self._clock.now() - b.lines[-1].said > self._reply_within]
         backlog = [burst for burst in bursts if burst not in stale and self._is_backlog(burst)]
+        backlog = [burst for burst in backlog if not burst.shows_distress]
         chosen = await self._last_to_be_served(backlog)
         for burst in bursts:
             if burst in stale:
@@ -170,17 +177,20 @@ class Floor:
             else:
                 continue
             agenda.queue.remove(burst)
+            call = None if burst.shows_distress else burst.call
             for line in burst.lines:
                 hearers = self.hearers(line, burst.call.character)
-                agenda.add(Passed(line, Verdict.silent(reason), hearers, burst.call))
+                agenda.add(Passed(line, Verdict.silent(reason), hearers, call))
         agenda.passed.sort(key=lambda passed: passed.heard.events[0].order)
 
     async def _last_to_be_served(self, backlog: Sequence[Burst]) -> Burst | None:
-        """The room's one reply is not wasted on a bot, or on somebody who will be refused."""
+        """The room's one reply is not wasted on a bot, or on a call that will be refused."""
         for burst in reversed(backlog):
             author = burst.call.event.message.author
             if len(backlog) == 1 or not (
-                author.is_bot or await self._budget.out_of_tokens(author.id)
+                author.is_bot
+                or await self._calls.pauses.has(burst.call.character)
+                or await self._budget.out_of_tokens(author.id)
             ):
                 return burst
         return backlog[-1] if backlog else None

@@ -11,6 +11,7 @@ from memekin.memory.memory import Memory
 from memekin.memory.rooms import DESERTED, ROOMS
 from memekin.memory.turns import TURNS
 from memekin.runtime.inbox import INBOX
+from memekin.runtime.marks import COMFORTS
 from memekin.runtime.outbox import OUTBOX
 from memekin.runtime.partners import PARTNERS
 from memekin.runtime.traces import TRACES, Trace, Verdict
@@ -83,5 +84,6 @@ class Forgetting:
             ),
             *(INBOX.delete(event.id) for event in events),
             *(OUTBOX.delete(exchange.id) for exchange in replies),
+            *(COMFORTS.delete(mark.id) for mark in await store.all(COMFORTS, theirs)),
             *(PARTNERS.delete(partner.id) for partner in await store.all(PARTNERS, theirs)),
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from memekin.characters import Cast, Character, id_of, load_cast
+from memekin.characters.character import name_key
 
 LOOK_EVERY_SECONDS = 0.5
 
@@ -41,12 +42,23 @@ class Recasting:
         for fault in faults:
             log.error("%s", fault)
         broken = {id_of(fault.file) for fault in faults} if loaded else set(self._cast)
-        kept = [self._cast[id_] for id_ in broken if id_ in self._cast and id_ not in loaded]
-        for character in kept:
-            log.error("%s goes on as it last was, until its file is mended.", character.id)
-        self._tell({**loaded, **{each.id: each for each in kept}})
-        self._cast.become([*loaded.values(), *kept])
+        after = self._with_last_good(loaded, broken)
+        self._tell(after)
+        self._cast.become(after.values())
         await self._changed()
+
+    def _with_last_good(self, loaded: Cast, broken: set[str]) -> dict[str, Character]:
+        """Of two with one name, the one that is running keeps it."""
+        after, waiting = dict(loaded), [id_ for id_ in broken - {*loaded} if id_ in self._cast]
+        while waiting:
+            kept = self._cast[waiting.pop()]
+            log.error("%s goes on as it last was, until the fault is mended.", kept.id)
+            for id_ in [id_ for id_ in after if name_key(after[id_].name) == name_key(kept.name)]:
+                log.error("%s cannot have the name of %s. Give it another.", id_, kept.id)
+                del after[id_]
+                waiting += [id_] * (id_ in self._cast)
+            after[kept.id] = kept
+        return after
 
     def _tell(self, after: dict[str, Character]) -> None:
         for id_ in sorted({*self._cast, *after}):

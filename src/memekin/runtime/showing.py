@@ -19,7 +19,7 @@ from memekin.vision.memes import draw_meme
 MOST_OFFERED = 12
 LONGEST_CAPTION = 200
 
-_TAG = re.compile(r"(?i)\[\s*(meme|picture)\s*:([^\[\]]*)(?:\]|$)")
+_TAG = re.compile(r"(?i)\[\s*(meme|picture)\s*:((?:[^\[\]]|\[[^\[\]]*\])*+)(?:\]|$)")
 _ASKED = re.compile(
     r"(?i)\b(?<!don't )(?<!not )(?:make|draw|give|send|post|show|create|do)(?: me| us)? "
     r"(?:an?|another|one)(?: \w+)? meme\b|\bmeme (?:this|that|it|me|please|pls)\b"

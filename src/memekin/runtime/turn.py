@@ -11,11 +11,11 @@ from memekin.core.errors import ModelError
 from memekin.core.settings import Settings
 from memekin.emotion.stance import USUAL_READINESS
 from memekin.memory.turns import StoredTurn
-from memekin.runtime.briefing import Briefings
+from memekin.runtime.briefing import Briefing, Briefings
 from memekin.runtime.cue import Answer, Cue, Words
 from memekin.runtime.feeling import Felt, Heart
 from memekin.runtime.limits import Budget, Refusal
-from memekin.runtime.pauses import Pauses
+from memekin.runtime.marks import Mark, Marks
 from memekin.runtime.seeing import Eyes
 from memekin.runtime.traces import Outcome, Verdict
 from memekin.runtime.voice import Voice
@@ -38,9 +38,10 @@ class Turns:
     briefings: Briefings
     budget: Budget
     clock: Clock
+    comforts: Marks
     eyes: Eyes
     heart: Heart
-    pauses: Pauses
+    pauses: Marks
     settings: Settings
     voice: Voice
 
@@ -48,6 +49,17 @@ class Turns:
         window = await self.briefings.window(cue)
         answer = await self._without_the_model(cue, window) or await self._in_character(cue, window)
         return replace(answer, crowded=answer.crowded or self._crowded(cue, window))
+
+    def out_of_character(self, cue: Cue) -> str:
+        """The fixed line that `take` would give in place of the model's, if any."""
+        if in_distress(cue.text):
+            return self.settings.safety.distress_answer
+        return BEING_A_BOT if asks_if_bot(cue.text) else ""
+
+    async def rehearse(self, cue: Cue) -> tuple[Cue, Briefing]:
+        """The prompt that `take` would give the model. Nothing is stored."""
+        felt, window = await self._feel(cue), await self.briefings.window(cue)
+        return felt.cue, await self._brief(felt, window)
 
     async def _without_the_model(self, cue: Cue, window: Sequence[StoredTurn]) -> Answer | None:
         """No pause or limit stands between a person in distress and an answer."""
@@ -59,9 +71,11 @@ class Turns:
             and in_distress(cue.text)
             and await self.budget.allows("comfort", author.id, message.id, COMFORTS_PER_MINUTE)
         ):
+            until = self.clock.now() + GENTLE_FOR
+            await self.comforts.add(Mark(_whom(cue), until, author.id))
             answer = _plainly(cue, self.settings.safety.distress_answer, "a sign of distress")
             return replace(answer, fleeting=True)
-        if cue.character.id in await self.pauses.now():
+        if await self.pauses.has(cue.character.id):
             return _passed_over(f"{cue.character.id} is paused (memekin wake)")
         if refusal := await self.budget.admit(cue.payer, message.id):
             return await self._refuse(cue, refusal)
@@ -70,7 +84,7 @@ class Turns:
         return None
 
     async def _in_character(self, cue: Cue, window: Sequence[StoredTurn]) -> Answer:
-        felt = await self.heart.feel(await self.eyes.see(cue))
+        felt = await self._feel(await self.eyes.see(cue))
         try:
             answer = await self._speak(felt, window)
         except ModelError as error:
@@ -83,6 +97,12 @@ class Turns:
             answer, perceived=felt.cue.said, stirring=felt.stirring, face=felt.stance.face
         )
 
+    async def _feel(self, cue: Cue) -> Felt:
+        return await self.heart.feel(cue, gently=await self.comforts.has(_whom(cue)))
+
+    async def _brief(self, felt: Felt, window: Sequence[StoredTurn]) -> Briefing:
+        return await self.briefings.prepare(felt.cue, window, felt.stance, gently=felt.gently)
+
     async def _speak(self, felt: Felt, window: Sequence[StoredTurn]) -> Answer:
         cue, stance = felt.cue, felt.stance
         if felt.sulks:
@@ -90,7 +110,7 @@ class Turns:
         if stance.is_moved and stance.readiness < USUAL_READINESS and not cue.by_owner:
             lack = USUAL_READINESS - stance.readiness
             await self.clock.sleep(min(self.settings.burst_wait, 1) * HESITATION * lack)
-        briefing = await self.briefings.prepare(cue, window, stance, gently=self._comforted(window))
+        briefing = await self._brief(felt, window)
         speech = await self.voice.speak(cue, briefing, partial(self.budget.spend, cue.payer))
         basis = briefing.prompt.basis_of(speech.words.remembered)
         reason = cue.reason if speech.words else "the model wrote nothing usable"
@@ -116,13 +136,14 @@ class Turns:
         news = await self.budget.is_news(author.id, cue.message.id, notice, until)
         return Words(line if news else "")
 
-    def _comforted(self, window: Sequence[StoredTurn]) -> bool:
-        since, comfort = self.clock.now() - GENTLE_FOR, self.settings.safety.distress_answer
-        return any(turn.answers and turn.text == comfort and turn.at > since for turn in window)
-
     def _crowded(self, cue: Cue, window: Sequence[StoredTurn]) -> bool:
         since, asker = self.clock.now() - CROWDED_FOR, cue.message.author.id
         return any(t.at > since and not t.answers and t.speaker_id != asker for t in window)
+
+
+def _whom(cue: Cue) -> str:
+    """Distress told in one room must not show in another."""
+    return f"{cue.place.room}\n{cue.message.author.id}"
 
 
 def _plainly(cue: Cue, text: str, why: str) -> Answer:

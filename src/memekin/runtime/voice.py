@@ -55,11 +55,14 @@ class Voice:
     async def _fit(self, reply: str, cue: Cue, briefing: Briefing) -> tuple[Words, tuple[str, ...]]:
         character, draft = cue.character, self.gallery.draft(reply, cue)
         supplied = (*character.texts, *(passage.text for passage in briefing.passages))
+        joined = " ".join(draft.caption.replace("|", " ").split())  # as it will be read
         text, caption = [
             await self.screen.passed(words, supplied=supplied, banned=character.banned_phrases)
-            for words in (draft.text, draft.caption)
+            for words in (draft.text, joined)
         ]
-        draft = replace(draft, text=text.text, caption=caption.text)
+        draft = replace(
+            draft, text=text.text, caption=caption.text if caption.withheld else draft.caption
+        )
         words = await self.gallery.shown(draft, character, briefing.stance.face)
         return words, tuple(dict.fromkeys((*text.withheld, *caption.withheld)))
 

@@ -1,0 +1,54 @@
+"""Short lists that every turn consults: who is paused, and who is to be treated gently."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+
+from memekin.core.clock import Clock
+from memekin.store import Filing, Store, Table
+
+TRUSTED_SECONDS = 0.5
+"""Of real time, since it may be another process that changes a list."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    id: str
+    until: datetime | None = None
+    person: str | None = None
+
+
+def _filing(mark: Mark) -> Filing:
+    return Filing(
+        mark.id, tags=[("person", mark.person)] if mark.person else [], expires=mark.until
+    )
+
+
+PAUSES = Table("pauses", Mark, _filing)
+COMFORTS = Table("comforts", Mark, _filing)
+
+
+class Marks:
+    """A list is read whole, and not again for a moment."""
+
+    def __init__(self, table: Table[Mark], store: Store, clock: Clock) -> None:
+        self._table = table
+        self._store = store
+        self._clock = clock
+        self._marks: dict[str, Mark] = {}
+        self._read_at = -float("inf")
+
+    async def has(self, id: str) -> bool:
+        if (asked := time.monotonic()) - self._read_at > TRUSTED_SECONDS:
+            self._marks = {mark.id: mark for mark in await self._store.all(self._table)}
+            self._read_at = asked
+        mark = self._marks.get(id)
+        return mark is not None and (mark.until is None or mark.until > self._clock.now())
+
+    async def add(self, mark: Mark) -> None:
+        await self._store.write(self._table.put(mark), durable=True)
+        self._read_at = -float("inf")
+
+    async def remove(self, id: str) -> None:
+        await self._store.write(self._table.delete(id), durable=True)
+        self._read_at = -float("inf")
