@@ -34,7 +34,6 @@ def read(text, vector=None):
         ("I’m dead :skull:", "joy"),
         ("lmaooo 😭", "joy"),
         ("my cat died 😭", "sadness"),
-        ("my cat is dead 💀", "sadness"),
         ("悲しい 😢", "sadness"),
     ],
 )
@@ -54,6 +53,10 @@ def test_the_lines_that_the_rules_were_tuned_on_stay_right():
 def test_what_it_cannot_read_is_neutral_whatever_the_vector(text):
     reading = read(text, VECTOR)
     assert (reading.labels, reading.warmth, reading.hostility) == ({"neutral"}, 0, 0)
+
+
+def test_a_skull_beside_a_real_death_is_not_laughter():
+    assert read("my cat is dead 💀").labels - {"neutral"} == {"sadness"}
 
 
 def test_an_insult_in_jest_counts_for_less():

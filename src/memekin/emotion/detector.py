@@ -24,6 +24,7 @@ _NEUTRAL = np.array([emotion == "neutral" for emotion in EMOTIONS])
 _NOTHING_READ = np.where(_NEUTRAL, 2, -4).astype(np.float32)
 _CUE_FOR, _CUE_AGAINST = 5.0, 4.0
 """In log-odds, what an emoji or slang adds to its emotion and takes from the rest."""
+_INSULT: frozenset[Emotion] = frozenset({"anger"})
 _KIN: frozenset[Emotion] = frozenset({"anger", "disgust"})
 _SHORT_MESSAGE = 4
 """In words. In a longer one, a cue counts for less."""
@@ -55,8 +56,8 @@ class Detector:
         words = tokens(glossed.text)
         odds = model.log_odds(words, vector) if _is_readable(glossed.text) else _NOTHING_READ
         warmth, hostility = regard(glossed.text, _scores(odds))
-        cues = glossed.cues | {"anger"} if hostility >= PLAIN else glossed.cues
-        odds = odds + _push(cues, length=sum(word.isalpha() for word in words))
+        cues = glossed.cues | _INSULT if hostility >= PLAIN else glossed.cues
+        odds = np.add(odds, _push(cues, length=sum(word.isalpha() for word in words)))
         margins = odds - model.thresholds[int(vector is not None)]
         chosen = np.flatnonzero(margins >= min(0, margins.max()))
         return Reading(frozenset(EMOTIONS[at] for at in chosen), _scores(odds), warmth, hostility)

@@ -32,7 +32,8 @@ _SLANG: dict[Emotion, str] = {
     r"(?:goes|go) (?:so )?hard|ty(?:sm|vm)?|thx|ily(?:sm)?|uwu|yas+|so back|hyped",
     "sadness": r"(?<!to )(?<!will )rip(?! (?:the|it|off|up|out|a)\b)|sadge|oof+|f in (?:the )?chat|"
     r"press f|feels ?bad(?: ?man)?|its (?:so )?j?over|"
-    r"ngmi|(?:big|huge|massive|took an?) l|down bad|t_t|qq",
+    r"ngmi|(?:big|huge|massive|took an?) l|down bad|t_t|qq|"
+    r"my \w+ (?:just )?(?:died|is dead|is dying|passed away)",
     "surprise": r"omf?g+|wo+a+h+|who+a+h*|no wa+y+(?! \w)|aint no way|wait wh?[au]t|wh?ut|wth|"
     r"holy (?:shit|crap|cow|moly)|o[_.]o|shook",
 }
@@ -65,6 +66,7 @@ _OVERCOME = re.compile(
     r"(?= ?(?:$|[^\w\s]|lm|lol|haha|rn\b|bro|fr\b|at this))|[💀☠😭]"
 )
 """Words of woe that, beside a laugh or a skull, mean only more laughter."""
+_LOSS = re.compile(r"\b(?:is dead|is dying|(?<!\bi )(?<!\bi just )died|passed away|funeral)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,7 @@ def gloss(text: str) -> Gloss:
         cues.update(_named(custom or short) for custom, short in _NAME.findall(text))
         text = _NAME.sub(lambda name: "💀" if name[2] == "skull" else " ", text)
     said, figures = plain(text), 0
-    if _LAUGHING.search(said):
+    if _LAUGHING.search(said) and not _LOSS.search(said):
         said, figures = _OVERCOME.subn(" lol ", said)
     cues.update(_OF_EMOJI[emoji] for emoji in _OF_EMOJI.keys() & said)
     cues.update(sign.lastgroup for sign in _SIGNED.finditer(said))
