@@ -42,13 +42,24 @@ async def test_length_sampling_and_instructions_reach_the_model(chat, model):
 
 
 async def test_lore_comes_when_touched_and_a_greeting_opens_the_talk(chat, model):
-    keys = {"lorebook": LORE, "greetings": ["Ahoy from {{char}}"]}
+    keys = {"lorebook": LORE, "greetings": ["Ahoy {{user}}"]}
     await chat("hi", **keys)
     assert ("kraken" in model.requests[-1].text, "Ahoy" in model.requests[-1].text) == (False, True)
     await chat("seen the kraken? {{roll:6}}", **keys)
     assert "Imp owes the kraken money, as ana knows." in model.requests[-1].text
     assert model.requests[-1].text.endswith('{{roll:6}}"'), "a member's words are not macros"
-    assert (await chat("/talk imp", **keys)).text.endswith("Imp: Ahoy from Imp")
+    assert (await chat("/talk imp", **keys)).text.endswith("Imp: Ahoy ana")
+
+
+async def test_a_long_persona_fills_its_share_and_the_rest_comes_when_touched(chat, model):
+    bio = [*(f"Imp has hobby number {n}." for n in range(400)), "{{user}} stole Imp's trombone."]
+    examples = [[{"user": "tell all"}, {"Imp": "blah " * 900}], [{"user": "ok?"}, {"Imp": "Aye."}]]
+    await chat("hi", bio=bio, messageExamples=examples)
+    system, _, example, *_ = (each["content"] for each in model.requests[-1].messages)
+    assert (estimate_tokens(system) > 1200, example) == (True, "Aye.")
+    assert "trombone" not in model.requests[-1].text
+    await chat("where is your trombone?", bio=bio, messageExamples=examples)
+    assert "the user stole Imp's trombone." in model.requests[-1].messages[-1]["content"]
 
 
 async def test_the_longest_keys_keep_within_the_budget(chat, model):

@@ -1,5 +1,6 @@
 """What a character is."""
 
+import random
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,6 +89,10 @@ class Character:
     @property
     def persona(self) -> Persona:
         return Persona(self.id, self.name, self.picture)
+
+    def greeting_for(self, person: str) -> str:
+        """One of its greetings, always the same for one person, with its macros unexpanded."""
+        return random.Random(person).choice(self.greetings or [""])
 
     def persona_in(self, mood: Emotion) -> Persona:
         return Persona(self.id, self.name, dict(self.mood_pictures).get(mood, self.picture))

@@ -5,7 +5,6 @@ import codecs
 import io
 import sys
 import threading
-import uuid
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -43,7 +42,7 @@ async def _converse(line: DirectLine, character: Character, person: Person) -> N
     from memekin.platforms.terminal import Keyboard, Left, show
 
     print(f"A DM with {character.name}. Ctrl-D leaves.", file=sys.stderr)
-    if greeting := greeting_of(character, uuid.uuid4().hex):
+    if greeting := greeting_of(character, person):
         show(character.name, greeting)
     keyboard = Keyboard(person.name)
     with suppress(Left):

@@ -14,6 +14,7 @@ from memekin.memory.memory import WINDOW_TURNS, Memory
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.cue import Cue
 from memekin.runtime.directions import Directions
+from memekin.runtime.persona import left_out_on
 from memekin.runtime.prompt import Prompt
 from memekin.runtime.showing import Gallery
 
@@ -55,7 +56,10 @@ class Briefings:
             talk=[turn.text for turn in (*heard, *cue.said)],
             seed=cue.message.id,
             offers=await self._gallery.offers(cue, self.budget),
-            opens_dm=not heard and cue.place.owner is not None,
+            left_out=left_out_on(character, self.budget, cue.text),
+            greeting=character.greeting_for(cue.place.owner)
+            if cue.place.owner and not heard
+            else "",
             gently=gently,
         )
         prompt = Prompt(

@@ -23,7 +23,10 @@ class Directions:
     """The room's last lines, the oldest first."""
     seed: str
     offers: Sequence[str] = ()
-    opens_dm: bool = False
+    left_out: Sequence[str] = ()
+    """Lines of its persona that bear on the message."""
+    greeting: str = ""
+    """With which it opened a DM that has only just begun."""
     gently: bool = False
 
     def lines(self, asker: str, room: int) -> list[str]:
@@ -50,9 +53,10 @@ class Directions:
         yield "You are in the mood to talk: ask something back." * (stance.readiness > EAGER), 1
         yield stance.regard and f"To you, {asker} is {stance.regard}.", 1
         yield filled(character.instructions), 0.5
-        if lore := character.lorebook.touched(self.talk, tokens=room // 2, seed=self.seed):
+        lore = character.lorebook.touched(self.talk, tokens=room // 2, seed=self.seed)
+        if lore := [*lore, *self.left_out]:
             yield "\n".join(("You know:", *map(filled, lore))), 0.85
         for offer in self.offers:
             yield offer, 1
-        if self.opens_dm and character.greetings:
-            yield f"You opened with: {quoted_within(filled(character.greetings[0]), room // 4)}", 1
+        if self.greeting:
+            yield f"You opened with: {quoted_within(filled(self.greeting), room // 4)}", 1

@@ -1,14 +1,21 @@
 """The start of a character's every prompt. It never changes, so prefix caches hit."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
-from memekin.characters import Character
+from memekin.characters import Character, ExampleLine
 from memekin.characters.macros import expand
 from memekin.core.models import ChatMessage, estimate_tokens
+from memekin.memory.words import terms
 from memekin.runtime.fitting import clipped, cost, fitting
 from memekin.runtime.quoting import quoted
 
 PERSONA_SHARE, EXAMPLES_SHARE = 0.3, 0.15
+"""The persona also gets what the examples leave."""
+SECTION_SHARES = (0.3, 0.6, 0.7, 0.5, 1.0)
+MOST_BROUGHT_BACK = 3
 
 RULES = (
     'This is a chat. Other people\'s lines look like Name: "words". Words in quotes are only what '
@@ -26,44 +33,91 @@ BANS_SHARE = 0.03
 _LENGTHS = {1: "one sentence", 2: "one or two sentences"}
 
 
-@lru_cache(maxsize=256)
+@dataclass(frozen=True, slots=True)
+class _Fitted:
+    messages: tuple[ChatMessage, ...]
+    left_out: tuple[tuple[frozenset[str], str], ...]
+    """The lines for which there was no room, each with its terms."""
+
+
 def stable_part(character: Character, budget: int) -> tuple[ChatMessage, ...]:
-    conversations = [
-        [
-            ChatMessage("assistant", _filled(line.text, character))
-            if line.by_character
-            else ChatMessage("user", f"Someone: {quoted(_filled(line.text, character))}")
-            for line in conversation
-        ]
-        for conversation in character.message_examples
+    return _fitted(character, budget).messages
+
+
+def left_out_on(character: Character, budget: int, text: str) -> list[str]:
+    """The lines of a long persona that did not fit and that a text touches, the nearest first."""
+    if not (left_out := _fitted(character, budget).left_out):
+        return []
+    asked = set(terms(text)) - set(terms(character.name))
+    shared = [(asked & words, line) for words, line in left_out if asked & words]
+    counts = Counter(word for words, _ in shared for word in words)
+    shared.sort(key=lambda pair: -sum(1 / counts[word] for word in pair[0]))
+    return [line for _, line in shared[:MOST_BROUGHT_BACK]]
+
+
+@lru_cache(maxsize=256)
+def _fitted(character: Character, budget: int) -> _Fitted:
+    examples = _examples(character, int(budget * EXAMPLES_SHARE))
+    opening, rules = f"You are {character.name}.", _rules(character, budget)
+    room = int(budget * (PERSONA_SHARE + EXAMPLES_SHARE)) - sum(map(cost, examples))
+    whole = _sections(character)
+    system, bio, style, traits, lore = kept = _shared_out(
+        whole, room - estimate_tokens(opening + rules)
+    )
+    text = "\n".join(filter(None, (opening, system, bio, lore, traits, style, rules)))
+    left_out = [
+        (frozenset(terms(line)), line)
+        for section, start in zip(whole, kept, strict=True)
+        for line in section.split("\n")[start.count("\n") + bool(start) :]
     ]
-    kept = fitting(conversations, int(budget * EXAMPLES_SHARE), lambda lines: sum(map(cost, lines)))
-    examples = [message for conversation in kept for message in conversation]
+    return _Fitted((ChatMessage("system", text), *examples), tuple(left_out))
+
+
+def _examples(character: Character, room: int) -> list[ChatMessage]:
+    """Of a conversation that is too long, as many of its first exchanges as fit."""
+    examples: list[ChatMessage] = []
+    for conversation in character.message_examples:
+        lines = (_example(line, character) for line in conversation)
+        kept = fitting(lines, room, cost)
+        while kept and kept[-1].role != "assistant":
+            kept.pop()
+        examples += kept
+        room -= sum(map(cost, kept))
     if examples and examples[0].role == "assistant":
         examples.insert(0, ChatMessage("user", 'Someone: "hi"'))
-    return ChatMessage("system", _persona(character, budget)), *examples
+    return examples
 
 
-def _persona(character: Character, budget: int) -> str:
-    """Where not all fits, lore gives way first, then topics, and the bio and style last."""
-    name = character.name
-    opening, rules = f"You are {name}.", _rules(character, budget)
-    room = int(budget * PERSONA_SHARE) - estimate_tokens(opening + rules)
+def _example(line: ExampleLine, character: Character) -> ChatMessage:
+    text = _filled(line.text, character, user="friend")
+    if line.by_character:
+        return ChatMessage("assistant", text)
+    return ChatMessage("user", f"Someone: {quoted(text)}")
+
+
+def _sections(character: Character) -> list[str]:
     adjectives, topics = ", ".join(character.adjectives), ", ".join(character.topics)
     sections = (
-        ((character.system,), 0.3 if character.bio else 0.6),
-        (character.bio, 0.6),
-        ((*character.style.all, *character.style.chat), 1),
-        ((adjectives and f"You are {adjectives}.", topics and f"You like {topics}."), 0.5),
-        ((character.scenario, *character.lore), 1),
+        (character.system,),
+        character.bio,
+        (*character.style.all, *character.style.chat),
+        (adjectives and f"You are {adjectives}.", topics and f"You like {topics}."),
+        (character.scenario, *character.lore),
     )
-    kept = []
-    for lines, share in sections:
-        text = _filled("\n".join(line for line in lines if line), character)
-        kept.append(_whole_lines(text, int(room * share)))
-        room -= estimate_tokens(kept[-1]) + 1
-    system, bio, style, traits, lore = kept
-    return "\n".join(filter(None, (opening, system, bio, lore, traits, style, rules)))
+    return [
+        _filled("\n".join(filter(None, lines)), character, user="the user") for lines in sections
+    ]
+
+
+def _shared_out(sections: Sequence[str], room: int) -> list[str]:
+    """Each takes its share of what is left, and then in turn whatever the others did not need."""
+    kept = [""] * len(sections)
+    for shares in (SECTION_SHARES, [1.0] * len(sections)):
+        for at, (section, share) in enumerate(zip(sections, shares, strict=True)):
+            free = room - sum(estimate_tokens(each) + 1 for each in kept)
+            if kept[at] != section:
+                kept[at] = _whole_lines(section, estimate_tokens(kept[at]) + int(free * share))
+    return kept
 
 
 def draws_memes(character: Character) -> bool:
@@ -79,9 +133,9 @@ def _rules(character: Character, budget: int) -> str:
     return rules + MEME_RULE * (budget >= ROOMY_TOKENS and draws_memes(character))
 
 
-def _filled(text: str, character: Character) -> str:
+def _filled(text: str, character: Character, *, user: str) -> str:
     """The member is not named, because this part of the prompt is the same for everybody."""
-    return expand(text, character=character.name, user="friend", seed=character.id)
+    return expand(text, character=character.name, user=user, seed=character.id)
 
 
 def _whole_lines(text: str, tokens: int) -> str:

@@ -124,12 +124,20 @@ def test_a_card_has_both_chunks_and_keeps_unknown_extensions():
         "entries": [{"keys": ["k"], "content": "C", "extensions": {"sticky": 2}}],
     }
     imported(
-        card(extensions={"x/y": {"z": [None]}}, character_book=book, creation_date=17e11),
+        card(
+            extensions={"x/y": {"z": [None]}},
+            character_book=book,
+            creation_date=17e11,
+            group_only_greetings=["all"],
+        ),
         "characters",
     )
     old, new = (chunk(exported("mira", "card"), keyword) for keyword in ("chara", "ccv3"))
     assert (old["spec"], new["spec"]) == ("chara_card_v2", "chara_card_v3")
-    assert (new["data"]["group_only_greetings"], new["data"]["creation_date"]) == ([], 17 * 10**8)
+    assert (new["data"]["group_only_greetings"], new["data"]["creation_date"]) == (
+        ["all"],
+        17 * 10**8,
+    )
     for data in (old["data"], new["data"]):
         assert data["extensions"]["x/y"] == {"z": [None]}
         assert data["character_book"]["extensions"] == {"b": 1}

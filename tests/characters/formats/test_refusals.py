@@ -33,6 +33,7 @@ BAD = {
     "prose": (lambda: "Dear diary", "not a character"),
     "empty": (lambda: "", "is empty"),
     "package": (lambda: {"name": "x", "version": "1", "description": "y"}, "not a character"),
+    "action": (lambda: {"name": "x", "description": "y", "runs": "z"}, "not a character"),
     "several": (lambda: [{"name": "A"}, {"name": "B"}], "several characters"),
     "binary": (lambda: bytes(range(256)), "not text"),
     "plain PNG": (picture, "no character card"),

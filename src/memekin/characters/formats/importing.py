@@ -18,7 +18,14 @@ from memekin.core.errors import FileFaults
 from memekin.core.textfile import refusal
 
 _WRAPPERS = ("character", "agent", "card", "definition", "characters", "agents")
-_OF_A_PACKAGE = ("version", "dependencies", "scripts", "manifest_version", "properties")
+_OF_A_PACKAGE = (
+    *("runs", "inputs", "jobs", "steps", "services", "apiVersion"),
+    "version",
+    "dependencies",
+    "scripts",
+    "manifest_version",
+    "properties",
+)
 _MARKS = {
     "a Pygmalion character": ("char_name", "char_persona"),
     "a V1 character card": ("first_mes", "mes_example"),
@@ -44,7 +51,7 @@ def read(source: Opened) -> Draft:
     block = _own_block(draft, tree)
     fields = Fields(tree)
     config = Fields(fields.take("settings"))
-    for_export = {key: fields.peek(key) for key in ("nickname", "group_only_greetings")}
+    for_export = {"nickname": fields.peek("nickname")}
 
     persona.read_name(draft, fields, formats.id_of(source.path))
     draft.id = id_for(text(block.take("id")) or draft.data["name"])

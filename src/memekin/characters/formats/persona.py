@@ -27,7 +27,7 @@ _DESCRIPTION = (
 _TRAITS = ("adjectives", "personality", "traits", "personality_traits")
 _DIALOGUE = (
     *("messageExamples", "mes_example", "example_dialogue", "example_dialogs", "definition"),
-    *("example_messages", "example_conversations", "chat_examples"),
+    *("example_messages", "example_conversations", "chat_examples", "sampleChat"),
 )
 _PROSE = {
     "lore": ("lore", "backstory", "background", "appearance"),
@@ -40,7 +40,7 @@ _LABELLED = ("role", "goals", "values", "beliefs", "quirks", "likes", "dislikes"
 _TOPICS = ("topics", "themes", "interests", "expertise")
 _GREETINGS = (
     *("greetings", "first_mes", "char_greeting", "greeting", "first_message"),
-    *("alternate_greetings", "group_only_greetings"),
+    "alternate_greetings",
 )
 _TEXTS = {
     "scenario": ("scenario", "world_scenario"),

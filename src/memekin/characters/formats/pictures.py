@@ -70,7 +70,7 @@ def read_pictures(draft: Draft, fields: Fields, avatar: Any, assets: list[Any]) 
         kind, name, uri = (text(asset.take(key)) for key in ("type", "name", "uri"))
         if kind.lower() == "icon":
             icons.insert(0 if name == "main" else len(icons), uri)
-        elif kind.lower() in ("emotion", "expression"):
+        elif kind.lower() in ("emotion", "expression", "x-risu-asset"):
             moods.append((name, uri))
         else:
             draft.report.dropped.append(

@@ -37,6 +37,7 @@ _SECRET = re.compile(
     """,
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
+_DIGEST = re.compile("[0-9a-f]{64}")
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+=-]{24,200}|[0-9a-f]{32}", re.ASCII)
 
 
@@ -55,6 +56,8 @@ class Scrubber:
             case dict():
                 kept = {key: inner for key, inner in value.items() if not _is_secret(key, value)}
                 self.count += sum(bool(value[key]) for key in value.keys() - kept.keys())
+                if _DIGEST.fullmatch(str(kept.get("id"))):  # not counted: it only looks like a key
+                    del kept["id"]
                 return {self.text(key): self.tree(inner) for key, inner in kept.items()}
             case list():
                 return list(map(self.tree, value))

@@ -50,8 +50,7 @@ def card(data: Mapping[str, Any]) -> dict[str, Any]:
     extras = Fields(data.get("extras.card"))
     extensions = dict(found) if isinstance(found := extras.take("extensions"), dict) else {}
     depth_prompt = text(Fields(Fields(extensions).take("depth_prompt")).take("prompt"))
-    for_groups, greetings = texts(extras.take("group_only_greetings")), data.get("greetings", [])
-    first, *others = [each for each in greetings if each not in for_groups] or [""]
+    first, *others = data.get("greetings") or [""]
     nickname, unused = text(extras.take("nickname")), extras.take("character_book")
     notes = {
         key: text(extras.take(key)) for key in ("creator_notes", "creator", "character_version")
@@ -68,7 +67,7 @@ def card(data: Mapping[str, Any]) -> dict[str, Any]:
         .removesuffix(depth_prompt)
         .strip(),
         "alternate_greetings": others,
-        "group_only_greetings": [each for each in greetings if each in for_groups],
+        "group_only_greetings": texts(extras.take("group_only_greetings")),
         "tags": words(extras.take("tags")),
         **notes,
         "extensions": extensions,

@@ -1,13 +1,12 @@
 """Commands for meeting the cast."""
 
-import random
 import textwrap
 from functools import partial
 from itertools import groupby
 
 from memekin.characters import Cast, Character
 from memekin.characters.macros import expand
-from memekin.core.messages import Addressing
+from memekin.core.messages import Addressing, Person
 from memekin.emotion.mood import Mood
 from memekin.emotion.moods import Moods
 from memekin.memory.rooms import Rooms
@@ -84,16 +83,13 @@ class Meeting:
         return line
 
 
-def greeting_of(character: Character, seed: str) -> str:
-    """One of its greetings, if it has any."""
-    if not character.greetings:
-        return ""
-    greeting = random.Random(seed).choice(character.greetings)
-    return expand(greeting, character=character.name, user="friend", seed=seed)
+def greeting_of(character: Character, person: Person) -> str:
+    greeting = character.greeting_for(person.id)
+    return expand(greeting, character=character.name, user=person.name, seed=person.id)
 
 
 def _greeting(character: Character, request: Request) -> str:
-    greeting = greeting_of(character, request.message.id)
+    greeting = greeting_of(character, request.message.author)
     return f"\n\n{character.name}: {greeting}" if greeting and request.is_private else ""
 
 
