@@ -1,5 +1,6 @@
 """The one place where the parts are built and wired together."""
 
+import asyncio
 import logging
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -161,6 +162,7 @@ class App:
         """Load the models in the background, so that the first reply need not wait for them."""
         self._tasks.spawn(self.model.start(), "the model")
         self._tasks.spawn(self.embedder.start(), "the embedder")
+        self._tasks.spawn(asyncio.to_thread(self.detector.read, "hi", None), "the emotion detector")
 
     def start_chores(self) -> None:
         """For a process that converses. Several may do them at once."""

@@ -1,5 +1,6 @@
 """The `memekin` command. Each command imports what it needs, so that `--help` is instant."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -243,6 +244,8 @@ def rotate_key(settings: SettingsFile = None) -> None:
 
 
 def main() -> None:
+    # Our matrices are small, and idle BLAS threads would spin on the cores that replies need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")

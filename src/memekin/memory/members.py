@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from cachetools import LRUCache
+
 from memekin.core.clock import Clock
 from memekin.core.errors import BadLinkCode
 from memekin.store import Filing, Store, Table
@@ -13,6 +15,7 @@ from memekin.store import Filing, Store, Table
 CODE_LASTS = timedelta(minutes=10)
 CODE_LETTERS, CODE_LENGTH = "ABCDEFGHJKMNPQRSTUVWXYZ23456789", 10
 MOST_LINKED = 8
+MOST_NOTICED_KEPT = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,8 @@ class Members:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock
+        self._noticed: LRUCache[str, str | None] = LRUCache(MOST_NOTICED_KEPT)
+        """Once set it never changes, so it need not be read for every reply."""
 
     async def get(self, ids: Iterable[str]) -> dict[str, Member]:
         """Only those who have anything on record."""
@@ -72,7 +77,9 @@ class Members:
             member = member or Member(person)
             return replace(member, noticed=member.noticed or message)
 
-        return (await self._store.update(MEMBERS, person, note)).noticed == message
+        if person not in self._noticed:
+            self._noticed[person] = (await self._store.update(MEMBERS, person, note)).noticed
+        return self._noticed[person] == message
 
     async def new_code(self, person: str) -> str:
         await self.cancel_codes(person)

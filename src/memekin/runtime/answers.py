@@ -17,7 +17,6 @@ from memekin.runtime.cue import Answer, Cue
 from memekin.runtime.exchanges import Exchange, member_turn, parts_of, reply_turn, traces_of
 from memekin.runtime.floor import Burst, Floor, Order, Passed
 from memekin.runtime.partners import Partners
-from memekin.runtime.presence import typing_in
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome, Verdict
 from memekin.runtime.turn import Turns
@@ -72,8 +71,7 @@ class Answers:
         await self._note_partner(call)
         hearers = [self.floor.hearers(line, character.id) for line in burst.lines]
         cue = self.cue(character, call, await self._place(message), burst.lines, hearers, account)
-        with typing_in(message.room, account.platform):
-            answer = await self._take_turn(cue)
+        answer = await self._take_turn(cue)
         exchange = self.exchange(cue, burst.lines, answer)
         if revoked := await self.memory.eraser.revoked(exchange.turns, or_unwanted=False):
             forgotten = Exchange(traces=traces_of(burst.lines, Verdict.silent("forgotten")))
@@ -120,7 +118,9 @@ class Answers:
     def exchange(self, cue: Cue, lines: Sequence[Heard], answer: Answer) -> Exchange:
         perceived, text = answer.perceived or cue.said, answer.words.remembered
         said = tuple(replace(turn, chatter=turn.chatter or answer.fleeting) for turn in perceived)
-        reply = reply_turn(cue.character, text, cue.place, said, answer.basis, self.clock)
+        reply = reply_turn(
+            cue.character, text, cue.place, said, answer.basis, answer.mood, self.clock
+        )
         replied = answer.verdict.outcome is Outcome.REPLIED
         return Exchange(
             traces=traces_of(lines, answer.verdict),

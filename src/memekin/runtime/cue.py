@@ -1,6 +1,7 @@
 """What a character is to answer, and what it answers."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from memekin.characters import Character
@@ -10,6 +11,7 @@ from memekin.core.temperaments import Emotion
 from memekin.emotion.moods import Seat, Stirring
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn
+from memekin.runtime.presence import typing_in
 from memekin.runtime.prompt import Basis
 from memekin.runtime.traces import Verdict
 
@@ -38,6 +40,10 @@ class Cue:
     @property
     def text(self) -> str:
         return "\n".join(turn.text for turn in self.said)
+
+    def typing(self) -> AbstractContextManager[None]:
+        """For the steps that may be slow."""
+        return typing_in(self.message.room, self.platform) if self.platform else nullcontext()
 
     @property
     def seat(self) -> Seat:
@@ -73,6 +79,7 @@ class Answer:
     perceived: Sequence[StoredTurn] = ()
     """What was said, with its pictures described and its emotions read."""
     stirring: Stirring | None = None
+    mood: Emotion = "neutral"
     face: Emotion = "neutral"
 
 

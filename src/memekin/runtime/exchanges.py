@@ -9,6 +9,7 @@ from memekin.characters import Character
 from memekin.core.clock import Clock
 from memekin.core.messages import Attachment, Message, Part, Persona
 from memekin.core.platform import LONGEST_CAPTION
+from memekin.core.temperaments import Emotion
 from memekin.emotion.moods import Stirring
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn, character_id
@@ -77,6 +78,7 @@ def reply_turn(
     place: Place,
     said: Sequence[StoredTurn],
     basis: Basis,
+    mood: Emotion,
     clock: Clock,
 ) -> StoredTurn:
     return StoredTurn(
@@ -91,6 +93,7 @@ def reply_turn(
         text=text,
         by_bot=True,
         answers=tuple(turn.key for turn in said),
+        emotions=(mood,),
         draws_on=basis.sources,
         people=tuple(sorted({said[0].speaker_id, *basis.people})),
         chatter=said[0].chatter,

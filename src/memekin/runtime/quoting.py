@@ -1,22 +1,25 @@
 """Members' names and words as data: nothing in them can pass as another speaker or the system."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 import regex
 
 LONGEST_NAME = 32
 RESERVED_NAMES = ("system", "assistant", "developer", "someone", "you")
 
-_TEMPLATE_TOKEN = r"<(?=[|｜]|<?/?[A-Za-z_]+>)|\[(?=/?[A-Z_]{3,}\])"
+_LINE_BREAK = re.compile(r"[\x85\u2028\u2029]")
+_TEMPLATE_TOKEN = re.compile(r"<(?=[|｜]|<?/?[A-Za-z_]+>)|\[(?=/?[A-Z_]{3,}\])")
 """The start of what a chat template might read as its own: <|im_end|>, </s>, [INST]."""
 
 
 def quoted(text: str) -> str:
     """The text on one line, between quotes that it cannot close."""
-    text = regex.sub(r"[\x85\u2028\u2029]", "\n", text)
-    return json.dumps(regex.sub(_TEMPLATE_TOKEN, r"\g<0> ", text), ensure_ascii=False)
+    text = _LINE_BREAK.sub("\n", text)
+    return json.dumps(_TEMPLATE_TOKEN.sub(r"\g<0> ", text), ensure_ascii=False)
 
 
 class Labels:
@@ -43,6 +46,7 @@ class Labels:
         return f"{name} ({', '.join(notes)})" if notes else name
 
 
+@lru_cache(maxsize=1024)
 def _tamed(name: str) -> str:
     """Without brackets, so that a name cannot forge the notes that `Labels` adds."""
     visible = regex.sub(

@@ -61,7 +61,8 @@ class Eyes:
         for number, group in enumerate(groups):
             wanted = group[: MOST_PICTURES - sum(map(len, seen))]
             before = earlier if number < len(cue.said) else []  # a quoted one is no repost
-            seen.append([await self._see(each, platform, cue.payer, before) for each in wanted])
+            with cue.typing():
+                seen.append([await self._see(each, platform, cue.payer, before) for each in wanted])
         said = [
             replace(
                 turn,

@@ -1,5 +1,6 @@
 """Whether a message speaks to a name ("doge, hi") or only about it ("doge is up")."""
 
+import re
 from collections.abc import Mapping
 from itertools import islice
 
@@ -88,4 +89,4 @@ class Summons:
 
 
 def _plain(text: str) -> str:
-    return regex.sub(r"[^\S\n]+", " ", text.casefold().replace("’", "'").replace("*", "")).strip()
+    return re.sub(r"[^\S\n]+", " ", text.casefold().replace("’", "'").replace("*", "")).strip()

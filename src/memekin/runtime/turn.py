@@ -94,7 +94,11 @@ class Turns:
             line = await self._once(cue, "unavailable", cue.character.lines.unavailable)
             answer = Answer(Verdict.failed(error, cue.character.id), line)
         return replace(
-            answer, perceived=felt.cue.said, stirring=felt.stirring, face=felt.stance.face
+            answer,
+            perceived=felt.cue.said,
+            stirring=felt.stirring,
+            mood=felt.stance.mood.name,
+            face=felt.stance.face,
         )
 
     async def _feel(self, cue: Cue) -> Felt:

@@ -43,7 +43,8 @@ class Voice:
         others = [label for label in briefing.prompt.names if label != name]
         tokens = 0
         for _ in range(TRIES_FOR_WORDS):
-            completion = await self._complete(cue, briefing.messages)
+            with cue.typing():
+                completion = await self._complete(cue, briefing.messages)
             tokens += completion.tokens
             if pay:
                 await pay(completion.tokens)

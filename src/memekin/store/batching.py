@@ -11,6 +11,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 LARGEST_BATCH = 500
+BUSY_KINDS = 3
+LINGER_SECONDS = 0.03
+"""With that many kinds of request out, the CPU is the limit, so full batches beat prompt ones."""
 
 
 class Batcher(Generic[K, T, R]):
@@ -36,6 +39,8 @@ class Batcher(Generic[K, T, R]):
     async def _drain(self, kind: K) -> None:
         waiting = self._waiting[kind]
         while waiting:
+            if len(self._waiting) >= BUSY_KINDS:
+                await asyncio.sleep(LINGER_SECONDS)
             batch: list[T] = []
             futures = []
             while waiting and len(batch) < LARGEST_BATCH:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from inspect import isawaitable
 from itertools import groupby
 from operator import attrgetter
@@ -40,6 +41,7 @@ class MongoDocuments:
         self._database = database
         self._clock = clock
         self._own_client: AsyncMongoClient[Any] | None = None
+        self._collection = cache(lambda name: database[PREFIX + name])
         self._indexed: set[str] = set()
         self._reads = Batcher(self._read)
         self._finds = Batcher(self._find)
@@ -96,7 +98,7 @@ class MongoDocuments:
     async def census(self) -> dict[str, int]:
         with self._translated_errors():
             return {
-                name: await self._database[PREFIX + name].estimated_document_count()
+                name: await self._collection(name).estimated_document_count()
                 for name in await self._collections()
             }
 
@@ -120,7 +122,7 @@ class MongoDocuments:
     async def sweep(self) -> None:
         with self._translated_errors():
             for name in await self._collections():
-                await self._database[PREFIX + name].delete_many({"expires": {"$lte": self._now()}})
+                await self._collection(name).delete_many({"expires": {"$lte": self._now()}})
 
     async def close(self) -> None:
         await self._reads.close()
@@ -139,7 +141,7 @@ class MongoDocuments:
         where = self._live()
         while True:
             with self._translated_errors():
-                cursor = self._database[PREFIX + collection].find(
+                cursor = self._collection(collection).find(
                     where, sort=[("_id", 1)], limit=SCAN_PAGE_SIZE, batch_size=SCAN_PAGE_SIZE + 1
                 )
                 rows = await cursor.to_list(None)
@@ -151,7 +153,7 @@ class MongoDocuments:
 
     async def _read(self, collection: str, ids: list[str]) -> dict[str, Document]:
         with self._translated_errors():
-            cursor = self._database[PREFIX + collection].find(
+            cursor = self._collection(collection).find(
                 {"_id": {"$in": ids}, **self._live()}, batch_size=len(ids) + 1
             )
             return {row["_id"]: _document(row) for row in await cursor.to_list(None)}
@@ -163,7 +165,7 @@ class MongoDocuments:
         pipeline = [*first, *({"$unionWith": {"coll": name, "pipeline": o}} for o in others)]
         most = sum(query.limit for query in distinct)
         with self._translated_errors():
-            cursor = self._database[name].aggregate(pipeline, batchSize=most + 1)
+            cursor = self._collection(collection).aggregate(pipeline, batchSize=most + 1)
             # Motor gives the cursor at once, and PyMongo when awaited.
             rows = await (await cursor if isawaitable(cursor) else cursor).to_list(None)
         found: dict[Query, list[Document]] = {query: [] for query in distinct}
@@ -202,7 +204,7 @@ class MongoDocuments:
 
     async def _writable(self, collection: str, durable: bool = False) -> Any:
         """Indexes are made at the first write, so that only reading changes nothing."""
-        target = self._database[PREFIX + collection]
+        target = self._collection(collection)
         if collection not in self._indexed:
             await target.create_indexes(
                 [

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from memekin.core.clock import Clock
 from memekin.core.errors import StoreUnavailable
+from memekin.store.batching import Batcher
 from memekin.store.documents import (
     SCAN_PAGE_SIZE,
     Damaged,
@@ -68,33 +69,17 @@ class SQLiteDocuments:
         self._clock = clock
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
+        self._reads = Batcher(self._read)
+        self._finds = Batcher(self._find)
+        self._writes = Batcher(self._write)
 
     async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
-        return await self._select(
-            f"""{_SELECT} FROM documents d WHERE d.collection = :collection
-                AND d.id IN (SELECT value FROM json_each(:ids)) AND {_LIVE}""",
-            collection=collection,
-            ids=json.dumps(list(ids)),
-        )
+        found = await self._reads.submit(collection, ids)
+        return [found[id_] for id_ in set(ids) if id_ in found]
 
     async def find(self, collection: str, query: Query) -> list[Document]:
-        if query.tag is None:
-            by, source = "d", "documents d WHERE"
-        else:
-            by, source = "t", "tags t CROSS JOIN documents d USING (collection, id) WHERE"
-            source += " t.tag = :tag AND"
-        beyond, direction = ("<", "DESC") if query.descending else (">", "ASC")
-        after = f"AND ({by}.rank, {by}.id) {beyond} (:rank, :id)" if query.after else ""
-        rank, id_ = query.after or (0, "")
-        return await self._select(
-            f"""{_SELECT} FROM {source} {by}.collection = :collection {after} AND {_LIVE}
-                ORDER BY {by}.rank {direction}, {by}.id {direction} LIMIT :limit""",
-            collection=collection,
-            tag=query.tag,
-            rank=rank,
-            id=id_,
-            limit=query.limit,
-        )
+        rows = await self._finds.submit(collection, [query])
+        return [_document(*row) for row in rows[query]]
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
         sql = f"{_ADD} {_VALUES} WHERE NOT {_LIVE}"
@@ -110,7 +95,7 @@ class SQLiteDocuments:
         return await self._commit([(sql, row)], durable) > 0
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
-        await self._commit([_statement(write) for write in writes], durable)
+        await self._writes.submit(durable, writes)
 
     async def census(self) -> dict[str, int]:
         sql = "SELECT collection, count(*) FROM documents GROUP BY collection"
@@ -142,6 +127,8 @@ class SQLiteDocuments:
         await self._run(_truncate_log)
 
     async def close(self) -> None:
+        for batcher in (self._reads, self._finds, self._writes):
+            await batcher.close()
         if self._connection:
             await self._run(lambda db: db.close())
         self._thread.shutdown(wait=False)
@@ -149,10 +136,21 @@ class SQLiteDocuments:
     def _now(self) -> float:
         return self._clock.now().timestamp()
 
-    async def _select(self, sql: str, **values: object) -> list[Document]:
-        values["now"] = self._now()
+    async def _read(self, collection: str, ids: list[str]) -> dict[str, Document]:
+        sql = f"""{_SELECT} FROM documents d WHERE d.collection = :collection
+            AND d.id IN (SELECT value FROM json_each(:ids)) AND {_LIVE}"""
+        values = {"collection": collection, "ids": json.dumps(ids), "now": self._now()}
         rows = await self._run(lambda db: db.execute(sql, values).fetchall())
-        return [_document(*row) for row in rows]
+        return {row[0]: _document(*row) for row in rows}
+
+    async def _find(self, collection: str, queries: list[Query]) -> dict[Query, list[Any]]:
+        selects = {query: _select(collection, query, self._now()) for query in queries}
+        return await self._run(
+            lambda db: {query: db.execute(*select).fetchall() for query, select in selects.items()}
+        )
+
+    async def _write(self, durable: bool, writes: list[Write]) -> None:
+        await self._commit([_statement(write) for write in writes], durable)
 
     async def _delete(self, where: str, **values: object) -> None:
         """In batches, so that other writers get their turn."""
@@ -221,6 +219,21 @@ def _document(
     id_: str, body: bytes, rank: int, tags: str, expires: float | None, count: int
 ) -> Document:
     return Document(id_, body, rank, tuple(json.loads(tags)), expires, count)
+
+
+def _select(collection: str, query: Query, now: float) -> tuple[str, dict[str, Any]]:
+    if query.tag is None:
+        by, source = "d", "documents d WHERE"
+    else:
+        by, source = "t", "tags t CROSS JOIN documents d USING (collection, id) WHERE"
+        source += " t.tag = :tag AND"
+    beyond, direction = ("<", "DESC") if query.descending else (">", "ASC")
+    after = f"AND ({by}.rank, {by}.id) {beyond} (:rank, :id)" if query.after else ""
+    rank, id_ = query.after or (0, "")
+    sql = f"""{_SELECT} FROM {source} {by}.collection = :collection {after} AND {_LIVE}
+        ORDER BY {by}.rank {direction}, {by}.id {direction} LIMIT :limit"""
+    where = {"collection": collection, "tag": query.tag, "rank": rank, "id": id_, "now": now}
+    return sql, where | {"limit": query.limit}
 
 
 def _statement(write: Write) -> tuple[str, dict[str, Any]]:

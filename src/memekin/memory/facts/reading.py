@@ -1,5 +1,7 @@
 """From a member's words to claims. Nothing becomes a claim that the words do not say."""
 
+import re
+
 import regex
 
 from memekin.memory.facts.claims import SPEAKER, Claim
@@ -22,7 +24,7 @@ def claims_in(text: str) -> tuple[Claim, ...]:
     found: list[Claim] = []
     for sentence in sentences(text):
         asserted = is_asserted(sentence)
-        for clause in clauses(regex.sub(r"(?i)(from now on|please),", r"\1", sentence)):
+        for clause in clauses(re.sub(r"(?i)(from now on|please),", r"\1", sentence)):
             found += [*wishes(clause)] or (statements(clause) if asserted else ())
     return tuple(dict.fromkeys(found))[:MOST_CLAIMS]
 

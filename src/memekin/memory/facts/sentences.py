@@ -1,5 +1,6 @@
 """The sentences in which a member speaks for themselves, in a form that patterns can read."""
 
+import re
 from collections.abc import Iterator
 
 import regex
@@ -41,7 +42,7 @@ def sentences(text: str) -> Iterator[str]:
 
 
 def spelt_out(text: str) -> str:
-    text = regex.sub(r"[^\S\n]+", " ", text.replace("’", "'").replace("*", ""))
+    text = re.sub(r"[^\S\n]+", " ", text.replace("’", "'").replace("*", ""))
     for short, long in _CONTRACTED:
         text = short.sub(long, text)
     return text
