@@ -209,12 +209,16 @@ def leakiest_summary(request):
     return json.dumps({"summary": " ".join(WORD.findall(request.text)), "facts": []})
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("database", "seed"),
+    [*(("sqlite", n) for n in range(3)), ("mongodb", 10)],
+    indirect=["database"],
+)
 async def test_nothing_breaks_the_audience_table(model, database, clock, seed):
     model.reply = leakiest_summary
     write_settings(model, database)
     async with open_app(Project.load(None), clock=clock) as app:
-        world = World(app, model, seed + 10 * bool(database))
+        world = World(app, model, seed)
         weights = {
             world.talk: 30,
             world.consolidate: 4,

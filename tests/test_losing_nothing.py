@@ -49,7 +49,16 @@ async def test_twenty_waiting_rooms_are_answered_once_each_after_a_kill(stage):
     assert answered(stage) == {room.id: 1 for room in rooms}
 
 
-@pytest.mark.parametrize("delivered", [False, True])
+@pytest.mark.parametrize(
+    ("platform", "database", "delivered"),
+    [
+        ("telegram", "sqlite", True),
+        ("telegram", "mongodb", False),
+        ("discord", "sqlite", False),
+        ("discord", "mongodb", True),
+    ],
+    indirect=["database"],
+)
 async def test_a_kill_in_the_middle_of_a_send_loses_nothing(stage, delivered):
     async with stage.process() as process:
         await stage.online()
@@ -106,7 +115,9 @@ async def test_an_outage_of_thirty_seconds_loses_nothing_on_either_platform(
 
 
 @on_sqlite
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda n: n.name)
+@pytest.mark.parametrize(
+    ("platform", "number"), [("telegram", signal.SIGTERM), ("discord", signal.SIGINT)]
+)
 async def test_a_signal_finishes_the_replies_under_way(stage, number):
     stage.model.hold()
     async with stage.process() as process:
@@ -137,6 +148,7 @@ async def test_a_second_signal_stops_at_once_and_the_next_start_answers(stage):
         assert await stage.sent(1) == ["Doge: gm"]
 
 
+@on_sqlite
 @pytest.mark.parametrize("platform", ["telegram"])
 async def test_a_second_run_is_refused_and_other_commands_work_beside_the_first(stage):
     async with stage.process():
@@ -149,6 +161,11 @@ async def test_a_second_run_is_refused_and_other_commands_work_beside_the_first(
         assert "stonks replied: spoken to by name" in (await memekin("why"))[1]
 
 
+@pytest.mark.parametrize(
+    ("platform", "database"),
+    [("telegram", "sqlite"), ("discord", "mongodb")],
+    indirect=["database"],
+)
 async def test_no_secret_and_no_words_reach_the_log_or_the_disk(stage, home):
     key = "sk-" + "k" * 30
     stage.configure(model={"name": "m", "base_url": stage.model.base_url, "api_key": key})

@@ -27,8 +27,8 @@ async def memory(*arguments):
     return out
 
 
-async def test_import_search_show_export_and_forget(model, database):
-    write_settings(model, database)
+async def test_import_search_show_export_and_forget(model, mongo_url):
+    write_settings(model, mongo_url)
     Path("chat.jsonl").write_text(LINES)
     for _ in range(2):
         assert await memory("import", "chat.jsonl", "--room", "club") == "Imported 3 turns.\n"

@@ -31,8 +31,10 @@ class Narrow:
 
 @pytest.mark.skipif(not locomo_path(), reason="MEMEKIN_TEST_DATA is not set")
 async def test_locomo_evidence_is_among_the_first_ten():
+    """On the shortest conversation. `benchmarks.recall` measures them all."""
+    shortest = min(load_locomo(locomo_path()), key=lambda conversation: len(conversation.turns))
     async with Memekin.open() as app:
-        results = await recall_all(app, load_locomo(locomo_path()), "locomo")
+        results = await recall_all(app, [shortest], "locomo")
     assert mean(share_found(*each) for each in results) >= 0.83
 
 

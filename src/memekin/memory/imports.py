@@ -14,6 +14,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from memekin.core.clock import microseconds
 from memekin.core.errors import Fault, FileFaults, MemekinError
 from memekin.core.messages import Person
+from memekin.core.temperaments import EMOTIONS
 from memekin.core.text import LONGEST_MESSAGE, checked_message, well_formed
 from memekin.core.textfile import read_text
 from memekin.memory.audience import Place
@@ -97,6 +98,7 @@ class Line(BaseModel):
     answers: tuple[str, ...] = ()
     draws_on: tuple[str, ...] = ()
     people: tuple[str, ...] = ()
+    emotions: tuple[str, ...] = ()
 
     @field_validator("at", mode="before")
     @classmethod
@@ -125,6 +127,7 @@ class Line(BaseModel):
             answers=self.answers,
             draws_on=self.draws_on,
             people=self.people,
+            emotions=tuple(name for name in self.emotions if name in EMOTIONS),
         )
 
 
