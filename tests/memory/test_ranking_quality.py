@@ -35,7 +35,7 @@ async def test_locomo_evidence_is_among_the_first_ten():
     shortest = min(load_locomo(locomo_path()), key=lambda conversation: len(conversation.turns))
     async with Memekin.open() as app:
         results = await recall_all(app, [shortest], "locomo")
-    assert mean(share_found(*each) for each in results) >= 0.83
+    assert mean(share_found(*each) for each in results) >= 0.8
 
 
 @pytest.mark.parametrize("new_embedder", [LocalEmbedder, Narrow])

@@ -1,6 +1,7 @@
 """`memekin run`."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -19,11 +20,15 @@ if sys.platform == "win32":
 else:
     from uvloop import run as _run_loop
 
+ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's 700, all that turns under way hold lives to be scanned again and again."""
+
 log = logging.getLogger(__name__)
 
 
 def run(path: Path | None, user: str | None) -> None:
     project = Project.load(path)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     with sole_runner():
         _run_loop(_run(project, user))
 

@@ -60,8 +60,14 @@ _I = rf"(?:{_START}|\b(?:i|we|everyone|everybody) ){_VERY}"
 _ORDER = rf"{_START}(?:(?!(?:i|we|they|he|she|to|dont|never|cant|wont|didnt)\b)\w+ )?"
 """A command's start, perhaps with the listener's name."""
 
-_WARM = re.compile(
-    "|".join([
+
+def _any_of(phrases: list[str]) -> re.Pattern[str]:
+    """Tried only where a word starts, which is several times quicker than at every letter."""
+    return re.compile(f"(?<![^ ])(?:{'|'.join(phrases)})")
+
+
+_WARM = _any_of(
+    [
         r"(?<!no )\b(?:thank you|thanks+|thanx|thx|ty|tysm|tyvm)\b(?! (?:to|for nothing)\b)",
         rf"{_START}(?:cheers|much appreciated|much love|well done|well said|my bad|my fault)\b",
         rf"(?:{_START}|\bi am ){_VERY}(?:sorry|sry)\b(?! (?:to hear|not sorry|but|what)\b)",
@@ -77,10 +83,10 @@ _WARM = re.compile(
         rf"(?:{_START}|\bwhos an? ){_VERY}{_GOOD} {_PET}(?: ever)?{_END}",
         rf"{_START}(?:good|great|nice|amazing) (?:job|work|one){_END}",
         rf"{_START}(?:hugs|pats|pets|headpats)(?: you| head)?{_END}",
-    ])
+    ]
 )  # fmt: skip
-_HOSTILE = re.compile(
-    "|".join([
+_HOSTILE = _any_of(
+    [
         rf"{_ORDER}shut (?:the \w+ )?up\b",
         r"\b(?:stfu|kys|fku|shut your \w+|(?:kill|fuck|delete|screw) yourself)\b",
         rf"{_START}(?:fu|(?:go )?die|drop dead|shut it|shame on you|curse you){_END}",
@@ -100,7 +106,7 @@ _HOSTILE = re.compile(
         rf"\b(?:are you|you are) {_VERY}(?:{_BAD}\b(?! (?:at|for)\b)|good for nothing)",
         rf"{_START}{_VERY}(?:{_BAD_QUALITY} (?:ass )?)+(?:little )?(?:{_PET}|{_BAD_PERSON}){_END}",
         rf"^{_VERY}{_BAD_PERSON}{_END}",
-    ])
+    ]
 )  # fmt: skip
 _UNMEANT = re.compile(
     r"\b(?:if|unless|said|says|say|told|tells?|thinks|saying|called|yelled|asked|whether|not that|"

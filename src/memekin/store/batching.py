@@ -12,7 +12,7 @@ R = TypeVar("R")
 
 LARGEST_BATCH = 500
 BUSY_KINDS = 3
-LINGER_SECONDS = 0.03
+LINGER_SECONDS = 0.02
 """With that many kinds of request out, the CPU is the limit, so full batches beat prompt ones."""
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from inspect import isawaitable
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from pymongo import AsyncMongoClient, DeleteOne, IndexModel, ReplaceOne, UpdateOne, WriteConcern
 from pymongo import errors as mongo
@@ -26,10 +26,13 @@ from memekin.store.documents import (
     Write,
 )
 
+Row: TypeAlias = dict[str, Any]
+
 PREFIX = "memekin_"
 """Keeps our collections apart from those of an application whose database we share."""
 
 _TIMEOUTS_MS = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 30_000}
+_DUPLICATE_KEY = 11000
 _NOT_ALLOWED = {13, 18, 8000}
 """The codes for unauthorised, failed authentication, and Atlas's own form of both."""
 
@@ -45,6 +48,7 @@ class MongoDocuments:
         self._indexed: set[str] = set()
         self._reads = Batcher(self._read)
         self._finds = Batcher(self._find)
+        self._inserts = Batcher(self._insert)
         self._writes = Batcher(self._write)
 
     @classmethod
@@ -74,14 +78,9 @@ class MongoDocuments:
         return (await self._finds.submit(collection, [query]))[query]
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
-        expired = {"_id": document.id, "expires": {"$lte": self._now()}}
-        with self._translated_errors():
-            target = await self._writable(collection, durable)
-            try:
-                await target.replace_one(expired, _row(document), upsert=True)
-            except mongo.DuplicateKeyError:
-                return False
-        return True
+        row = _row(document)
+        refused = await self._inserts.submit((collection, durable), [row])
+        return not any(each is row for each in refused)
 
     async def swap(
         self, collection: str, document: Document, expected: bytes, *, durable: bool = False
@@ -125,9 +124,8 @@ class MongoDocuments:
                 await self._collection(name).delete_many({"expires": {"$lte": self._now()}})
 
     async def close(self) -> None:
-        await self._reads.close()
-        await self._finds.close()
-        await self._writes.close()
+        for batcher in (self._reads, self._finds, self._inserts, self._writes):
+            await batcher.close()
         if self._own_client:
             await self._own_client.close()
 
@@ -191,6 +189,21 @@ class MongoDocuments:
             {"$set": {"query": {"$literal": number}}},
         ]
 
+    async def _insert(self, kind: tuple[str, bool], rows: list[Row]) -> list[Row]:
+        """The rows whose ids were taken."""
+        expired = {"expires": {"$lte": self._now()}}
+        requests = [ReplaceOne({"_id": row["_id"], **expired}, row, upsert=True) for row in rows]
+        with self._translated_errors():
+            try:
+                await (await self._writable(*kind)).bulk_write(requests, ordered=False)
+            except mongo.BulkWriteError as failure:
+                errors = failure.details["writeErrors"]
+                only_taken = all(error["code"] == _DUPLICATE_KEY for error in errors)
+                if failure.details["writeConcernErrors"] or not only_taken:
+                    raise
+                return [rows[error["index"]] for error in errors]
+        return []
+
     async def _write(self, kind: tuple[str, bool], writes: list[Write]) -> None:
         with self._translated_errors():
             target = await self._writable(*kind)
@@ -250,7 +263,7 @@ def _request(write: Write) -> ReplaceOne[Any] | UpdateOne | DeleteOne:
             return DeleteOne({"_id": id_})
 
 
-def _row(document: Document) -> dict[str, Any]:
+def _row(document: Document) -> Row:
     return {
         "_id": document.id,
         "body": document.body,
@@ -261,7 +274,7 @@ def _row(document: Document) -> dict[str, Any]:
     }
 
 
-def _document(row: dict[str, Any]) -> Document:
+def _document(row: Row) -> Document:
     return Document(
         row["_id"], row["body"], int(row["rank"]), tuple(row["tags"]), row["expires"], row["count"]
     )
