@@ -28,6 +28,11 @@ def microseconds(moment: datetime) -> int:
     return round(moment.timestamp() * 1_000_000)
 
 
+def day_of(moment: datetime) -> str:
+    """A date as a prompt gives it: 8 May 2026."""
+    return f"{moment.day} {moment:%b %Y}"
+
+
 def backoff(first: float, longest: float) -> Iterator[float]:
     """Waits in seconds that double up to `longest`, jittered to keep retries out of step."""
     wait = first

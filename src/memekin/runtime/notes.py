@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
+from memekin.core.clock import day_of
 from memekin.core.models import estimate_tokens
 from memekin.memory.episodes import Episode
 from memekin.memory.facts.ledger import Fact
@@ -67,7 +67,7 @@ class Notes:
 
     def _turn(self, recalled: Recalled) -> Note:
         turn = recalled.turn
-        when = _day(turn.at) + (", no longer so" if recalled.outdated else "")
+        when = day_of(turn.at) + (", no longer so" if recalled.outdated else "")
         line = (
             f"- ({when}) {self._labels.of(turn.speaker_id, turn.speaker)}: {self._quote(turn.text)}"
         )
@@ -75,7 +75,7 @@ class Notes:
 
     def _fact(self, fact: Fact) -> Note:
         before = f", before that {self._quote(fact.before.claim.object)}" if fact.before else ""
-        line = f"- {self._quote(fact.claim.words, 0.5)} (since {_day(fact.since)}{before})"
+        line = f"- {self._quote(fact.claim.words, 0.5)} (since {day_of(fact.since)}{before})"
         return Note(line, fact.sources[-1].key, [fact.sources[-1].speaker_id])
 
     def _wish(self, wish: Fact) -> Note:
@@ -83,11 +83,11 @@ class Notes:
         return Note(f"- {self._quote(wish.claim.words, 0.5)}", source.key, [source.speaker_id])
 
     def _episode(self, episode: Episode) -> Note:
-        line = f"- ({_day(episode.began)}) {self._quote(episode.summary or '', 0.6)}"
+        line = f"- ({day_of(episode.began)}) {self._quote(episode.summary or '', 0.6)}"
         return Note(line, episode.id, episode.people)
 
     def _passage(self, passage: Passage) -> Note:
-        when = f", {_day(passage.at)}" if passage.at else ""
+        when = f", {day_of(passage.at)}" if passage.at else ""
         return Note(
             f"- ({quoted_within(passage.source, 12)}{when}) {self._quote(passage.text, 1.6)}"
         )
@@ -98,7 +98,3 @@ class Notes:
 
 def _reversed(section: Section) -> Section:
     return Section(section.heading, section.notes[::-1])
-
-
-def _day(moment: datetime) -> str:
-    return f"{moment.day} {moment:%b %Y}"

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from memekin.core.clock import Clock
+from memekin.core.clock import Clock, day_of
 from memekin.core.errors import MemekinError, ModelError
 from memekin.core.messages import Picture
 from memekin.core.platform import Platform
@@ -125,7 +125,7 @@ def _repost(sight: Sight, earlier: list[StoredTurn]) -> str:
     if not alike:
         return ""
     first = min(turn.at for turn in alike)
-    return f"a repost: it was posted here before, on {first.day} {first:%b %Y}"
+    return f"a repost: it was posted here before, on {day_of(first)}"
 
 
 def _described(text: str, seen: list[_Seen]) -> str:
