@@ -8,6 +8,7 @@ from pathlib import Path
 from memekin.characters.lorebook import Lorebook
 from memekin.core.messages import Persona
 from memekin.core.models import Sampling
+from memekin.core.schedules import Schedule
 from memekin.core.sources import Source
 from memekin.core.styles import DEFAULT_STYLE, MemoryStyle
 from memekin.core.temperaments import DEFAULT_TEMPERAMENT, Emotion, Temperament
@@ -68,6 +69,9 @@ class Character:
     temperament: Temperament = DEFAULT_TEMPERAMENT
     mood_pictures: tuple[tuple[Emotion, Path], ...] = ()
     makes_memes: bool = True
+    talkativeness: float = 0.5
+    """From 0 to 1: how readily it joins in unasked."""
+    posts: tuple[Schedule, ...] = ()
     extras: str = field(default="", repr=False)
     """What another tool's file held and only export uses, as JSON text. Empty if nothing."""
     texts: tuple[str, ...] = field(init=False, compare=False, repr=False)

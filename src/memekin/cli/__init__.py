@@ -47,7 +47,7 @@ def options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Turn memes into characters that live on Discord and Telegram, and remember people."""
+    """Turn memes into characters that live on Discord, Telegram and X, and remember people."""
     start_logging(verbose=verbose)
 
 
@@ -149,6 +149,19 @@ def try_(
     from memekin.cli.voice import try_
 
     try_(settings, character, messages or [], count, user)
+
+
+@app.command()
+def rehearse(
+    hours: Annotated[int, typer.Option(min=1, max=168, help="How long a time to play.")] = 24,
+    mode: Annotated[str, typer.Option(help="The room's: mention, listen or open.")] = "open",
+    seed: Annotated[int, typer.Option(help="Another number plays another day.")] = 0,
+    settings: SettingsFile = None,
+) -> None:
+    """Play a day of group chat and posts. Nothing is sent or kept."""
+    from memekin.cli.rehearse import rehearse
+
+    rehearse(settings, hours, mode, seed)
 
 
 @app.command()

@@ -31,6 +31,15 @@ class FileFaults(MemekinError):
         self.faults = tuple(faults)
 
 
+class Invalid(ValueError):
+    """A value cannot be used. `problem` follows the key's name, and never repeats the value."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem}. {remedy}")
+        self.problem = problem
+        self.remedy = remedy
+
+
 class StoreUnavailable(MemekinError):
     """The database cannot be reached or written just now. Trying again may work."""
 
@@ -72,6 +81,19 @@ class SendUncertain(RetryLater):
 
 class SendRefused(PlatformError):
     """The platform will never take this part: the bot is blocked, kicked or lacks a permission."""
+
+
+class RoomGone(SendRefused):
+    """Nothing can be sent to this room any more: it was deleted, or the bot was shut out of it."""
+
+
+class TooLong(MemekinError):
+    """A text does not fit in one message."""
+
+    def __init__(self, length: int, limit: int) -> None:
+        super().__init__(f"It counts as {length} characters, and the limit is {limit}.")
+        self.length = length
+        self.limit = limit
 
 
 class NeedsOwner(PlatformError):

@@ -6,6 +6,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import ClassVar, Literal
 
+REACTIONS = ("👍", "🔥", "🎉", "😁", "😢", "😱", "🤯", "🤔", "👀")
+"""Emoji that every platform takes as a reaction."""
+
 
 @dataclass(frozen=True, slots=True)
 class Person:
@@ -103,6 +106,21 @@ class Message:
     """Only its author sees it and its answer, although others are in the room."""
     pictures: tuple[Picture, ...] = ()
     """With nothing else in the message, the text is a placeholder such as `[a picture]`."""
+    by_moderator: bool = False
+    """Its author may moderate the room. That is looked up for commands alone."""
+    member: Person | None = None
+    """Whom a command names, where the platform says who that is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """Pressing it is the same as giving its command."""
+
+    label: str
+    command: str
+    """Such as `/approve 1f3a`, in at most 60 bytes."""
+    asks: str = ""
+    """A question, whose answer is then added to the command after a space."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,3 +157,7 @@ class Part:
     """Others are talking here, so it must be plain whom this answers."""
     file: Attachment | None = None
     """A picture from a character, or a command's document. The text is its caption, or empty."""
+    buttons: tuple[Button, ...] = ()
+    """At most 20, and only where there is no persona."""
+    reaction: str = ""
+    """One of `REACTIONS`, to put on the message that it answers. There is then nothing else."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from memekin.core.findings import Finding
@@ -29,6 +30,13 @@ class CommandSpec:
     description: str
     argument: str | None = None
     """The name of its one optional argument. One named `character` is completed from the cast."""
+    for_moderators: bool = False
+    """A menu that can do so shows it to moderators alone. The runtime does the refusing."""
+    names_a_member: bool = False
+    on_a_message: str = ""
+    """Its label in a message's own menu, where there is one. That message is then its quote."""
+    listed: bool = True
+    """One that is given by buttons is understood, and is in no menu."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +104,10 @@ class Platform(Protocol):
     def blind_spots(self) -> str:
         """A sentence or two for members on which edits and deletions the bot never learns of."""
 
+    @property
+    def sparing(self) -> bool:
+        """Whether every message is billed and public, so that only what was asked for is said."""
+
     async def listen(self, host: Host) -> None:
         """Connect and hand over messages until cancelled.
 
@@ -106,8 +118,24 @@ class Platform(Protocol):
     async def send(self, part: Part) -> str:
         """Send one part, pinging nobody, and return the id that a `Quote` of it would have.
 
-        Raises `RetryLater`, `SendRefused` or `NeedsOwner`.
+        Raises `RetryLater`, `SendRefused` or `NeedsOwner`. After any but `SendUncertain`, the part
+        has not arrived. This and the next three also work without `listen`.
         """
+
+    async def room_at(self, chat: str) -> Room:
+        """The room that a `Target` names. Raises like `send`."""
+
+    async def find(self, part: Part, since: datetime) -> str | None:
+        """The id of a part whose sending was never confirmed, or None if it did not arrive.
+
+        Raises `PlatformError` if the platform cannot tell.
+        """
+
+    async def delete(self, room: Room, id: str) -> None:
+        """Take back what `send` sent. It may be gone already. Raises like `send`."""
+
+    def fit(self, text: str) -> str:
+        """A character's text, less what may not be said here, as one message. Raises `TooLong`."""
 
     async def fetch(self, picture: Picture) -> bytes:
         """Download a picture, or a still of it, from the platform's own servers alone.

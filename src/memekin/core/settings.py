@@ -5,20 +5,12 @@ from pathlib import Path
 from typing import ClassVar, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
+from memekin.core.errors import Invalid
+from memekin.core.section import OFF, ON, Section
+from memekin.core.social import Groups, Initiative, QuietHoursText, TargetText, ZoneName
 from memekin.core.sources import Source
-
-_OFF = ("false", "no", "off", "0")
-
-
-class Invalid(ValueError):
-    """A value cannot be used. `problem` follows the key's name, and never repeats the value."""
-
-    def __init__(self, problem: str, remedy: str) -> None:
-        super().__init__(f"{problem}. {remedy}")
-        self.problem = problem
-        self.remedy = remedy
 
 
 def clean_token(token: str) -> str:
@@ -60,16 +52,6 @@ def _fits_a_header(key: SecretStr | None) -> SecretStr | None:
     if not (text.isascii() and text.isprintable()):
         raise Invalid("has a character that no key has", "Copy it again from the provider")
     return SecretStr(text)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        hide_input_in_errors=True,
-    )
 
 
 class ModelSettings(Section):
@@ -146,9 +128,9 @@ class MemorySettings(Section):
     @classmethod
     def _switched(cls, notice: object) -> object:
         word = str(notice).lower()
-        if word in ("true", "yes", "on"):
+        if word in ON:
             return cls.model_fields["notice"].default
-        return "" if word in (*_OFF, "none") else notice
+        return "" if word in (*OFF, "none") else notice
 
 
 class ModerationSettings(Section):
@@ -168,7 +150,7 @@ class ModerationSettings(Section):
     @field_validator("base_url")
     @classmethod
     def _without_the_route(cls, url: str) -> str:
-        if url.lower() in ("openai", "true", "yes", "on"):
+        if url.lower() in ("openai", *ON):
             return str(cls.model_fields["base_url"].default)
         _web_address(url)
         if re.search(r"[?#]|//[^/]*@", url):
@@ -222,7 +204,7 @@ class SafetySettings(Section):
         if isinstance(moderation, str | bool):
             moderation = {"base_url": str(moderation)}
         url = moderation.get("base_url") if isinstance(moderation, dict) else None
-        return None if str(url).lower() in _OFF else moderation
+        return None if str(url).lower() in OFF else moderation
 
 
 class IdLists(Section):
@@ -245,6 +227,8 @@ class AccountSettings(Section):
     deny: IdLists = IdLists()
     member_roles: tuple[str, ...] = ()
     """Discord roles, by name or id, that mean "every member" in servers that verify newcomers."""
+    moderator_roles: tuple[str, ...] = ()
+    """Discord roles, by name or id, that may moderate the cast without Manage Messages."""
 
     _check_base_url = field_validator("base_url")(_web_address)
 
@@ -263,7 +247,7 @@ class AccountSettings(Section):
     def _as_ids(cls, characters: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(character.lower() for character in characters))
 
-    @field_validator("member_roles")
+    @field_validator("member_roles", "moderator_roles")
     @classmethod
     def _only_on_discord(cls, roles: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
         if roles and info.data.get("platform") == "telegram":
@@ -290,6 +274,15 @@ class Settings(Section):
     reply_within_hours: float = Field(6, gt=0, le=24)
     """A message that has waited longer, as after downtime, gets no reply."""
     limits: Limits = Limits()
+    groups: Groups = Groups()
+    initiative: Initiative | None = None
+    """Off if None."""
+    timezone: ZoneName = "UTC"
+    """For quiet hours, and for the schedules that name none."""
+    quiet_hours: QuietHoursText | None = None
+    """When nobody speaks unasked. A schedule has its own."""
+    staff_room: TargetText | None = None
+    """Where drafts wait for approval, and where the owner is told of a post that went wrong."""
     accounts: tuple[AccountSettings, ...] = ()
 
     @field_validator("database")
@@ -300,9 +293,15 @@ class Settings(Section):
             raise Invalid("is not a MongoDB address", remedy)
         return url
 
+    @field_validator("initiative", mode="before")
+    @classmethod
+    def _switched(cls, initiative: object) -> object:
+        word = str(initiative).lower()
+        return None if word in OFF else {} if word in ON else initiative
+
     @field_validator("api", mode="before")
     @classmethod
     def _only_off(cls, api: object) -> bool:
-        if str(api).lower() not in _OFF:
+        if str(api).lower() not in OFF:
             raise Invalid("cannot be switched on in this version", "Write `api: false`")
         return False

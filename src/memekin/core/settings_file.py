@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from memekin.core.envfile import load_env, variable
-from memekin.core.errors import Fault, FileFaults
+from memekin.core.errors import Fault, FileFaults, Invalid
 from memekin.core.form import Form, did_you_mean, listed, shown
 from memekin.core.settings import (
     AccountSettings,
     IdLists,
-    Invalid,
     Limits,
     MemorySettings,
     ModelSettings,

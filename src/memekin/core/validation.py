@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from memekin.core.errors import Invalid
 from memekin.core.form import Form, did_you_mean, listed
-from memekin.core.settings import Invalid
 from memekin.core.yamlfile import Node, Pairs, Text
 
 Place: TypeAlias = tuple[str | int, ...]

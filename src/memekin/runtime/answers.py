@@ -59,7 +59,9 @@ class Answers:
             return Exchange(traces=traces_of([order.heard], verdict))
         verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{order.command.name}")
         limit = account.platform.text_limit
-        parts = parts_of(response.text, message, limit, None, file=response.file)
+        parts = parts_of(
+            response.text, message, limit, None, file=response.file, buttons=response.buttons
+        )
         return Exchange(traces=traces_of([order.heard], verdict), account=account.id, parts=parts)
 
     async def to_burst(self, burst: Burst, *, crowded: bool) -> Exchange | None:

@@ -7,7 +7,7 @@ from typing import Self
 
 from memekin.characters import Character
 from memekin.core.clock import Clock
-from memekin.core.messages import Attachment, Message, Part, Persona
+from memekin.core.messages import Attachment, Button, Message, Part, Persona
 from memekin.core.platform import LONGEST_CAPTION
 from memekin.core.temperaments import Emotion
 from memekin.emotion.moods import Stirring
@@ -108,6 +108,7 @@ def parts_of(
     *,
     crowded: bool = False,
     file: Attachment | None = None,
+    buttons: tuple[Button, ...] = (),
 ) -> tuple[Part, ...]:
     """A file goes with the last piece of text, or after it if that is too long for a caption."""
     pieces = list(split(text, limit))
@@ -122,6 +123,7 @@ def parts_of(
             answers=message if number == 0 or persona is None else None,
             crowded=crowded,
             file=file if number == len(pieces) - 1 else None,
+            buttons=buttons if number == len(pieces) - 1 else (),
         )
         for number, piece in enumerate(pieces)
     )

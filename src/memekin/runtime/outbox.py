@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from memekin.core.clock import Clock, backoff
+from memekin.core.clock import Clock, backoff, microseconds
 from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain, cause_of
 from memekin.core.messages import Part
 from memekin.core.tasks import report
@@ -28,6 +28,8 @@ class Sent:
     character: str
     turn: str
     at: datetime
+    account: str = ""
+    room: str = ""
 
 
 def _filing(exchange: Exchange) -> Filing:
@@ -38,7 +40,11 @@ def _filing(exchange: Exchange) -> Filing:
 
 
 OUTBOX = Table("outbox", Exchange, _filing)
-SENT = Table("sent", Sent, lambda sent: Filing(sent.id, expires=sent.at + SENDERS_KEPT_FOR))
+SENT = Table(
+    "sent",
+    Sent,
+    lambda s: Filing(s.id, microseconds(s.at), [("room", s.room)], s.at + SENDERS_KEPT_FOR),
+)
 
 
 class Outbox:
@@ -76,7 +82,8 @@ class Outbox:
             await self._write(OUTBOX.put(exchange), durable=True)
             if id_ and part.persona:
                 turn = exchange.reply.key if exchange.reply else ""
-                await self._write(SENT.put(Sent(id_, part.persona.id, turn, self._clock.now())))
+                sent = Sent(id_, part.persona.id, turn, self._clock.now(), account.id, part.room.id)
+                await self._write(SENT.put(sent))
         return exchange
 
     async def _send(self, part: Part, account: Account, give_up: datetime) -> str:

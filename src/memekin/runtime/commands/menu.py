@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memekin.characters import Character
-from memekin.core.messages import Addressing, Attachment, Message
+from memekin.core.messages import Addressing, Attachment, Button, Message
 from memekin.core.platform import CommandSpec, Platform
 
 MENU = (
@@ -82,3 +82,4 @@ class Request:
 class Response:
     text: str
     file: Attachment | None = None
+    buttons: tuple[Button, ...] = ()
