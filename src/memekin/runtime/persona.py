@@ -44,6 +44,13 @@ def stable_part(character: Character, budget: int) -> tuple[ChatMessage, ...]:
     return _fitted(character, budget).messages
 
 
+def posting_part(character: Character, budget: int, rules: str) -> ChatMessage:
+    """The persona with its style for posts in place of that for chat."""
+    opening, rules = f"You are {character.name}.", rules + _bans(character, budget)
+    room = int(budget * PERSONA_SHARE) - estimate_tokens(opening + rules)
+    return _system(opening, _shared_out(_sections(character, character.style.post), room), rules)
+
+
 def left_out_on(character: Character, budget: int, text: str) -> list[str]:
     """The lines of a long persona that did not fit and that a text touches, the nearest first."""
     if not (left_out := _fitted(character, budget).left_out):
@@ -60,17 +67,20 @@ def _fitted(character: Character, budget: int) -> _Fitted:
     examples = _examples(character, int(budget * EXAMPLES_SHARE))
     opening, rules = f"You are {character.name}.", _rules(character, budget)
     room = int(budget * (PERSONA_SHARE + EXAMPLES_SHARE)) - sum(map(cost, examples))
-    whole = _sections(character)
-    system, bio, style, traits, lore = kept = _shared_out(
-        whole, room - estimate_tokens(opening + rules)
-    )
-    text = "\n".join(filter(None, (opening, system, bio, lore, traits, style, rules)))
+    whole = _sections(character, character.style.chat)
+    kept = _shared_out(whole, room - estimate_tokens(opening + rules))
     left_out = [
         (frozenset(terms(line)), line)
         for section, start in zip(whole, kept, strict=True)
         for line in section.split("\n")[start.count("\n") + bool(start) :]
     ]
-    return _Fitted((ChatMessage("system", text), *examples), tuple(left_out))
+    return _Fitted((_system(opening, kept, rules), *examples), tuple(left_out))
+
+
+def _system(opening: str, sections: Sequence[str], rules: str) -> ChatMessage:
+    system, bio, style, traits, lore = sections
+    parts = (opening, system, bio, lore, traits, style, rules)
+    return ChatMessage("system", "\n".join(filter(None, parts)))
 
 
 def _examples(character: Character, room: int) -> list[ChatMessage]:
@@ -95,12 +105,12 @@ def _example(line: ExampleLine, character: Character) -> ChatMessage:
     return ChatMessage("user", f"Someone: {quoted(text)}")
 
 
-def _sections(character: Character) -> list[str]:
+def _sections(character: Character, style: Sequence[str]) -> list[str]:
     adjectives, topics = ", ".join(character.adjectives), ", ".join(character.topics)
     sections = (
         (character.system,),
         character.bio,
-        (*character.style.all, *character.style.chat),
+        (*character.style.all, *style),
         (adjectives and f"You are {adjectives}.", topics and f"You like {topics}."),
         (character.scenario, *character.lore),
     )
@@ -127,10 +137,14 @@ def draws_memes(character: Character) -> bool:
 def _rules(character: Character, budget: int) -> str:
     most = character.reply_length
     rules = RULES.format(name=character.name, length=_LENGTHS.get(most, f"up to {most} sentences"))
-    bans = map(quoted, character.banned_phrases)
-    if named := fitting(bans, int(budget * BANS_SHARE), estimate_tokens):
-        rules += f" Never say {', '.join(named)}."
+    rules += _bans(character, budget)
     return rules + MEME_RULE * (budget >= ROOMY_TOKENS and draws_memes(character))
+
+
+def _bans(character: Character, budget: int) -> str:
+    bans = map(quoted, character.banned_phrases)
+    named = fitting(bans, int(budget * BANS_SHARE), estimate_tokens)
+    return f" Never say {', '.join(named)}." if named else ""
 
 
 def _filled(text: str, character: Character, *, user: str) -> str:

@@ -15,6 +15,7 @@ from memekin.memory.knowledge import Passage
 from memekin.memory.recollection import Recollection
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.memory.words import terms
+from memekin.runtime import freshness
 from memekin.runtime.directions import Directions
 from memekin.runtime.fitting import clipped, cost, fitting, quoted_within
 from memekin.runtime.notes import Note, Notes
@@ -58,7 +59,9 @@ class Prompt:
         last_start: str | None = None,
         directions: Directions | None = None,
     ) -> None:
+        self._character = character
         self._self = character_id(character.id)
+        self._talk, self._message = window, "\n".join(turn.text for turn in said)
         self._line_tokens = int(budget * LINE_SHARE)
         self._now = NOW_HEADING.format(name=character.name)
         self._labels = Labels({character_id(each.id): each.name for each in cast.values()})
@@ -83,6 +86,20 @@ class Prompt:
     def names(self) -> list[str]:
         """Everyone in whose voice the reply must not go on."""
         return list(self._labels)
+
+    @property
+    def own_lines(self) -> list[str]:
+        """What it has lately said and is not to say again. An answer asked for again is not."""
+        own = [turn for turn in self._talk if turn.speaker_id == self._self]
+        again = {
+            turn.key
+            for turn in self._talk
+            if not turn.by_bot and freshness.asks_again(self._message, turn.text, self._character)
+        }
+        lines = [
+            turn.text for turn in own[-freshness.RECENT_LINES :] if again.isdisjoint(turn.answers)
+        ]
+        return [*freshness.wearing(lines, self._character, self._message)]
 
     def messages(self, found: Recollection, passages: Sequence[Passage] = ()) -> list[ChatMessage]:
         sections = Notes(self._labels, self._asker, self._memory_room).sections(found, passages)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memekin.characters import Character
 from memekin.core.errors import MemekinError
@@ -39,6 +39,12 @@ class Draft:
     """The name of a picture in the owner's folder."""
 
 
+def taken_apart(reply: str) -> Draft:
+    tags = {kind.lower(): inside.strip() for kind, inside in reversed(_TAG.findall(reply))}
+    text = _TAG.sub("", reply).strip() if tags else reply
+    return Draft(text, tags.get("meme", ""), tags.get("picture", ""))
+
+
 class Gallery:
     def __init__(self, folder: MemeFolder) -> None:
         self._folder = folder
@@ -59,16 +65,15 @@ class Gallery:
 
     def draft(self, reply: str, cue: Cue) -> Draft:
         """Asked for a meme, a model that writes no tag has its whole reply taken as the caption."""
-        tags = {kind.lower(): inside.strip() for kind, inside in reversed(_TAG.findall(reply))}
-        text = _TAG.sub("", reply).strip() if tags else reply
+        draft = taken_apart(reply)
         if (
-            not tags
+            draft.text == reply
             and _is_asked(cue)
             and draws_memes(cue.character)
-            and len(text) <= LONGEST_CAPTION
+            and len(reply) <= LONGEST_CAPTION
         ):
-            return Draft("", caption=text)
-        return Draft(text, tags.get("meme", "")[:LONGEST_CAPTION], tags.get("picture", ""))
+            return Draft("", caption=reply)
+        return replace(draft, caption=draft.caption[:LONGEST_CAPTION])
 
     async def shown(self, draft: Draft, character: Character, face: Emotion) -> Words:
         """A caption that cannot be drawn is said instead."""

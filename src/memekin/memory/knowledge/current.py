@@ -1,6 +1,6 @@
 """The knowledge of a cast that can change."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import TypeAlias
 
 from memekin.core.models import Vectors
@@ -25,6 +25,9 @@ class CurrentKnowledge:
         self, character: str, text: str, vector: "Vectors | None", *, limit: int
     ) -> list[Passage]:
         return await self._knowledge.search(character, text, vector, limit=limit)
+
+    async def newest(self, character: str, skip: Container[str], *, news: bool) -> Passage | None:
+        return await self._knowledge.newest(character, skip, news=news)
 
     async def refresh(self) -> list[str]:
         return await self._knowledge.refresh()

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from hashlib import blake2b
 from typing import Literal, TypeAlias
 
 from memekin.core.errors import MemekinError
@@ -48,6 +49,11 @@ class Passage:
     at: datetime | None
     score: float
     """From 0 to 1."""
+
+    @property
+    def key(self) -> str:
+        """The same for the same text, in any process."""
+        return blake2b(self.text.encode("utf-8", "replace"), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

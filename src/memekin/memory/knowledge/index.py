@@ -1,7 +1,7 @@
 """Search over passages, by words and by meaning."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Self
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from memekin.core.models import Vectors
 from memekin.core.sources import Source
-from memekin.memory.knowledge.documents import Document, Passage
+from memekin.memory.knowledge.documents import Document, Passage, origin_of
 from memekin.memory.knowledge.yardstick import YARDSTICK
 from memekin.memory.words import terms
 
@@ -82,6 +82,9 @@ class Index:
         self._terms, self._term_rows = np.concatenate(terms_)[order], np.concatenate(rows)[order]
         self._vectors, self._embedded = _matrix([e.vectors.get(p.text) for e, p in self._rows])
         dates = np.array([_seconds(piece.at or each.document.at) for each, piece in self._rows])
+        self._from_feeds = np.zeros(len(self._rows), np.bool_)
+        for origin, span in self._spans.items():
+            self._from_feeds[span] = origin.startswith(origin_of("feed", ""))
         self._views = {id_: self._view(sources, contents, dates) for id_, sources in known.items()}
 
     def search(
@@ -99,11 +102,26 @@ class Index:
         for place in np.argsort(-scores, kind="stable"):
             if len(found) >= limit:
                 break
-            (held, piece), date = self._rows[rows[place]], view.dates[rows[place]]
-            at = None if np.isnan(date) else _EPOCH + timedelta(seconds=date)
-            passage = Passage(piece.text, held.document.title, at, float(scores[place]))
-            found.setdefault(piece.text, passage)
+            passage = self._passage(view, rows[place], scores[place])
+            found.setdefault(passage.text, passage)
         return [*found.values()]
+
+    def newest(self, character: str, skip: Container[str], *, news: bool) -> Passage | None:
+        """The latest passage whose key is not in `skip`. With `news`, only from a feed."""
+        view = self._views[character]
+        allowed = view.trust >= 0
+        if news:
+            allowed &= self._from_feeds
+        rows = np.flatnonzero(allowed)
+        for row in rows[np.argsort(-np.nan_to_num(view.dates[rows]), kind="stable")]:
+            if (passage := self._passage(view, row, view.trust[row])).key not in skip:
+                return passage
+        return None
+
+    def _passage(self, view: _View, row: int, score: float) -> Passage:
+        (held, piece), date = self._rows[row], view.dates[row]
+        at = None if np.isnan(date) else _EPOCH + timedelta(seconds=date)
+        return Passage(piece.text, held.document.title, at, float(score))
 
     def _relevance(
         self, text: str, vector: "Vectors | None", allowed: NDArray[np.bool_]

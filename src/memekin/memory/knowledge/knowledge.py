@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from datetime import timedelta
 
 from memekin.core.clock import Clock
@@ -12,6 +12,7 @@ from memekin.core.sources import Source
 from memekin.core.tasks import Tasks, report, together
 from memekin.memory.knowledge.archive import Archive
 from memekin.memory.knowledge.documents import Passage, Unreadable, origin_of, sentence_document
+from memekin.memory.knowledge.index import Index
 from memekin.memory.knowledge.poller import Poller
 from memekin.memory.knowledge.problems import Problems
 from memekin.memory.knowledge.scanner import Scanner
@@ -65,13 +66,14 @@ class Knowledge:
     ) -> list[Passage]:
         """The passages that bear on a message, the best first. Only a first call waits."""
         character = character if character in self._known else _ANYONE
-        if character not in self._known:
-            return []
-        if self._opening is None:
-            self._tasks.spawn(self._catch_up(self._open()), "reading knowledge")
-        await self._first_wait(with_vectors=vector is not None)
-        index = self._shelf.index
+        index = await self._index_for(character, with_vectors=vector is not None)
         return index.search(character, text, vector, self._clock.now(), limit) if index else []
+
+    async def newest(self, character: str, skip: Container[str], *, news: bool) -> Passage | None:
+        """The latest passage whose key is not in `skip`. With `news`, only from a feed."""
+        character = character if character in self._known else _ANYONE
+        index = await self._index_for(character, with_vectors=False)
+        return index.newest(character, skip, news=news) if index else None
 
     async def refresh(self) -> list[str]:
         """Read every changed file, ask every feed and embed what is new. Gives what is wrong."""
@@ -89,6 +91,14 @@ class Knowledge:
 
     async def close(self) -> None:
         await self._tasks.cancel()
+
+    async def _index_for(self, character: str, *, with_vectors: bool) -> Index | None:
+        if character not in self._known:
+            return None
+        if self._opening is None:
+            self._tasks.spawn(self._catch_up(self._open()), "reading knowledge")
+        await self._first_wait(with_vectors=with_vectors)
+        return self._shelf.index
 
     def _of_kind(self, kind: str) -> list[Source]:
         return [source for source in self._sources if source.kind == kind]

@@ -1,0 +1,70 @@
+"""Whether a new post says what another has said."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from memekin.characters import Character
+from memekin.core.models import Vectors
+from memekin.memory.vectors import Vectorizer
+from memekin.memory.words import folded, terms
+from memekin.runtime.posts.commission import Earlier
+from memekin.runtime.sentences import sentences, signature_of, without_signature
+
+SAME_MEANING = 0.72
+"""A cosine, on the default embedder's scale."""
+SAME_WORDS = 0.6
+"""The share of two posts' terms that both have."""
+
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True, slots=True)
+class Likeness:
+    """A new post, ready to be held against others."""
+
+    character: Character
+    terms: frozenset[str]
+    embedder: str
+    vector: bytes
+    query: "Vectors | None"
+
+    @classmethod
+    async def of(cls, text: str, character: Character, vectors: Vectorizer) -> Self:
+        core = gist(text, character)
+        plain = await vectors.plain(core)
+        vector = b"" if plain is None else plain.astype("float16").tobytes()
+        return cls(character, _terms(core), vectors.name, vector, await vectors.query(core))
+
+    def twin_among(self, posts: Sequence[Earlier]) -> Earlier | None:
+        """Blocks, for a long list."""
+        return next(
+            (p for p in posts if self.meaning(p) >= SAME_MEANING or self.words(p) >= SAME_WORDS),
+            None,
+        )
+
+    def meaning(self, post: Earlier) -> float:
+        """0 if the vectors cannot be compared."""
+        comparable = post.embedder == self.embedder and len(post.vector) == len(self.vector)
+        if self.query is None or not comparable:
+            return 0
+        return float(np.frombuffer(post.vector, np.float16).astype(np.float32) @ self.query)
+
+    def words(self, post: Earlier) -> float:
+        other = _terms(gist(post.text, self.character))
+        return 2 * len(self.terms & other) / (len(self.terms) + len(other))
+
+
+def gist(text: str, character: Character) -> str:
+    """Without its catchphrases and tics, which would make all its posts alike."""
+    tics, said = signature_of(character).words, without_signature(text, character)
+    left = _WORD.sub(lambda word: "" if folded(word[0]) in tics else word[0], said)
+    return " ".join((left if _WORD.search(left) else said).split())
+
+
+def _terms(text: str) -> frozenset[str]:
+    """Never empty: a post may be all small words, or all signs."""
+    return frozenset(terms(text) or [w for each in sentences(text) for w in each.words] or [text])
