@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memekin.characters.lorebook import Lorebook
+from memekin.characters.tuning import USUAL_TALKATIVENESS
 from memekin.core.messages import Persona
 from memekin.core.models import Sampling
 from memekin.core.schedules import Schedule
@@ -69,7 +70,7 @@ class Character:
     temperament: Temperament = DEFAULT_TEMPERAMENT
     mood_pictures: tuple[tuple[Emotion, Path], ...] = ()
     makes_memes: bool = True
-    talkativeness: float = 0.5
+    talkativeness: float = USUAL_TALKATIVENESS
     """From 0 to 1: how readily it joins in unasked."""
     posts: tuple[Schedule, ...] = ()
     extras: str = field(default="", repr=False)

@@ -8,6 +8,7 @@ from typing import Any
 from memekin.characters.character import Character, Lines, Style
 from memekin.characters.entries import BOOK_KEYS, ENTRY_KEYS
 from memekin.characters.lorebook import Entry, Lorebook
+from memekin.characters.posts import post_data
 from memekin.characters.tuning import SAMPLING, TEMPERAMENT_KEYS
 from memekin.characters.values import snake_case
 from memekin.core.models import Sampling
@@ -29,7 +30,7 @@ def _all_keys(character: Character) -> dict[str, Any]:
     plain = (
         *("name", "aliases", "system", "bio", "lore", "scenario", "topics", "adjectives"),
         *("greetings", "postExamples", "instructions", "replyLength", "bannedPhrases"),
-        "makesMemes",
+        *("makesMemes", "talkativeness"),
     )
     book = character.lorebook
     return {
@@ -53,6 +54,7 @@ def _all_keys(character: Character) -> dict[str, Any]:
             **_changed(book, Lorebook(), (key for key in BOOK_KEYS if key != "entries")),
             "entries": [_changed(entry, Entry(), ENTRY_KEYS) for entry in book.entries],
         },
+        "posts": [post_data(schedule) for schedule in character.posts],
         "extras": json.loads(character.extras or "null"),
     }
 

@@ -10,12 +10,14 @@ from memekin.characters.character import Character, Lines, Style, name_key
 from memekin.characters.entries import BOOK_KEYS, ENTRY_KEYS, read_lorebook
 from memekin.characters.examples import read_examples
 from memekin.characters.picture import read_mood_pictures, read_picture
+from memekin.characters.posts import POST_KEYS, read_posts
 from memekin.characters.trees import read_extras, tree_of, with_extras_as_text
 from memekin.characters.tuning import (
     SAMPLING,
     TEMPERAMENT_KEYS,
     read_reply_length,
     read_sampling,
+    read_talkativeness,
     read_temperament,
 )
 from memekin.characters.values import flag
@@ -37,11 +39,12 @@ KEYS = (
     *("name", "aliases", "system", "bio", "lore", "topics", "adjectives", "style"),
     *("messageExamples", "postExamples", "knowledge", "memory", "picture", "lines"),
     *("scenario", "greetings", "instructions", "replyLength", "sampling", "bannedPhrases"),
-    *("temperament", "moodPictures", "makesMemes", "lorebook", "extras"),
+    *("temperament", "moodPictures", "makesMemes", "talkativeness", "posts", "lorebook", "extras"),
 )
 _STYLES = ("all", "chat", "post")
 _LINES = ("unavailable", "limited")
 _ADVICE = {
+    **dict.fromkeys(POST_KEYS, "Line it up under an entry of `posts`"),
     **dict.fromkeys(ENTRY_KEYS, "Line it up under an entry of `lorebook`"),
     **dict.fromkeys(BOOK_KEYS, "Indent it under `lorebook`, beside `entries`"),
     **dict.fromkeys(SAMPLING, "Indent it under `sampling`"),
@@ -66,7 +69,7 @@ _ADVICE = {
     "examples": "Call it `messageExamples` or `postExamples`",
     "id": "Remove it: the id is the file's name",
     "plugins": "Remove it: this version has no plugins",
-    "posts": "Remove it: this version has no scheduled posts",
+    **dict.fromkeys(("schedule", "schedules"), "Call it `posts`"),
 }
 
 
@@ -78,6 +81,8 @@ class CharacterFile:
     character: Character
     lines: Mapping[str, int]
     """The line of each top-level key's value."""
+    post_lines: tuple[int, ...] = ()
+    """The line of each schedule's target."""
 
 
 def load_character(path: Path) -> Character:
@@ -112,6 +117,7 @@ def read_tree(path: Path, tree: Node) -> CharacterFile:
     name = _name(form, value("name"), "`name`")
     aliases = _aliases(form, value("aliases"), name)
     names = (name, *aliases, id_of(path)) if name else ()
+    posts = read_posts(form, value("posts"), has_picture="picture" in keys)
     character = Character(
         id=id_of(path),
         name=name,
@@ -138,10 +144,13 @@ def read_tree(path: Path, tree: Node) -> CharacterFile:
         temperament=read_temperament(form, value("temperament")),
         mood_pictures=read_mood_pictures(form, value("moodPictures")),
         makes_memes="makesMemes" not in keys or bool(flag(form, keys["makesMemes"], "makesMemes")),
+        talkativeness=read_talkativeness(form, value("talkativeness")),
+        posts=tuple(posts),
         extras=read_extras(form, value("extras")),
     )
     form.raise_faults()
-    return CharacterFile(path, character, {key: node.line for key, node in keys.items()})
+    lines = {key: node.line for key, node in keys.items()}
+    return CharacterFile(path, character, lines, tuple(posts.values()))
 
 
 def _sentences(form: Form, node: Node, key: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from memekin.characters import entries, tuning
 from memekin.characters.file import MAX_LINE, MAX_NAME
 from memekin.characters.lorebook import LOGICS
 from memekin.characters.values import Range, snake_case
+from memekin.core.schedules import PostForm, PostMode
 from memekin.core.styles import MEMORY_STYLES
 from memekin.core.temperaments import EMOTIONS, TEMPERAMENTS
 
@@ -33,7 +34,7 @@ def text() -> str:
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A Memekin character",
-        **_group({**_who(), **_voice(), **_moods()}, required=["name"]),
+        **_group({**_who(), **_voice(), **_moods(), **_social()}, required=["name"]),
         "type": "object",
         "definitions": {
             "list": {"type": [*_SCALAR, "array"], "items": _SENTENCE},
@@ -198,6 +199,28 @@ def _moods() -> dict[str, tuple[Schema, str]]:
     return {
         "temperament": (_either(_words(TEMPERAMENTS), _group(temperament)), "How it takes things."),
         "moodPictures": (_group(pictures), "An avatar for each mood that has one."),
+    }
+
+
+def _social() -> dict[str, tuple[Schema, str]]:
+    schedule = {
+        "cron": (_TEXT, "Minute, hour, day, month and weekday as in Unix cron, or `@daily`."),
+        "every": (_TEXT, "In place of `cron`: an interval such as `90m`, `4h` or `1d`."),
+        "jitter": (_TEXT, "The most that a post is put off by, at random, such as `20m`."),
+        "timezone": (_TEXT, "Such as `Europe/Berlin`. The one in the settings by default."),
+        "quietHours": (_TEXT, "When its slots are left out, such as `22:00-08:00`."),
+        "grace": (_TEXT, "How late a post may be after downtime. `1h` by default."),
+        "to": (_LIST, "`discord:CHANNEL_ID`, `telegram:CHAT_ID` or `x`, or a list of them."),
+        "about": (_LIST, "Its topics. The character's by default."),
+        "form": (_words(PostForm), "`text` by default. The others need a `picture`."),
+        "mode": (_words(PostMode), "`approve` by default on X, and `live` elsewhere."),
+    }
+    return {
+        "talkativeness": (
+            _number(tuning.TALKATIVENESS),
+            "How readily it joins in. 0.5 by default.",
+        ),
+        "posts": (_one_or_many(_group(schedule, required=["to"])), "When and where it posts."),
     }
 
 

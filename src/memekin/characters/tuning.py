@@ -1,10 +1,10 @@
-"""Read the keys that tune a voice: `replyLength`, `sampling` and `temperament`."""
+"""Read `replyLength`, `sampling`, `temperament` and `talkativeness`."""
 
 from dataclasses import replace
 from typing import Any
 
 from memekin.characters.values import Range, choice, folded, number, snake_case
-from memekin.core.form import Form, did_you_mean, listed, shown
+from memekin.core.form import Form, did_you_mean, is_unset, listed, shown
 from memekin.core.models import Sampling
 from memekin.core.temperaments import DEFAULT_TEMPERAMENT, EMOTIONS, TEMPERAMENTS, Temperament
 from memekin.core.yamlfile import Node, Text
@@ -18,6 +18,8 @@ SAMPLING = {
     "presencePenalty": Range(-2, 2),
     "maxTokens": Range(1, 200_000, whole=True),
 }
+TALKATIVENESS = Range(0, 1)
+USUAL_TALKATIVENESS = 0.5
 TEMPERAMENT_EMOTIONS = ("baseline", "whenInsulted")
 TEMPERAMENT_NUMBERS = {
     "sensitivity": Range(0, 2),
@@ -33,6 +35,11 @@ def read_reply_length(form: Form, node: Node) -> int:
     problem = f"`replyLength` cannot be {shown(text)}{did_you_mean(text, REPLY_LENGTHS)}"
     form.fault(node.line, problem, f"Use {listed(REPLY_LENGTHS)}, or for sentences {SENTENCES}")
     return REPLY_LENGTHS["short"]
+
+
+def read_talkativeness(form: Form, node: Node) -> float:
+    value = None if is_unset(node) else number(form, node, "talkativeness", TALKATIVENESS)
+    return USUAL_TALKATIVENESS if value is None else value
 
 
 def read_sampling(form: Form, node: Node) -> Sampling:

@@ -1,0 +1,141 @@
+"""What a line of Unix cron means."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from memekin.core.errors import Invalid
+
+WEEKDAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august"),
+    *("september", "october", "november", "december"),
+)
+MAX_LENGTH = 400
+
+_LONGEST_MONTHS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    **dict.fromkeys(("@daily", "@midnight"), "0 0 * * *"),
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    **dict.fromkeys(("@yearly", "@annually"), "0 0 1 1 *"),
+}
+_FIVE = 'Write minute, hour, day, month and weekday, as in `"0 9 * * mon"`'
+_PART = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>\d+))?", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Cron:
+    minutes: tuple[int, ...]
+    hours: tuple[int, ...]
+    days: tuple[int, ...]
+    months: tuple[int, ...]
+    weekdays: tuple[int, ...]
+    """Sunday is 0."""
+    either_day: bool
+    """Whether a date needs only one of `days` and `weekdays`."""
+    real_time: bool
+    """Whether it fires as often as a clock change shows its time: twice, or not at all."""
+
+    @property
+    def times(self) -> list[int]:
+        """In minutes from midnight."""
+        return [60 * hour + minute for hour in self.hours for minute in self.minutes]
+
+    @property
+    def has_dates(self) -> bool:
+        """Whether one of its months has one of its days."""
+        return self.days[0] <= max(_LONGEST_MONTHS[month - 1] for month in self.months)
+
+
+@dataclass(frozen=True, slots=True)
+class _Field:
+    name: str
+    values: range
+    names: tuple[str, ...] = ()
+
+    def read(self, text: str) -> tuple[int, ...]:
+        return tuple(sorted({value for part in text.split(",") for value in self._part(part)}))
+
+    def _part(self, text: str) -> list[int]:
+        if not (part := _PART.fullmatch(text)):
+            raise self._unreadable()
+        low, size = self.values.start, len(self.values)
+        first = self._value(part["first"]) if part["first"] else low
+        last = self._value(part["last"]) if part["last"] else self.values[-1]
+        if part["first"] and not part["last"] and not part["step"]:
+            last = first
+        if not 1 <= (step := int(part["step"] or 1)) <= size:
+            remedy = f"Use a step from 1 to {size}, or in place of `cron` one such as `every: 90m`"
+            raise Invalid(f"has a step that its {self.name} field cannot take", remedy)
+        last += size if last < first else 0
+        return [low + (value - low) % size for value in range(first, last + 1, step)]
+
+    def _value(self, word: str) -> int:
+        if word.isdigit() and (int(word) in self.values or (self.names, word) == (WEEKDAYS, "7")):
+            return int(word)
+        for value, name in enumerate(self.names, self.values.start):
+            if len(word) >= 3 and name.startswith(word):
+                return value
+        raise self._unreadable()
+
+    def _unreadable(self) -> Invalid:
+        high = 7 if self.names == WEEKDAYS else self.values[-1]
+        names = f" or names such as `{self.names[1][:3]}`" if self.names else ""
+        return Invalid(
+            f"has something in its {self.name} field that Unix cron does not know",
+            f"Use `*`, or {self.values.start} to {high}{names}, in lists, ranges or steps",
+        )
+
+
+_FIELDS = (
+    _Field("minute", range(60)),
+    _Field("hour", range(24)),
+    _Field("day", range(1, 32)),
+    _Field("month", range(1, 13), MONTHS),
+    _Field("weekday", range(7), WEEKDAYS),
+)
+
+
+def tidy_cron(line: str) -> str:
+    """The line without the capitals, long dashes and spaces that it was typed with."""
+    line = re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", line).lower())
+    return " ".join(line.strip("`").split()).replace(", ", ",")
+
+
+@lru_cache(maxsize=256)
+def read_cron(line: str) -> Cron:
+    """Raises `Invalid`."""
+    words = _five_fields(line)
+    minutes, hours, days, months, weekdays = map(_Field.read, _FIELDS, words)
+    # As in Vixie's cron, `*/2` counts as a star here, though it leaves days out.
+    either_day = not (words[2].startswith("*") or words[4].startswith("*"))
+    real_time = words[1].startswith("*") or len(hours) == 24
+    cron = Cron(minutes, hours, days, months, weekdays, either_day, real_time)
+    if not (either_day or cron.has_dates):
+        raise Invalid("names a day that its month never has", "Change the day or the month")
+    return cron
+
+
+def _five_fields(line: str) -> list[str]:
+    if len(line) > MAX_LENGTH:
+        raise Invalid(f"is longer than {MAX_LENGTH} characters", "Use ranges and steps")
+    line = tidy_cron(line)
+    if line.startswith(("every", "@every")):
+        raise Invalid("is an interval, not a cron line", "Replace it with one such as `every: 4h`")
+    if f"@{line}" in _NICKNAMES:
+        line = f"@{line}"
+    if line.startswith("@") and line not in _NICKNAMES:
+        remedy = f"Use one of {', '.join(f'`{name}`' for name in _NICKNAMES)}"
+        raise Invalid("is not a nickname for a time", remedy)
+    words = _NICKNAMES.get(line, line).replace("?", "*").split()
+    if re.search(r"tz=|[a-z]/[a-z]", line):
+        raise Invalid("holds a time zone or a command", "Remove it; a zone goes in `timezone`")
+    if len(words) in (6, 7):
+        remedy = f"Leave out the seconds, the year or the command. {_FIVE}"
+        raise Invalid(f"has {len(words)} fields, and Unix cron has 5", remedy)
+    if len(words) != 5:
+        raise Invalid("does not have the 5 fields of a cron line", _FIVE)
+    return words
