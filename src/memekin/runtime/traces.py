@@ -16,6 +16,7 @@ KEPT_FOR = timedelta(days=7)
 
 class Outcome(StrEnum):
     REPLIED = "replied"
+    REACTED = "reacted"
     SILENT = "silent"
     FAILED = "failed"
 
@@ -30,10 +31,12 @@ class Verdict:
     tokens: int = 0
     called: bool = True
     """The message was for the cast, so no other account's copy of it needs a decision."""
+    tellable: bool = False
+    """Anybody in the room may read the reason."""
 
     @classmethod
-    def silent(cls, reason: str, *, called: bool = True) -> Self:
-        return cls(outcome=Outcome.SILENT, reason=reason, called=called)
+    def silent(cls, reason: str, *, called: bool = True, tellable: bool = False) -> Self:
+        return cls(outcome=Outcome.SILENT, reason=reason, called=called, tellable=tellable)
 
     @classmethod
     def failed(cls, error: Exception, character: str) -> Self:
@@ -69,6 +72,10 @@ class Trace:
             received=event.received,
             verdict=verdict,
         )
+
+    @property
+    def is_of_an_amendment(self) -> bool:
+        return self.likeness == self.event
 
 
 def likeness(event: Event) -> str:

@@ -1,26 +1,39 @@
 """Which code answers a command, and whether it may be answered where it was given."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Mapping
+from types import MappingProxyType
 
+from memekin.core.messages import Visibility
 from memekin.memory.members import Members
 from memekin.runtime.commands.choices import Choices
 from memekin.runtime.commands.meeting import Meeting
-from memekin.runtime.commands.menu import Request, Response
+from memekin.runtime.commands.menu import FOR_MODERATORS, Handler, Request, Response
 from memekin.runtime.commands.own_data import OwnData, erases_everything
 from memekin.runtime.limits import Budget
 
-IMPERSONAL = frozenset({"talk", "cast", "mood", "help", "privacy"})
-ANSWERS_PER_MINUTE = {"command in private": 40, "command in a group": 6}
+IMPERSONAL = frozenset({"talk", "cast", "mood", "help", "privacy", "why", "retry", "reset"})
+ANSWERS_PER_MINUTE = {
+    "command in private": 40,
+    "command in a group": 6,
+    "moderator's command": 40,
+    "command that is billed": 1,
+}
 """Per person. In a group each answer uses up the room's flood limit."""
 
 
 class Commands:
     def __init__(
-        self, meeting: Meeting, data: OwnData, choices: Choices, members: Members, budget: Budget
+        self,
+        meeting: Meeting,
+        data: OwnData,
+        choices: Choices,
+        members: Members,
+        budget: Budget,
+        more: Mapping[str, Handler] = MappingProxyType({}),
     ) -> None:
         self._members = members
         self._budget = budget
-        self._handlers: dict[str, Callable[[Request], Awaitable[str | Response]]] = {
+        self._handlers: dict[str, Handler] = {
             "talk": meeting.talk,
             "cast": meeting.cast,
             "mood": meeting.mood,
@@ -35,20 +48,24 @@ class Commands:
             "link": choices.link,
             "unlink": choices.unlink,
             "privacy": choices.privacy,
+            **more,
         }
 
     async def answer(self, request: Request) -> Response | None:
-        """None for somebody who floods. Even then, what protects their privacy is carried out."""
+        """None for somebody who floods, and where answers are billed.
+
+        Even then, what protects their privacy is carried out.
+        """
         name, platform = request.command.name, request.platform
         if platform is None:
             return await self._carry_out(request)
-        kind = "command in private" if request.is_private else "command in a group"
-        most = ANSWERS_PER_MINUTE[kind]
-        may_answer = await self._budget.allows(kind, request.person, request.message.id, most)
-        if may_answer and (request.is_private or name in IMPERSONAL):
-            return await self._carry_out(request)
-        if name == "link" and not request.is_private:
+        if name == "link" and (platform.sparing or not request.is_private):
             await self._members.spoil(request.argument)
+        if platform.sparing:
+            return await self._sparingly(request)
+        may_answer = await self._may_answer(request, _kind_of(request))
+        if may_answer and (request.is_private or name in IMPERSONAL or name in FOR_MODERATORS):
+            return await self._carry_out(request)
         if _protects(request):
             await self._carry_out(request)
             text = f"Done. To see what is known of you: {platform.private_way('memory')}"
@@ -56,9 +73,33 @@ class Commands:
             text = f"That is done only in private. {platform.private_way(name)}"
         return Response(text) if may_answer else None
 
+    async def _sparingly(self, request: Request) -> Response | None:
+        if not _protects(request):
+            return None
+        await self._carry_out(request)
+        may_answer = await self._may_answer(request, "command that is billed")
+        return Response("Done.") if may_answer else None
+
+    async def _may_answer(self, request: Request, kind: str) -> bool:
+        most = ANSWERS_PER_MINUTE[kind]
+        return await self._budget.allows(kind, request.person, request.message.id, most)
+
     async def _carry_out(self, request: Request) -> Response:
-        answer = await self._handlers[request.command.name](request)
+        name, message = request.command.name, request.message
+        if name in FOR_MODERATORS and not message.by_moderator:
+            if message.room.visibility is Visibility.DIRECT:
+                return Response("That is for a group's moderators, in the group.")
+            return Response("Only this group's moderators and admins may do that.")
+        if name not in self._handlers:
+            return Response(f"/{name} works in chat rooms.")
+        answer = await self._handlers[name](request)
         return Response(answer) if isinstance(answer, str) else answer
+
+
+def _kind_of(request: Request) -> str:
+    if request.message.by_moderator and request.command.name in (*FOR_MODERATORS, "reset", "why"):
+        return "moderator's command"
+    return "command in private" if request.is_private else "command in a group"
 
 
 def _protects(request: Request) -> bool:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from memekin.characters import Cast, Character
 from memekin.characters.macros import expand
-from memekin.core.messages import Addressing, Person
+from memekin.core.messages import Addressing, Message, Person, Visibility
 from memekin.emotion.mood import Mood
 from memekin.emotion.moods import Moods
 from memekin.memory.rooms import Rooms
@@ -62,8 +62,7 @@ class Meeting:
             how = f"Just write. To switch, speak to another by name ({example})."
         else:
             how = "Just write."
-        menu = (f"/{spec.name} · {spec.description}" for spec in MENU)
-        text = "\n".join((f"AI characters live here: {names}. {how}", *menu))
+        text = "\n".join((f"AI characters live here: {names}. {how}", *_menu(request.message)))
         return text + _greeting(request.present[0], request) * (len(request.present) == 1)
 
     async def _mood_of(self, character: Character, request: Request) -> str:
@@ -86,6 +85,17 @@ class Meeting:
 def greeting_of(character: Character, person: Person) -> str:
     greeting = character.greeting_for(person.id)
     return expand(greeting, character=character.name, user=person.name, seed=person.id)
+
+
+def _menu(message: Message) -> list[str]:
+    """The commands that its author may give there."""
+    in_dm = message.room.visibility is Visibility.DIRECT
+    own, moderators = list[str](), ["For moderators:"]
+    for spec in MENU:
+        if spec.listed:
+            restricted = spec.for_moderators or (spec.name == "reset" and not in_dm)
+            (moderators if restricted else own).append(f"/{spec.name} · {spec.description}")
+    return [*own, *moderators] if message.by_moderator and not in_dm else own
 
 
 def _greeting(character: Character, request: Request) -> str:

@@ -1,17 +1,24 @@
 """Which commands there are, and how one is recognised."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 from memekin.characters import Character
 from memekin.core.messages import Addressing, Attachment, Button, Message
 from memekin.core.platform import CommandSpec, Platform
 
+_moderators = partial(CommandSpec, for_moderators=True)
+
 MENU = (
     CommandSpec("talk", "Choose who answers you", "character"),
     CommandSpec("cast", "Meet the characters"),
     CommandSpec("mood", "See how the characters feel", "character"),
+    CommandSpec("retry", "Get another answer to your last message"),
+    CommandSpec("reset", "Start the conversation afresh"),
+    CommandSpec("why", "Why the last message got a reply, or none", on_a_message="Why?"),
     CommandSpec("memory", "See what the characters know about you"),
     CommandSpec("correct", "Put something right, such as: I live in Oslo", "text"),
     CommandSpec("forget", "Erase what you said with these words in it, or: all", "text"),
@@ -23,8 +30,19 @@ MENU = (
     CommandSpec("unlink", "Part this account from your others"),
     CommandSpec("privacy", "What is kept, and who can hear it"),
     CommandSpec("help", "How to talk to the characters"),
+    _moderators("setup", "Choose this room's mode and cast", "settings"),
+    _moderators("hush", "Quiet the cast: 30m, 2h, 1d or off, and maybe: server", "time"),
+    _moderators("ignore", "Ignore a member: 30m, 2h, 1d or off", "time", names_a_member=True),
+    _moderators("delete", "Delete and forget a reply", on_a_message="Delete and forget"),
+    _moderators("purge", "Erase what a member taught here", "confirm", names_a_member=True),
+    _moderators("schedule", "Post here regularly, such as: daily 09:00", "when"),
+    _moderators("approve", "Send a draft", "draft", listed=False),
+    _moderators("reject", "Drop a draft", "draft", listed=False),
+    _moderators("edit", "Reword a draft", "draft", listed=False),
+    _moderators("redo", "Have a draft written again", "draft", listed=False),
 )
-ONLY_LOOK = frozenset({"cast", "mood", "memory", "export", "privacy", "help"})
+FOR_MODERATORS = frozenset(spec.name for spec in MENU if spec.for_moderators)
+ONLY_LOOK = frozenset({"cast", "mood", "memory", "export", "privacy", "help", "why"})
 
 _COMMAND = re.compile(r"/([\w@]+)(?:\s+(.*))?", re.DOTALL | re.ASCII)
 
@@ -83,3 +101,6 @@ class Response:
     text: str
     file: Attachment | None = None
     buttons: tuple[Button, ...] = ()
+
+
+Handler: TypeAlias = Callable[[Request], Awaitable[str | Response]]

@@ -1,0 +1,76 @@
+"""Erasing what one member taught the cast in one server or chat, and nowhere else."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from memekin.core.messages import Room
+from memekin.emotion.moods import BONDS, Moods
+from memekin.memory.audience import everyone_in
+from memekin.memory.memory import Memory
+from memekin.memory.rooms import ROOMS
+from memekin.memory.turns import TURNS, StoredTurn
+from memekin.runtime.house_rules import nesting_of
+from memekin.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Lessons:
+    """What a member said in a server or chat, up to a tick."""
+
+    person: str
+    up_to: int
+    rooms: frozenset[str]
+    community: str | None
+
+    def were_near(self, turn: StoredTurn) -> bool:
+        public = self.community is not None and turn.audience == everyone_in(self.community)
+        return public or turn.room in self.rooms
+
+    def include(self, turn: StoredTurn) -> bool:
+        return self.were_near(turn) and turn.received <= self.up_to
+
+
+class Purging:
+    def __init__(self, store: Store, memory: Memory, moods: Moods) -> None:
+        self._store = store
+        self._memory = memory
+        self._moods = moods
+
+    async def lessons(self, person: str, room: Room, up_to: int) -> Lessons:
+        ids = set(nesting_of(room))
+        for where in [room.community] if room.community else room.chats:
+            ids.update(each.id for each in await self._memory.rooms.within(where))
+        known = (await self._store.get_many(ROOMS, ids)).values()
+        ids.update(each.formerly for each in known if each.formerly)
+        return Lessons(person, up_to, frozenset(ids), room.community)
+
+    async def survey(self, lessons: Lessons) -> tuple[set[str], str]:
+        """The keys of their turns, and the name under which they last spoke there."""
+        keys, name = set[str](), ""
+        async for page in self._store.pages(TURNS, ("speaker", lessons.person)):
+            for turn in filter(lessons.include, page):
+                keys.add(turn.key)
+                name = turn.speaker
+        return keys, name
+
+    async def purge(self, lessons: Lessons) -> None:
+        """Facts and episodes go with the turns that they were made of."""
+        person, eraser = lessons.person, self._memory.eraser
+        await self._spare_their_dms(lessons)
+        await eraser.erase_all(("speaker", person), lessons.include)
+        places = {*lessons.rooms, lessons.community}
+        bonds = [bond for bond in await self._moods.bonds_of(person) if bond.community in places]
+        await self._store.write(*(BONDS.delete(BONDS.filing(bond).id) for bond in bonds))
+        await self._store.sweep()
+
+    async def _spare_their_dms(self, lessons: Lessons) -> None:
+        """A reply in their DM may draw on their words in a group, and would go with them."""
+        keys, _ = await self.survey(lessons)
+        async for page in self._store.pages(TURNS, ("involves", lessons.person)):
+            for reply in page:
+                if not lessons.were_near(reply) and keys.intersection(reply.draws_on):
+                    await self._store.amend(TURNS, reply.key, partial(_without, keys))
+
+
+def _without(keys: set[str], reply: StoredTurn) -> StoredTurn:
+    return reply.drawing_only_on(set(reply.draws_on) - keys)

@@ -1,0 +1,93 @@
+"""`/setup`: a room's mode and cast."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from memekin.characters import Cast, Character
+from memekin.core.messages import Button
+from memekin.core.social import Mode
+from memekin.runtime.accounts import Account
+from memekin.runtime.commands.menu import Request, Response
+from memekin.runtime.house_rules import HouseRules, Rules
+
+MEANINGS = {
+    Mode.MENTION: "The characters answer when they are spoken to.",
+    Mode.LISTEN: "The characters answer when they are spoken to, and remember all that is said "
+    "here. Please tell your members so; /optout keeps a member out of it.",
+    Mode.OPEN: "The characters answer when they are spoken to, and join in now and then.",
+    Mode.OFF: "The characters hear nothing here, and say nothing.",
+}
+EVERYONE = ("all", "everyone", "everybody")
+MOST_CAST_BUTTONS, LONGEST_BUTTON_BYTES = 15, 60
+MOST_WORDS_IN_A_NAME = 6
+
+
+class SettingUp:
+    def __init__(self, accounts: Mapping[str, Account], cast: Cast, rules: HouseRules) -> None:
+        self._accounts = accounts
+        self._cast = cast
+        self._rules = rules
+
+    async def setup(self, request: Request) -> str | Response:
+        """Buttons say `+doge` and `-doge`, so that an old or repeated press does what it shows."""
+        room, offered = request.message.room, self._offered(request)
+        mode, signed = None, dict[str, list[str]]({"": [], "+": [], "-": []})
+        for phrase in self._phrases(request.argument):
+            sign = phrase[0] if phrase[0] in "+-" else ""
+            character = self._cast.find(phrase.removeprefix(sign))
+            if phrase in tuple(Mode):
+                mode = Mode(phrase)
+            elif phrase in EVERYONE:
+                signed[""] += offered
+            elif character and character.id in offered:
+                signed[sign].append(character.id)
+            else:
+                return (
+                    f"Nothing was changed. Give a mode ({', '.join(Mode)}), characters "
+                    f"({', '.join(offered)}, or all), or both."
+                )
+        cast = None
+        if any(signed.values()):
+            start = signed[""] or (await self._rules.of(room)).cast or offered
+            cast = [id_ for id_ in offered if id_ in {*start, *signed["+"]} - {*signed["-"]}]
+            if not cast:
+                return "A room needs one character at least. For none: /setup off"
+        if mode or cast:
+            await self._rules.set_up(room, mode=mode, cast=() if cast == list(offered) else cast)
+        return _panel(await self._rules.of(room), list(offered.values()))
+
+    def _offered(self, request: Request) -> dict[str, Character]:
+        """The characters of all the owner's accounts on this platform."""
+        platform = request.message.account.partition(":")[0]
+        ids = {each.id for each in request.present}
+        for account in self._accounts.values():
+            if account.id.partition(":")[0] == platform:
+                ids.update(account.characters)
+        return {each.id: each for each in self._cast.values() if each.id in ids}
+
+    def _phrases(self, text: str) -> Iterator[str]:
+        """Its words, with those of one character's name kept together."""
+        words = text.lower().replace(",", " ").split()
+        while words:
+            sizes = range(min(len(words), MOST_WORDS_IN_A_NAME), 1, -1)
+            size = next((n for n in sizes if self._cast.find(" ".join(words[:n]).lstrip("+-"))), 1)
+            yield " ".join(words[:size])
+            del words[:size]
+
+
+def _panel(rules: Rules, offered: Sequence[Character]) -> Response:
+    chosen = [each for each in offered if each.id in rules.cast or not rules.cast]
+    lines = [
+        f"Mode: {rules.mode}. {MEANINGS[rules.mode]}",
+        f"Cast: {', '.join(each.name for each in chosen) or 'nobody'}.",
+        *(["Hushed for now."] if rules.hushed else []),
+    ]
+    modes = [Button("✓ " * (mode is rules.mode) + mode.title(), f"/setup {mode}") for mode in Mode]
+    toggles = [
+        Button(f"✓ {each.name}", f"/setup -{each.id}")
+        if each in chosen
+        else Button(each.name, f"/setup +{each.id}")
+        for each in offered
+        if len(offered) > 1 and len(f"/setup +{each.id}".encode()) <= LONGEST_BUTTON_BYTES
+    ]
+    everyone = [Button("Everyone", "/setup all")] if rules.cast else []
+    return Response("\n".join(lines), buttons=(*modes, *toggles[:MOST_CAST_BUTTONS], *everyone))
