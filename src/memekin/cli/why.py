@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from memekin.app import Project, open_app
-from memekin.runtime.traces import TRACES, Trace
+from memekin.runtime.traces import TRACES, Outcome, Trace
 
 
 def why(path: Path | None, room: str | None, count: int) -> None:
@@ -22,7 +22,8 @@ async def _latest(project: Project, room: str | None, count: int) -> list[Trace]
 
 def _line(trace: Trace) -> str:
     verdict = trace.verdict
-    outcome = " ".join(filter(None, (verdict.character, verdict.outcome)))
+    stayed = "stayed" if verdict.character and verdict.outcome is Outcome.SILENT else None
+    outcome = " ".join(filter(None, (verdict.character, stayed, verdict.outcome)))
     cost = f" ({len(verdict.recalled)} recalled, {verdict.tokens} tokens)" if verdict.tokens else ""
     when = f"{trace.received.astimezone():%Y-%m-%d %H:%M:%S}"
-    return f"{when}  {trace.room}  {trace.person}  {outcome}: {verdict.reason}{cost}"
+    return f"{when}  {trace.room}  {trace.person}  {verdict.after(outcome)}{cost}"

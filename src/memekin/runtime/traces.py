@@ -38,6 +38,10 @@ class Verdict:
     def silent(cls, reason: str, *, called: bool = True, tellable: bool = False) -> Self:
         return cls(outcome=Outcome.SILENT, reason=reason, called=called, tellable=tellable)
 
+    def after(self, what: str) -> str:
+        """What happened and then the reason, which may have a colon of its own."""
+        return f"{what}{',' if ': ' in self.reason else ':'} {self.reason}"
+
     @classmethod
     def failed(cls, error: Exception, character: str) -> Self:
         return cls(outcome=Outcome.FAILED, reason=cause_of(error), character=character)

@@ -20,7 +20,7 @@ _SPAN = re.compile(
 
 
 def span_in(words: Sequence[str], default: timedelta) -> timedelta | None:
-    """`2h`, `1h30m` or `for 2 hours`; nothing at all for `off`; None if it is unclear or too long."""
+    """`2h`, `1h30m` or `for 2 hours`; zero for `off`; None if it is unclear or too long."""
     text = " ".join(word for word in words if word != "for")
     if text in ("", "on", "off"):
         return timedelta() if text == "off" else default

@@ -1,16 +1,17 @@
 """`/why`: as much of a message's trace as its asker may know."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from memekin.characters import Cast
+from memekin.core.messages import Quote
 from memekin.memory.turns import TURNS
 from memekin.runtime.commands.menu import Request
 from memekin.runtime.commands.quoted import quoted_sent
-from memekin.runtime.traces import TRACES, Outcome, Trace
+from memekin.runtime.traces import TRACES, Outcome, Trace, Verdict
 from memekin.store import Store
 
-MOST_READ, MOST_SEARCHED = 100, 2_000
-"""Of a room's latest traces: for its last message, and for one that is quoted."""
+MOST_READ = 100
 BESIDE_THE_POINT = (
     "the command /",
     "not a command of ours",
@@ -25,50 +26,54 @@ UNTOLD = f"No reason can be given here. {ASK_THE_OWNER}"
 
 
 class Explaining:
-    def __init__(self, cast: Cast, store: Store) -> None:
+    def __init__(self, accounts: Collection[str], cast: Cast, store: Store) -> None:
+        self._accounts = accounts
         self._cast = cast
         self._store = store
 
     async def why(self, request: Request) -> str:
         message = request.message
-        ids = await self._meant(request)
-        room, limit = ("room", message.room.id), MOST_SEARCHED if ids else MOST_READ
-        for size in dict.fromkeys((MOST_READ, limit)):
-            traces = await self._store.newest(TRACES, room, limit=size)
-            if trace := _chosen([t for t in traces if t.order < request.order], ids):
-                own = request.is_private and trace.person == request.person
-                return self._told(trace, own=own)
-        return UNTOLD if ids else "Nothing has been said here lately."
+        if message.quote:
+            ids = await self._meant(message.quote, request)
+            events = {f"{account}\n{id_}" for account in self._accounts for id_ in ids}
+            traces = list((await self._store.get_many(TRACES, events)).values())
+        else:
+            traces = await self._store.newest(TRACES, ("room", message.room.id), limit=MOST_READ)
+        if trace := _last(
+            t for t in traces if t.room == message.room.id and t.order < request.order
+        ):
+            return self._told(
+                trace.verdict, own=request.is_private and trace.person == request.person
+            )
+        return UNTOLD if message.quote else "Nothing has been said here lately."
 
-    async def _meant(self, request: Request) -> set[str]:
+    async def _meant(self, quote: Quote, request: Request) -> set[str]:
         """The id of the quoted message; or, for a reply, of those that it answered."""
-        if (quote := request.message.quote) is None:
-            return set()
         if (sent := await quoted_sent(self._store, request)) is None:
             return {quote.id}
         turn = await self._store.get(TURNS, sent.turn)
         keys = (turn and turn.answers) or [sent.turn.removesuffix("/reply")]
         return {key.partition("\n")[2] for key in keys}
 
-    def _told(self, trace: Trace, *, own: bool) -> str:
-        verdict = trace.verdict
+    def _told(self, verdict: Verdict, *, own: bool) -> str:
         if verdict.outcome is Outcome.FAILED:
             return f"A reply was due, and something went wrong. {ASK_THE_OWNER}"
         character = self._cast.get(verdict.character or "")
         who = character.name if character else "A character"
         what = "No reply" if verdict.outcome is Outcome.SILENT else f"{who} {verdict.outcome}"
         if verdict.tellable or own:
-            return f"{what}: {verdict.reason.partition('; kept out')[0]}."
+            return (
+                replace(verdict, reason=verdict.reason.partition("; kept out")[0]).after(what) + "."
+            )
         return UNTOLD if verdict.outcome is Outcome.SILENT else f"{what}. {ASK_THE_OWNER}"
 
 
-def _chosen(traces: list[Trace], ids: Collection[str]) -> Trace | None:
-    """The newest that is of a message. Where two accounts saw it, the one that was called on."""
+def _last(traces: Iterable[Trace]) -> Trace | None:
+    """Where two accounts saw the last message, the one that was called on tells what happened."""
     telling = [
         trace
-        for trace in traces
+        for trace in sorted(traces, key=lambda trace: -trace.order)
         if not (trace.is_of_an_amendment or trace.verdict.reason.startswith(BESIDE_THE_POINT))
-        and (not ids or trace.message in ids or trace.event.rpartition("\n")[2] in ids)
     ]
     sightings = (trace for trace in telling if trace.message == telling[0].message)
     return max(sightings, key=lambda trace: trace.verdict.called, default=None)

@@ -71,7 +71,10 @@ class Moderation:
             "delete": self._delete,
             "purge": self._purge,
         }
-        anywhere = {"why": Explaining(self.cast, self.store).why, "reset": self._reset}
+        anywhere = {
+            "why": Explaining(self.accounts, self.cast, self.store).why,
+            "reset": self._reset,
+        }
         return {name: _in_groups(handler) for name, handler in in_groups.items()} | anywhere
 
     async def _hush(self, request: Request) -> str | Response:
