@@ -48,27 +48,14 @@ def asks_again(message: str, earlier: str, character: Character) -> bool:
     return 2 * len(now & then) > min(len(now), len(then))
 
 
-def thinned(lines: Sequence[str], character: Character) -> list[str]:
-    """Its own lines as a prompt shows them: a sentence or an opening only the first time.
-
-    A small model that sees itself repeat goes on repeating. Later lines never change earlier ones,
-    so prefix caches still hit.
-    """
+def in_a_rut(lines: Sequence[str], character: Character) -> bool:
+    """Whether it has said a sentence twice, or opened in one way three times."""
     phrases = signature_of(character).phrases
-    said: set[tuple[str, ...]] = set()
-    shown = []
-    for line in lines:
-        whole = sentences(line)
-        opening = _opening(line, phrases)
-        rest = whole[opening in said :]
-        kept = [s for s in rest if s.words not in said or s.words in phrases or not s.words]
-        said.update(each.words for each in whole)
-        if opening:
-            said.add(opening)
-        if len(kept) < len(whole) and any(each.words not in phrases for each in kept):
-            line = "".join(each.text for each in kept).strip()
-        shown.append(line)
-    return shown
+    said = [
+        w for line in lines for w in {s.words for s in sentences(line) if _can_wear(s)} - phrases
+    ]
+    openings = [*filter(None, (_opening(line, phrases) for line in lines))]
+    return len({*said}) < len(said) or any(openings.count(each) > 2 for each in openings)
 
 
 def other_openings(lines: Sequence[str], character: Character) -> str:

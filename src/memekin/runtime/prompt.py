@@ -7,6 +7,7 @@ to be answered.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeAlias
 
 from memekin.characters import Cast, Character
 from memekin.core.messages import Quote
@@ -19,8 +20,9 @@ from memekin.runtime import freshness
 from memekin.runtime.directions import Directions
 from memekin.runtime.fitting import clipped, cost, fitting, quoted_within
 from memekin.runtime.notes import Note, Notes
-from memekin.runtime.persona import stable_part
+from memekin.runtime.persona import ROOMY_TOKENS, stable_part
 from memekin.runtime.quoting import Labels
+from memekin.runtime.sentences import without_signature
 
 MESSAGE_SHARE = 0.6
 """The most that the message may take of what the character leaves."""
@@ -31,9 +33,13 @@ WINDOW_SHARE = 0.45
 LINE_SHARE = 0.07
 """The most of the whole for one earlier turn, so that a long one cannot crowd out the rest."""
 FEWEST_TO_HALVE = 6
+LINES_IN_A_RUT = 2
+"""After many lines with no reply between them, a small model rambles."""
 
 NOW_HEADING = "Now, in your own voice as {name}, answer:"
 """Without it, a small model answers any line of others' talk. After memories, it ignores those."""
+
+_Line: TypeAlias = tuple[StoredTurn, ChatMessage]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +68,11 @@ class Prompt:
         self._character = character
         self._self = character_id(character.id)
         self._talk, self._message = window, "\n".join(turn.text for turn in said)
+        self._own = [turn for turn in window if turn.speaker_id == self._self]
         self._line_tokens = int(budget * LINE_SHARE)
         self._now = NOW_HEADING.format(name=character.name)
-        self._labels = Labels({character_id(each.id): each.name for each in cast.values()})
+        self._cast = {character_id(each.id): each for each in cast.values()}
+        self._labels = Labels({id_: each.name for id_, each in self._cast.items()})
         self._asker = self._labels.of(said[-1].speaker_id, said[-1].speaker)
         self._stable = stable_part(character, budget)
         room = budget - sum(map(cost, (*self._stable, ChatMessage("user", self._now))))
@@ -72,12 +80,16 @@ class Prompt:
         room -= estimate_tokens(self._said)
         allowed = int(room * DIRECTIONS_SHARE)
         self._directions = directions.lines(self._asker, allowed) if directions else []
+        if budget >= ROOMY_TOKENS and not (directions and directions.gently):
+            own = [turn.text for turn in self._own[-freshness.RECENT_LINES :]]
+            self._directions[:0] = filter(None, [freshness.other_openings(own, character)])
         room -= sum(estimate_tokens(line) + 1 for line in self._directions)
         newest_first = ((turn, self._earlier(turn)) for turn in reversed(window))
         recent = fitting(newest_first, int(room * WINDOW_SHARE), lambda pair: cost(pair[1]))[::-1]
         recent = recent[_start_of([turn.key for turn, _ in recent], last_start) :]
+        recent, hidden = self._out_of_a_rut(recent) if budget < ROOMY_TOKENS else (recent, [])
         self.window = [turn for turn, _ in recent]
-        self.shown = {turn.key for turn in (*said, *self.window)}
+        self.shown = {turn.key for turn in (*said, *self.window, *hidden)}
         self._history = [message for _, message in recent]
         self._memory_room = room - int(room * WINDOW_SHARE)
         self._notes: list[Note] = []
@@ -90,14 +102,15 @@ class Prompt:
     @property
     def own_lines(self) -> list[str]:
         """What it has lately said and is not to say again. An answer asked for again is not."""
-        own = [turn for turn in self._talk if turn.speaker_id == self._self]
         again = {
             turn.key
             for turn in self._talk
             if not turn.by_bot and freshness.asks_again(self._message, turn.text, self._character)
         }
         lines = [
-            turn.text for turn in own[-freshness.RECENT_LINES :] if again.isdisjoint(turn.answers)
+            turn.text
+            for turn in self._own[-freshness.RECENT_LINES :]
+            if again.isdisjoint(turn.answers)
         ]
         return [*freshness.wearing(lines, self._character, self._message)]
 
@@ -126,6 +139,21 @@ class Prompt:
         people.update(turn.speaker_id for turn in echoed)
         return Basis(tuple(dict.fromkeys(filter(None, sources))), tuple(sorted(people)))
 
+    def _out_of_a_rut(self, recent: list[_Line]) -> tuple[list[_Line], list[StoredTurn]]:
+        """A small model that has copied a reply of its own goes on so until it sees none.
+
+        Gives the lines to show, and the turns that recall must not bring back.
+        """
+        if not freshness.in_a_rut([turn.text for turn in self._own], self._character):
+            return recent, []
+        others = [(turn, message) for turn, message in recent if message.role == "user"]
+        return others[-LINES_IN_A_RUT:], self._own
+
+    def _heard(self, turn: StoredTurn) -> str:
+        """Another character's line comes without its catchphrases, which are catching."""
+        speaker = self._cast.get(turn.speaker_id)
+        return without_signature(turn.text, speaker) if speaker else turn.text
+
     def _said_now(
         self,
         said: Sequence[StoredTurn],
@@ -136,14 +164,16 @@ class Prompt:
         speaker = self._asker
         if quote and quote.text and not (window and quote.text.endswith(window[-1].text)):
             speaker += f" (replying to {quoted_within(quote.text, room // 4)})"
-        words = "\n".join(turn.text for turn in said)
+        words = "\n".join(map(self._heard, said))
         return f"{speaker}: {quoted_within(words, room - estimate_tokens(speaker))}"
 
     def _earlier(self, turn: StoredTurn) -> ChatMessage:
         if turn.speaker_id == self._self:
             return ChatMessage("assistant", clipped(turn.text, self._line_tokens))
         label = self._labels.of(turn.speaker_id, turn.speaker)
-        return ChatMessage("user", f"{label}: {quoted_within(turn.text, self._line_tokens)}")
+        return ChatMessage(
+            "user", f"{label}: {quoted_within(self._heard(turn), self._line_tokens)}"
+        )
 
 
 def _start_of(keys: Sequence[str], last_start: str | None) -> int:
