@@ -136,7 +136,7 @@ SAYS = NAMED + "messageExamples:\n"
         (NAMED + "postExamples: a\npost_examples: b", 3, "given twice, here and on line 2"),
         (NAMED + "mesageExamples: []", 2, "did you mean `messageExamples`?"),
         (NAMED + "actions: [roll_dice]", 2, "no actions"),
-        (NAMED + "posts: []", 2, "no scheduled posts"),
+        (NAMED + "schedule: []", 2, "Call it `posts`"),
         (NAMED + "colour: gold", 2, "use one of `name`"),
         (NAMED + "chat: [Be brief.]", 2, "Indent it under `style`"),
         (NAMED + "style:\n  all: x\n  lore: y", 4, "Move it to the top level"),

@@ -1,7 +1,10 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support.characters import write_character
 from tests.support.stage import memekin, write_settings
 
 
@@ -49,3 +52,28 @@ async def test_broken_settings_stop_a_run_with_their_cause():
     code, _, error = await memekin("run")
     assert (code, error.count("\n")) == (1, 1)
     assert error.startswith("memekin.yaml:")
+
+
+async def test_a_schedule_needs_an_account_that_has_its_character():
+    write_character("ada", posts={"every": "4h", "to": "discord:12"})
+    write_character("bo", posts={"every": "4h", "to": "discord:12"})
+    Path("memekin.yaml").write_text("accounts: [{platform: discord, token: t, characters: [bo]}]")
+    code, out, _ = await memekin("check")
+    assert (code, out.count("\n")) == (1, 1)
+    assert "ada.yaml:1: no Discord account has `ada`" in out
+
+
+async def test_a_missing_account_or_staff_room_is_said_without_failing():
+    write_character("ada", posts={"every": "4h", "to": "x"})
+    code, out, _ = await memekin("check")
+    account, staff_room, verdict = out.splitlines()
+    assert (code, verdict) == (0, "No faults found.")
+    assert "no X account" in account
+    assert "`memekin posts approve`" in staff_room
+
+
+def test_checking_a_schedule_does_not_load_the_scheduler():
+    write_character("ada", posts={"cron": "0 9 * * 1", "to": "x", "quietHours": "22-8"})
+    script = "import sys; from memekin.cli.check import check; "
+    script += "sys.exit(check(None, []) or 'apscheduler' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

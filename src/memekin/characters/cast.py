@@ -70,6 +70,15 @@ def bundled_folder() -> Path:
 
 def load_cast(folder: Path | None) -> tuple[Cast, list[Fault]]:
     """The characters in a folder, or the bundled ones, and the faults of those left out."""
+    return cast_of(*read_folder(folder))
+
+
+def cast_of(files: list[CharacterFile], faults: list[Fault]) -> tuple[Cast, list[Fault]]:
+    cast = Cast(_with_distinct_aliases(files, faults))
+    return cast, sorted(faults, key=lambda fault: fault.file)
+
+
+def read_folder(folder: Path | None) -> tuple[list[CharacterFile], list[Fault]]:
     folder = folder or bundled_folder()
     yamls, others, faults = _character_paths(folder)
     files, foreign = [], []
@@ -89,9 +98,7 @@ def load_cast(folder: Path | None) -> tuple[Cast, list[Fault]]:
     if not files and not faults:
         remedy = "Add a `.yaml` file with at least a `name`, or choose another folder"
         faults.append(Fault(folder, None, "the folder has no character files", remedy))
-    files = _with_distinct_names(files, faults)
-    cast = Cast(_with_distinct_aliases(files, faults))
-    return cast, sorted(faults, key=lambda fault: fault.file)
+    return _with_distinct_names(files, faults), faults
 
 
 def _character_paths(folder: Path) -> tuple[list[Path], list[Path], list[Fault]]:

@@ -60,7 +60,7 @@ def read_posts(form: Form, node: Node, *, has_picture: bool) -> dict[Schedule, i
         if len(schedules) > MAX_SCHEDULES:
             problem = f"there are more than {MAX_SCHEDULES} schedules, counting each target"
             form.fault(entry.line, problem, "Remove some")
-            break
+            return {}
     return schedules
 
 

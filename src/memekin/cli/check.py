@@ -1,46 +1,86 @@
 """`memekin check`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from memekin.characters import load_cast
+from memekin.characters.cast import cast_of, read_folder
+from memekin.characters.file import CharacterFile
 from memekin.characters.formats import read_any
 from memekin.core.errors import Fault, FileFaults
+from memekin.core.schedules import PostMode
+from memekin.core.settings import Settings
 from memekin.core.settings_file import check_accounts, load_settings
+
+
+@dataclass(frozen=True, slots=True)
+class _Note:
+    """Worth knowing, but no reason to fail."""
+
+    about: Fault
+
+    def __str__(self) -> str:
+        return f"Note: {self.about}"
 
 
 def check(settings: Path | None, files: Sequence[Path]) -> int:
     if files:
-        faults = [fault for file in files for fault in _faults_in(file)]
+        found = [each for file in files for each in _found_in(file)]
     else:
-        faults = project_faults(settings)
-    for fault in dict.fromkeys(faults):
-        print(fault)
+        found = _found_in_project(settings)
+    for each in dict.fromkeys(found):
+        print(each)
+    faults = [each for each in found if isinstance(each, Fault)]
     if not faults:
         print("No faults found.")
     return int(bool(faults))
 
 
 def project_faults(path: Path | None) -> list[Fault]:
+    return [each for each in _found_in_project(path) if isinstance(each, Fault)]
+
+
+def _found_in_project(path: Path | None) -> list[Fault | _Note]:
     """With broken settings, the characters are still checked where they usually are."""
     try:
         settings = load_settings(path)
     except FileFaults as error:
         usual = (path.parent if path else Path()) / "characters"
         return [*error.faults, *(load_cast(usual)[1] if usual.is_dir() else ())]
-    cast, faults = load_cast(settings.characters)
-    return [*check_accounts(path, cast), *faults]
+    files, faults = read_folder(settings.characters)
+    cast, faults = cast_of(files, faults)
+    posts = (each for file in files for each in _found_in_posts(file, settings))
+    return [*check_accounts(path, cast), *faults, *posts]
 
 
-def _faults_in(file: Path) -> Sequence[Fault]:
+def _found_in_posts(file: CharacterFile, settings: Settings) -> Iterator[Fault | _Note]:
+    id = file.character.id
+    for schedule, line in zip(file.character.posts, file.post_lines, strict=True):
+        if schedule.mode is PostMode.DRY_RUN:
+            continue
+        platform = schedule.to.platform
+        accounts = [each for each in settings.accounts if each.platform == platform]
+        if not accounts:
+            problem = f"there is no {platform.title()} account, so this schedule cannot post"
+            yield _Note(Fault(file.path, line, problem, "Add one to `accounts` in the settings"))
+        elif all(each.characters and id not in each.characters for each in accounts):
+            problem = f"no {platform.title()} account has `{id}` among its `characters`"
+            yield Fault(file.path, line, problem, "Add it to one, or change `to`")
+        if schedule.mode is PostMode.APPROVE and not settings.staff_room:
+            problem = "there is no `staff_room`, so drafts wait for `memekin posts approve`"
+            yield _Note(Fault(file.path, line, problem, "Name one to approve them from chat"))
+
+
+def _found_in(file: Path) -> Sequence[Fault | _Note]:
     if file.is_dir():
         return load_cast(file)[1]
     if file.stem.lower() == "memekin":
-        return project_faults(file)
+        return _found_in_project(file)
     try:
         read_any(file)
     except FileFaults as error:
-        return project_faults(file) if _is_settings(file) else error.faults
+        return _found_in_project(file) if _is_settings(file) else error.faults
     return ()
 
 

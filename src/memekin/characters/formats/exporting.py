@@ -57,6 +57,8 @@ def pack(character: Character) -> Parcel:
     parcel.data = own.flattened(scrubber.tree(data | ({"knowledge": sources} if sources else {})))
     if parcel.documents:
         parcel.notes.append(f"Knowledge documents that are included: {len(parcel.documents)}.")
+    if character.posts:
+        parcel.notes.append("Its schedules are included, with the ids of the chats they post to.")
     if scrubber.count:
         parcel.notes.append(f"Left out for looking like secrets: {scrubber.count}.")
     return parcel

@@ -9,6 +9,7 @@ from memekin.characters.file import read_data
 from memekin.characters.formats import own
 from memekin.characters.formats.draft import Draft
 from memekin.characters.formats.knowledge import add_document
+from memekin.characters.formats.schedules import disarm
 from memekin.characters.formats.values import Fields
 from memekin.core.errors import FileFaults
 
@@ -23,7 +24,7 @@ _ORDER = (
     *("style", "greetings", "messageExamples", "lore", "topics", "postExamples", "instructions"),
 )
 _LAST = ("knowledge", "lorebook", "extras")
-_VETTED = ("picture", "moodPictures", "knowledge")
+_VETTED = ("picture", "moodPictures", "knowledge", "posts")
 
 
 def finish(draft: Draft) -> None:
@@ -33,6 +34,7 @@ def finish(draft: Draft) -> None:
         _trim_extras(draft, data)
     _file_sentences(draft, data)
     _fit(draft, data)
+    disarm(draft, data)
     _drop_faulty(draft, data)
     keys = [*_ORDER, *(key for key in data if key not in _LAST), *_LAST]
     draft.data = {key: data[key] for key in keys if key in data}

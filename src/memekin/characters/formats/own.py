@@ -65,4 +65,4 @@ def restore(draft: Draft, fields: Any) -> None:
 
 def _is_restorable(key: str) -> bool:
     group, dot, _ = key.partition(".")
-    return group in _GROUPS if dot else key in KEYS and key not in (*_PICTURES, "posts")
+    return group in _GROUPS if dot else key in KEYS and key not in _PICTURES

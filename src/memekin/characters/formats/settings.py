@@ -6,10 +6,13 @@ from typing import Any
 from memekin.characters.formats.draft import Draft
 from memekin.characters.formats.persona import add_text
 from memekin.characters.formats.values import Fields, is_empty, items, number, text, texts
-from memekin.characters.tuning import SAMPLING
+from memekin.characters.tuning import SAMPLING, TALKATIVENESS
 from memekin.core.form import shown
 
-OURS = ("replyLength", "sampling", "bannedPhrases", "temperament", "makesMemes", "memory", "lines")
+OURS = (
+    *("replyLength", "sampling", "bannedPhrases", "temperament", "makesMemes", "memory", "lines"),
+    "posts",
+)
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _LATEST_SECONDS = 10**11
@@ -24,6 +27,7 @@ def read_tuning(draft: Draft, fields: Fields, settings: Fields) -> None:
         if not is_empty(value := fields.take(key)):
             draft.data[key] = value
             draft.report.kept.append(key)
+    _read_talkativeness(draft, fields)
     for theirs, holder in (("settings", settings), ("modelConfig", settings.take("modelConfig"))):
         config = holder if isinstance(holder, Fields) else Fields(holder)
         for key, allowed in SAMPLING.items():
@@ -34,6 +38,17 @@ def read_tuning(draft: Draft, fields: Fields, settings: Fields) -> None:
                 draft.note(theirs, "sampling")
     for key in (key for key, value in settings.rest().items() if not is_empty(value)):
         draft.report.dropped.append(f"{shown(f'settings.{key}')}: it has no use here")
+
+
+def _read_talkativeness(draft: Draft, fields: Fields) -> None:
+    """SillyTavern's has the same range and default as ours."""
+    extension = Fields(fields.peek("extensions")).peek("talkativeness")
+    written = [text(each) for each in (extension, fields.take("talkativeness"))]
+    if values := [each for each in map(TALKATIVENESS.parse, written) if each is not None]:
+        draft.data["talkativeness"] = values[0]
+        draft.report.kept.append("talkativeness")
+    elif any(written):
+        draft.report.dropped.append(f"`talkativeness`: it is not {TALKATIVENESS}")
 
 
 def keep_card_extras(draft: Draft, rest: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from memekin.characters.formats.dialogue import CHARACTER
 from memekin.characters.formats.persona import HEADINGS
 from memekin.characters.formats.settings import eliza_extras
 from memekin.characters.formats.values import Fields, text, texts, words
+from memekin.characters.tuning import USUAL_TALKATIVENESS
 
 
 def eliza(data: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,6 +51,8 @@ def card(data: Mapping[str, Any]) -> dict[str, Any]:
     extras = Fields(data.get("extras.card"))
     extensions = dict(found) if isinstance(found := extras.take("extensions"), dict) else {}
     depth_prompt = text(Fields(Fields(extensions).take("depth_prompt")).take("prompt"))
+    if "talkativeness" in data or "talkativeness" in extensions:
+        extensions["talkativeness"] = str(data.get("talkativeness", USUAL_TALKATIVENESS))
     first, *others = data.get("greetings") or [""]
     nickname, unused = text(extras.take("nickname")), extras.take("character_book")
     notes = {
