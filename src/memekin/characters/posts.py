@@ -84,7 +84,7 @@ def _entry(outer: Form, node: Node, has_picture: bool) -> list[tuple[Schedule, i
         problem = "inside `{ }` a comma ends the cron line"
         outer.fault(node.line, problem, "Put the cron line in double quotes")
         return []
-    values = {
+    values: dict[str, Any] = {
         snake_case(key): _read(form, value, key, _READERS[key])
         for key, value in keys.items()
         if key in _READERS
