@@ -22,11 +22,10 @@ from memekin.memory.recollection import Recalled, Recollection
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.memory.vectors import Vectorizer
 from memekin.models import LocalEmbedder, clean_reply, open_chat_model
-from memekin.runtime import freshness
 from memekin.runtime.posts.writer import Commission, Unwritable, Writer
 from memekin.runtime.priority import SharedModel
 from memekin.runtime.prompt import Prompt
-from memekin.runtime.sentences import sentences, signature_of
+from memekin.runtime.sentences import sentences
 from memekin.runtime.showing import Gallery
 from memekin.safety.screen import Screen
 from memekin.store import open_store
@@ -64,9 +63,10 @@ async def answer(model, character, turns, steered, recalled=()):
     others = [name for name in prompt.names if name != character.name]
     written = reply = clean_reply(completion, character.name, others)
     if steered:
-        reply = freshness.unworn(written, prompt.own_lines, signature_of(character).phrases)
+        reply = prompt.freshened(written)
     print(f"{character.name}: {reply}" + f"   <- {written}" * (reply != written), flush=True)
-    turns.append(turn(len(turns), reply, character, (said.key,)))
+    if reply:
+        turns.append(turn(len(turns), reply, character, (said.key,)))
     return reply
 
 
@@ -123,7 +123,7 @@ async def main(args, home):
     model = open_chat_model(ModelSettings(name="local"), Clock(), home)
     characters, steered = [CAST[id_] for id_ in args.characters], not args.unsteered
     if args.unsteered:
-        patch.object(freshness, "in_a_rut", lambda *_: False).start()
+        patch.object(Prompt, "_for_a_small_model", lambda _, recent: (recent, [])).start()
         patch("memekin.runtime.prompt.without_signature", lambda text, _: text).start()
     try:
         if args.what == "posts":

@@ -1,6 +1,7 @@
 """Steering a character away from what it has just said, with no model call."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from memekin.characters import Character
 from memekin.memory.words import terms
@@ -29,23 +30,47 @@ def unworn(reply: str, recent: Sequence[str], signature: Container[tuple[str, ..
     return "".join(each.text for each in kept).strip() if new >= FEWEST_NEW_WORDS else reply
 
 
-def wearing(lines: Sequence[str], character: Character, message: str) -> Iterator[str]:
+def repeats(reply: str, lines: Sequence[str]) -> bool:
+    """A quick test of whether `unworn` could drop anything."""
+    long = {each.words for each in sentences(reply) if _can_wear(each)}
+    return any(each.words in long for line in lines for each in sentences(line))
+
+
+def unborrowed(
+    reply: str, character: Character, others: Iterable[Character], lines: Sequence[str]
+) -> str:
+    """The reply less the catchphrases of `others` and the sentences of their `lines`, or ""."""
+    own = signature_of(character).phrases
+    theirs = {each.words for line in lines for each in sentences(line) if _can_wear(each)}
+    theirs.update(*(signature_of(other).phrases for other in others))
+    whole = sentences(reply)
+    kept = [each for each in whole if each.words in own or each.words not in theirs]
+    if len(kept) == len(whole):
+        return reply
+    is_its_own = any(each.words and each.words not in own for each in kept)
+    return "".join(each.text for each in kept).strip() if is_its_own else ""
+
+
+def wearing(lines: Sequence[str], character: Character, message: str) -> list[str]:
     """Its lines, less what it may well say again: its signature, and what the message asks for."""
     phrases, asked = signature_of(character).phrases, _subject(message, character)
-    for line in lines:
-        yield "\n".join(
-            each.text
-            for each in sentences(line)
-            if len(each.words) < FEWEST_WORDS
-            or (each.words not in phrases and asked.isdisjoint(terms(each.text)))
-        )
+
+    def may_come_again(each: Sentence) -> bool:
+        return _can_wear(each) and (each.words in phrases or bool(asked & _terms(each.text)))
+
+    return ["".join(s.text for s in sentences(line) if not may_come_again(s)) for line in lines]
 
 
-def asks_again(message: str, earlier: str, character: Character) -> bool:
-    now, then = _subject(message, character), _subject(earlier, character)
-    if not (now and then):
-        return [s.words for s in sentences(message)] == [s.words for s in sentences(earlier)]
-    return 2 * len(now & then) > min(len(now), len(then))
+def asked_again(message: str, earlier: Mapping[str, str], character: Character) -> set[str]:
+    """The keys of the earlier messages that asked much the same."""
+    now = _subject(message, character)
+
+    def is_alike(text: str) -> bool:
+        if now and (then := _subject(text, character)):
+            return 2 * len(now & then) > min(len(now), len(then))
+        return [s.words for s in sentences(message)] == [s.words for s in sentences(text)]
+
+    return {key for key, text in earlier.items() if is_alike(text)}
 
 
 def in_a_rut(lines: Sequence[str], character: Character) -> bool:
@@ -76,5 +101,10 @@ def _can_wear(sentence: Sentence) -> bool:
     return len(sentence.words) >= FEWEST_WORDS and "```" not in sentence.text
 
 
-def _subject(message: str, character: Character) -> set[str]:
-    return {*terms(message)}.difference(terms(character.name))
+def _subject(message: str, character: Character) -> frozenset[str]:
+    return _terms(message) - _terms(character.name)
+
+
+@lru_cache(maxsize=2048)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))

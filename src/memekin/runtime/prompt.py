@@ -22,7 +22,7 @@ from memekin.runtime.fitting import clipped, cost, fitting, quoted_within
 from memekin.runtime.notes import Note, Notes
 from memekin.runtime.persona import ROOMY_TOKENS, stable_part
 from memekin.runtime.quoting import Labels
-from memekin.runtime.sentences import without_signature
+from memekin.runtime.sentences import signature_of, without_signature
 
 MESSAGE_SHARE = 0.6
 """The most that the message may take of what the character leaves."""
@@ -67,7 +67,7 @@ class Prompt:
     ) -> None:
         self._character = character
         self._self = character_id(character.id)
-        self._talk, self._message = window, "\n".join(turn.text for turn in said)
+        self._talk, self._answered = window, said
         self._own = [turn for turn in window if turn.speaker_id == self._self]
         self._line_tokens = int(budget * LINE_SHARE)
         self._now = NOW_HEADING.format(name=character.name)
@@ -87,7 +87,7 @@ class Prompt:
         newest_first = ((turn, self._earlier(turn)) for turn in reversed(window))
         recent = fitting(newest_first, int(room * WINDOW_SHARE), lambda pair: cost(pair[1]))[::-1]
         recent = recent[_start_of([turn.key for turn, _ in recent], last_start) :]
-        recent, hidden = self._out_of_a_rut(recent) if budget < ROOMY_TOKENS else (recent, [])
+        recent, hidden = self._for_a_small_model(recent) if budget < ROOMY_TOKENS else (recent, [])
         self.window = [turn for turn, _ in recent]
         self.shown = {turn.key for turn in (*said, *self.window, *hidden)}
         self._history = [message for _, message in recent]
@@ -102,17 +102,26 @@ class Prompt:
     @property
     def own_lines(self) -> list[str]:
         """What it has lately said and is not to say again. An answer asked for again is not."""
-        again = {
-            turn.key
-            for turn in self._talk
-            if not turn.by_bot and freshness.asks_again(self._message, turn.text, self._character)
-        }
-        lines = [
-            turn.text
-            for turn in self._own[-freshness.RECENT_LINES :]
-            if again.isdisjoint(turn.answers)
-        ]
-        return [*freshness.wearing(lines, self._character, self._message)]
+        if not (own := self._own[-freshness.RECENT_LINES :]):
+            return []
+        message = "\n".join(turn.text for turn in self._answered)
+        answered = {key for turn in own for key in turn.answers}
+        asked = {turn.key: turn.text for turn in self._talk if turn.key in answered}
+        again = freshness.asked_again(message, asked, self._character)
+        lines = [turn.text for turn in own if again.isdisjoint(turn.answers)]
+        return freshness.wearing(lines, self._character, message)
+
+    def freshened(self, reply: str) -> str:
+        """Less its worn sentences and others' catchphrases. Empty if it only echoes in banter."""
+        character, talk = self._character, (*self._talk, *self._answered)
+        theirs = [t for t in talk if t.speaker_id in self._cast and t.speaker_id != self._self]
+        if theirs and theirs[-1] is talk[-1]:
+            others = {turn.speaker_id: self._cast[turn.speaker_id] for turn in theirs}
+            lines = [turn.text for turn in theirs]
+            reply = freshness.unborrowed(reply, character, others.values(), lines)
+        if not freshness.repeats(reply, [t.text for t in self._own[-freshness.RECENT_LINES :]]):
+            return reply
+        return freshness.unworn(reply, self.own_lines, signature_of(character).phrases)
 
     def messages(self, found: Recollection, passages: Sequence[Passage] = ()) -> list[ChatMessage]:
         sections = Notes(self._labels, self._asker, self._memory_room).sections(found, passages)
@@ -139,11 +148,13 @@ class Prompt:
         people.update(turn.speaker_id for turn in echoed)
         return Basis(tuple(dict.fromkeys(filter(None, sources))), tuple(sorted(people)))
 
-    def _out_of_a_rut(self, recent: list[_Line]) -> tuple[list[_Line], list[StoredTurn]]:
-        """A small model that has copied a reply of its own goes on so until it sees none.
+    def _for_a_small_model(self, recent: list[_Line]) -> tuple[list[_Line], list[StoredTurn]]:
+        """It copies what it sees: other characters in banter, and itself once it has begun to.
 
         Gives the lines to show, and the turns that recall must not bring back.
         """
+        if self._answered[-1].speaker_id in self._cast:
+            return [], [turn for turn in self._talk if turn.speaker_id in self._cast]
         if not freshness.in_a_rut([turn.text for turn in self._own], self._character):
             return recent, []
         others = [(turn, message) for turn, message in recent if message.role == "user"]

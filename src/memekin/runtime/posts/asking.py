@@ -2,11 +2,12 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 
 from memekin.characters import Character
 from memekin.characters.macros import expand
 from memekin.core.clock import day_of
-from memekin.core.models import ChatMessage
+from memekin.core.models import ChatMessage, Sampling
 from memekin.memory.words import words
 from memekin.runtime.fitting import clipped, cost, fitting, quoted_within
 from memekin.runtime.persona import ROOMY_TOKENS, posting_part
@@ -20,6 +21,7 @@ RULES = (
 )
 MOST_EXAMPLES, MOST_RECENT = 6, 5
 PASSAGE_SHARE, INSTRUCTIONS_SHARE, RECENT_SHARE, TOPIC_SHARE = 0.2, 0.1, 0.1, 0.1
+SMALL_MODELS_TEMPERATURE = 0.6
 ANGLES = (
     "Tell of something small that happened today.",
     "Tell of something that you have just noticed.",
@@ -55,6 +57,13 @@ def prompt_for(
     )
     shown = fitting(pairs, budget - cost(system) - cost(last), lambda pair: sum(map(cost, pair)))
     return [system, *(message for pair in shown for message in pair), last]
+
+
+def sampling_for(character: Character, budget: int) -> Sampling:
+    """A small model is kept cool for the sake of recall, and would write each topic one way."""
+    if budget < ROOMY_TOKENS and character.sampling.temperature is None:
+        return replace(character.sampling, temperature=SMALL_MODELS_TEMPERATURE)
+    return character.sampling
 
 
 def examples_of(character: Character) -> list[str]:

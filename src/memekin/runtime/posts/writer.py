@@ -13,7 +13,7 @@ from memekin.models import clean_reply
 from memekin.runtime.cue import Words
 from memekin.runtime.fitting import quoted_within
 from memekin.runtime.persona import draws_memes
-from memekin.runtime.posts.asking import examples_of, prompt_for
+from memekin.runtime.posts.asking import examples_of, prompt_for, sampling_for
 from memekin.runtime.posts.commission import Commission, Earlier, Unwritable, Written
 from memekin.runtime.posts.likeness import Likeness
 from memekin.runtime.posts.subjects import Subject, Subjects
@@ -61,7 +61,7 @@ class Writer:
             subject, budget = tried[-1], self.model.prompt_tokens
             prompt = prompt_for(commission, subject, budget, attempt=attempt, remark=remark)
             try:
-                completion = await self.model.for_reply(prompt, character.sampling)
+                completion = await self.model.for_reply(prompt, sampling_for(character, budget))
                 tokens += completion.tokens
                 await commission.pay(completion.tokens)
                 return Written(*await self._post(completion, commission, subject), tokens)
