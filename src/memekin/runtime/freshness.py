@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from memekin.characters import Character
 from memekin.memory.words import terms
-from memekin.runtime.quoting import quoted
 from memekin.runtime.sentences import Sentence, sentences, signature_of
 
 RECENT_LINES = 6
@@ -14,6 +13,7 @@ FEWEST_WORDS = 4
 FEWEST_NEW_WORDS = 3
 OPENING_WORDS = 3
 MOST_OPENINGS_NAMED = 4
+LONGEST_WORD = 20
 
 
 def unworn(reply: str, recent: Sequence[str], signature: Container[tuple[str, ...]] = ()) -> str:
@@ -32,8 +32,7 @@ def unworn(reply: str, recent: Sequence[str], signature: Container[tuple[str, ..
 
 def repeats(reply: str, lines: Sequence[str]) -> bool:
     """A quick test of whether `unworn` could drop anything."""
-    long = {each.words for each in sentences(reply) if _can_wear(each)}
-    return any(each.words in long for line in lines for each in sentences(line))
+    return not all(map(_jokes(reply).isdisjoint, map(_jokes, lines)))
 
 
 def unborrowed(
@@ -41,7 +40,7 @@ def unborrowed(
 ) -> str:
     """The reply less the catchphrases of `others` and the sentences of their `lines`, or ""."""
     own = signature_of(character).phrases
-    theirs = {each.words for line in lines for each in sentences(line) if _can_wear(each)}
+    theirs = {each for line in lines for each in _jokes(line)}
     theirs.update(*(signature_of(other).phrases for other in others))
     whole = sentences(reply)
     kept = [each for each in whole if each.words in own or each.words not in theirs]
@@ -76,23 +75,29 @@ def asked_again(message: str, earlier: Mapping[str, str], character: Character) 
 def in_a_rut(lines: Sequence[str], character: Character) -> bool:
     """Whether it has said a sentence twice, or opened in one way three times."""
     phrases = signature_of(character).phrases
-    said = [
-        w for line in lines for w in {s.words for s in sentences(line) if _can_wear(s)} - phrases
-    ]
+    jokes = [_jokes(line) - phrases for line in lines]
+    if sum(map(len, jokes)) > len(frozenset().union(*jokes)):
+        return True
     openings = [*filter(None, (_opening(line, phrases) for line in lines))]
-    return len({*said}) < len(said) or any(openings.count(each) > 2 for each in openings)
+    return any(openings.count(each) > 2 for each in openings)
 
 
 def other_openings(lines: Sequence[str], character: Character) -> str:
     """A direction for a model that is large enough not to take it as a suggestion."""
     phrases = signature_of(character).phrases
     openings = dict.fromkeys(filter(None, (_opening(line, phrases) for line in reversed(lines))))
-    named = ", ".join(quoted(" ".join(each)) for each in [*openings][:MOST_OPENINGS_NAMED])
+    named = ", ".join(f'"{" ".join(each)}"' for each in [*openings][:MOST_OPENINGS_NAMED])
     return named and f"Do not repeat your jokes, and do not open with {named} again."
 
 
+@lru_cache(maxsize=2048)
+def _jokes(line: str) -> frozenset[tuple[str, ...]]:
+    return frozenset(each.words for each in sentences(line) if _can_wear(each))
+
+
+@lru_cache(maxsize=2048)
 def _opening(line: str, phrases: frozenset[tuple[str, ...]]) -> tuple[str, ...]:
-    first = sentences(line)[0].words if line else ()
+    first = tuple(word[:LONGEST_WORD] for word in sentences(line)[0].words) if line else ()
     is_signature = any(first[:length] in phrases for length in (*range(OPENING_WORDS), len(first)))
     return () if is_signature else first[:OPENING_WORDS]
 

@@ -11,7 +11,7 @@ from memekin.memory.words import folded, is_unspaced, words
 
 _SENTENCE = re.compile(
     r"""(?:```.*?(?:```|$)|\[[^\[\]\n]{0,300}\]|[^\n])+?"""
-    r"""(?:(?<!\b[MD]r)(?<!\bMrs)[.!?…]+["'”’)*_]*(?:\s+|$)|[。！？]+\s*|\n\s*|$)|\s+""",
+    r"""(?:(?<!\b[MD]r)(?<!\bMrs)(?<![.!?…])[.!?…]++["'”’)*_]*+(?:\s+|$)|[。！？]+\s*|\n\s*|$)|\s+""",
     re.DOTALL,
 )
 _WORD = re.compile(r"[\w'’]+")

@@ -40,7 +40,7 @@ def prompt_for(
     character = commission.character
     system = posting_part(character, budget, RULES.format(name=character.name))
     lines = [*_directions(commission, subject, budget), _request(subject.topic, budget)]
-    if budget >= ROOMY_TOKENS and not subject.passage:
+    if (budget >= ROOMY_TOKENS or attempt) and not subject.passage:
         first = random.Random(commission.seed).randrange(len(ANGLES))
         lines.append(f"If it suits your style: {ANGLES[(first + attempt) % len(ANGLES)]}")
     if budget >= ROOMY_TOKENS and commission.as_meme:

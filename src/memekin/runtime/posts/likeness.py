@@ -9,15 +9,16 @@ import numpy as np
 
 from memekin.characters import Character
 from memekin.core.models import Vectors
+from memekin.memory.search.calibration import UNRELATED
 from memekin.memory.vectors import Vectorizer
 from memekin.memory.words import folded, terms
 from memekin.runtime.posts.commission import Earlier
 from memekin.runtime.sentences import sentences, signature_of, without_signature
 
-SAME_MEANING = 0.72
-"""A cosine, on the default embedder's scale."""
-SAME_WORDS = 0.6
-"""The share of two posts' terms that both have."""
+SAME_MEANING = 0.64
+"""A cosine of the default embedder."""
+SAME_WORDS = 0.55
+"""The share of two posts' terms that the other has too."""
 
 _WORD = re.compile(r"\w+")
 
@@ -51,7 +52,10 @@ class Likeness:
         comparable = post.embedder == self.embedder and len(post.vector) == len(self.vector)
         if self.query is None or not comparable:
             return 0
-        return float(np.frombuffer(post.vector, np.float16).astype(np.float32) @ self.query)
+        pair = np.frombuffer(post.vector + self.vector, np.float16).reshape(2, -1)
+        # Calibration puts unrelated texts at one level under any embedder, but not equal ones.
+        other, itself = pair.astype(np.float32) @ self.query - UNRELATED
+        return float(UNRELATED + (1 - UNRELATED) * other / itself) if itself > 0 else 0
 
     def words(self, post: Earlier) -> float:
         other = _terms(gist(post.text, self.character))

@@ -39,18 +39,25 @@ class Subjects:
         used = [*(each.topic for each in reversed(tried)), *(each.topic for each in earlier)]
         posted = {each.source for each in (*earlier, *commission.rivals)}
         posted.update(each.passage.key for each in tried if each.passage)
-        topics = commission.about or character.topics
-        topic = _least_lately_used(topics or EVERYDAY, used, commission.seed)
-        # Unless the owner named the topics, news takes every other post at most.
-        if topic.casefold() == NEWS or not (commission.about or (topics and used[:1] == [NEWS])):
-            item = await self.knowledge.newest(character.id, posted, news=True)
-            if item and item.at and self.clock.now() - item.at < NEWS_LASTS:
-                return Subject(topic if topic.casefold() == NEWS else NEWS, item)
+        news = await self._news(character.id, posted)
+        about = [NEWS if each.casefold() == NEWS else each for each in commission.about]
+        own = [each for each in character.topics if each.casefold() != NEWS]
+        # Unless the owner named the topics, news takes every other post.
+        if news and not about and not (own and used[:1] == [NEWS]):
+            return Subject(NEWS, news)
+        topics = [each for each in about if news or each != NEWS] or own
         if not topics and (known := await self.knowledge.newest(character.id, posted, news=False)):
             return Subject("", known)
+        topic = _least_lately_used(topics or EVERYDAY, used, commission.seed)
+        if topic == NEWS:
+            return Subject(NEWS, news)
         vector = await self.vectors.query(topic)
         found = await self.knowledge.search(character.id, topic, vector, limit=MOST_PASSAGES)
         return Subject(topic, next((each for each in found if each.key not in posted), None))
+
+    async def _news(self, character: str, posted: set[str]) -> Passage | None:
+        item = await self.knowledge.newest(character, posted, news=True)
+        return item if item and item.at and self.clock.now() - item.at < NEWS_LASTS else None
 
 
 def _least_lately_used(topics: Sequence[str], used: Sequence[str], seed: str) -> str:

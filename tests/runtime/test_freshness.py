@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memekin.characters import Style, load_cast
+from memekin.memory.recollection import Recollection
+from memekin.runtime.freshness import unworn
+from memekin.runtime.prompt import Prompt
+from memekin.runtime.sentences import sentences
+from tests.support.shelf import reply, said
+
+CAST = load_cast(None)[0]
+DOGE, WOJAK = CAST["doge"], CAST["wojak"]
+JOKE = "i once failed a captcha."
+
+
+def talk(*lines):
+    """Ana's lines and Wojak's, in turn."""
+    turns = []
+    for at, line in enumerate(lines):
+        is_his = at % 2
+        turns.append(by(WOJAK, line, turns[-1]) if is_his else said("Ana", line))
+    return turns
+
+
+def by(character, text, to):
+    return reply(text, to, speaker=character.name, speaker_id=f"character:{character.id}")
+
+
+def prompt_of(turns, character=WOJAK, budget=1100):
+    return Prompt(character, CAST, budget, said=turns[-1:], quote=None, window=turns[:-1])
+
+
+def messages_of(*args, **options):
+    return prompt_of(*args, **options).messages(Recollection([], [], [], [], []))
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        (f"the bus left early. {JOKE} feels bad man", "the bus left early. feels bad man"),
+        ("I once FAILED a captcha!\nthe bus left early", "the bus left early"),
+        ("我今天又把钥匙弄丢了。明天应该会下大雨。", "明天应该会下大雨。"),
+        (f"{JOKE} feels bad man", None),
+        (f"oh. {JOKE}", None),
+        (f"run this one now:\n```\n{JOKE}\n```", None),
+        (f"here is one for you [meme: well. {JOKE} | again]", None),
+    ],
+)
+def test_a_worn_sentence_goes_if_something_of_substance_is_left(written, shown):
+    recent = [f"{JOKE} feels bad man", "我今天又把钥匙弄丢了。"]
+    assert unworn(written, recent) == (shown or written)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.text('ab .!\n`[]"。'))
+def test_sentences_lose_nothing(text):
+    assert "".join(each.text for each in sentences(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("first", "again", "stays"),
+    [
+        ("where does ben live?", "wojak, where does ben live again?", True),
+        ("why?", "Why", True),
+        ("hello", "which town is by the sea?", True),
+        ("where does ben live?", "i made soup", False),
+    ],
+)
+def test_an_answer_that_is_asked_for_again_stays(first, again, stays):
+    answer = "it is a town called Hull."
+    prompt = prompt_of(talk(first, answer, again))
+    assert (answer in prompt.freshened(f"{answer} never been invited there")) is stays
+
+
+def test_a_long_signature_stays_and_is_no_substance():
+    motto = "and so it goes on."
+    character = replace(WOJAK, style=Style(all=(f'End with "{motto}"',)))
+    prompt = prompt_of(talk("hi", f"{JOKE} {motto}", "soup"), character)
+    assert prompt.freshened(f"soup is warm. {JOKE} {motto}") == f"soup is warm. {motto}"
+    assert prompt.freshened(f"{JOKE} {motto}") == f"{JOKE} {motto}"
+
+
+def test_a_small_model_in_a_rut_sees_none_of_its_replies_and_the_same_start():
+    turns = talk("one", f"{JOKE} feels bad man", "two", f"oh. {JOKE}", "three")
+    free, stuck = messages_of(turns[:3]), messages_of(turns)
+    assert JOKE in free[-2].text
+    assert stuck[:-1] == free[:-3]
+    assert stuck[-1].text.startswith('Ana: "one"\nAna: "two"')
+    assert JOKE not in stuck[-1].text
+    assert turns[1].key in prompt_of(turns).shown
+
+
+def test_catchphrases_are_no_rut():
+    turns = talk("one", "rain. feels bad man", "two", "snow. feels bad man", "three")
+    assert messages_of(turns)[-2].text == turns[3].text
+
+
+def test_a_large_model_keeps_its_replies_and_is_told_its_openings():
+    turns = talk("one", JOKE, "two", f"Oh no, bro! {JOKE}", "three")
+    *_, own, last = messages_of(turns, budget=3000)
+    assert own.text == turns[3].text
+    assert 'do not open with "oh no bro", "i once failed" again' in last.text
+
+
+@pytest.fixture
+def banter():
+    [start] = talk("i burnt my toast")
+    first = by(CAST["thisisfine"], "Mine toasts by itself now. This is fine.", start)
+    return [start, first, by(CAST["stonks"], "Bread has lost all value. Not stonks.", first)]
+
+
+@pytest.mark.parametrize("budget", [1100, 3000])
+def test_other_characters_are_quoted_without_their_catchphrases(banter, budget):
+    *start, last = messages_of(banter, DOGE, budget)
+    assert start == messages_of(banter[:1], DOGE, budget)[:-1]
+    assert last.text.endswith('Stonks: "Bread has lost all value."')
+    assert ('Fine Dog: "Mine toasts by itself now."' in last.text) is (budget == 3000)
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("much crumb. Not stonks. This is fine. wow", "much crumb. wow"),
+        ("bread has lost all value. still eat it. wow", "still eat it. wow"),
+        ("Bread has lost all value. WOW!", ""),
+        ("wow", "wow"),
+    ],
+)
+def test_in_banter_nobody_speaks_in_anothers_words(banter, written, shown):
+    assert prompt_of(banter, DOGE).freshened(written) == shown
