@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memekin.core.clock import Clock
-from memekin.core.errors import RetryLater
+from memekin.core.errors import RetryLater, TooLong
 from memekin.core.findings import Finding
 from memekin.core.messages import Part, Persona, Picture, Room
 from memekin.core.platform import Host, Rate
@@ -33,6 +33,7 @@ class DiscordPlatform:
     """Gateway events go into a backlog, which a courier carries to the host in order."""
 
     needs_bookmarks = True
+    sparing = False
     blind_spots = (
         "Discord does not tell the bot about messages that you edit or delete while the bot is "
         "off, or about those that go when a whole channel or thread is deleted."
@@ -91,6 +92,12 @@ class DiscordPlatform:
 
     async def send(self, part: Part) -> str:
         return await self._sender.send(part)
+
+    def fit(self, text: str) -> str:
+        length = len(text.encode("utf-16-le", "surrogatepass")) // 2
+        if length > self.text_limit:
+            raise TooLong(length, self.text_limit)
+        return text
 
     async def fetch(self, picture: Picture) -> bytes:
         return await self._fetcher.fetch(picture)
