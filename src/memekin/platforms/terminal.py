@@ -5,6 +5,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from prompt_toolkit import PromptSession, print_formatted_text
@@ -13,7 +14,7 @@ from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from memekin.core.clock import Clock
-from memekin.core.errors import PlatformError
+from memekin.core.errors import PlatformError, SendRefused, TooLong
 from memekin.core.findings import Finding
 from memekin.core.messages import (
     Addressing,
@@ -77,6 +78,7 @@ class TerminalPlatform:
     id = "local:terminal"
     text_limit = 100_000
     needs_bookmarks = False
+    sparing = False
     blind_spots = ""
 
     def __init__(
@@ -112,6 +114,8 @@ class TerminalPlatform:
         self._typing_until = 0
         if picture := picture_in(part):
             part = await _with_path(part, picture)
+        if part.reaction:
+            part = replace(part, text=part.reaction)
         if part.persona:
             places = {each.id: place for place, each in enumerate(self.cast)}
             colour = COLOURS[places.get(part.persona.id, len(places)) % len(COLOURS)]
@@ -120,7 +124,25 @@ class TerminalPlatform:
             print_formatted_text(part.text)
         if part.file:
             print_formatted_text(part.file.data.decode())
+        for button in part.buttons:
+            answer = f" <{button.asks}>" if button.asks else ""
+            print_formatted_text(f"  {button.label}: {button.command}{answer}")
         return f"{self.id}:{part.nonce}"
+
+    async def room_at(self, chat: str) -> Room:
+        return ROOM
+
+    async def find(self, part: Part, since: datetime) -> str | None:
+        raise PlatformError("The terminal keeps no record of what it showed.")
+
+    async def delete(self, room: Room, id: str) -> None:
+        raise SendRefused("What the terminal has shown cannot be taken back.")
+
+    def fit(self, text: str) -> str:
+        length = len(text.encode("utf-16-le", "surrogatepass")) // 2
+        if length > self.text_limit:
+            raise TooLong(length, self.text_limit)
+        return text
 
     async def fetch(self, picture: Picture) -> bytes:
         raise PlatformError("No picture can be sent from the terminal")
@@ -151,7 +173,10 @@ class TerminalPlatform:
 
     def _message(self, text: str) -> Message:
         id_ = f"{self.id}:{uuid.uuid4().hex}"
-        return Message(id_, self.id, ROOM, self._owner, text, self._clock.now(), Addressing.DIRECT)
+        now = self._clock.now()
+        return Message(
+            id_, self.id, ROOM, self._owner, text, now, Addressing.DIRECT, by_moderator=True
+        )
 
 
 async def _with_path(part: Part, picture: Attachment) -> Part:

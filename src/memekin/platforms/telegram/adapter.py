@@ -13,7 +13,7 @@ import telegram
 from telegram.constants import BotCommandLimit, ChatAction, FloodLimit
 from telegram.error import ChatMigrated
 
-from memekin.core.errors import NeedsOwner, PlatformError, SendRefused
+from memekin.core.errors import NeedsOwner, PlatformError, SendRefused, TooLong
 from memekin.core.findings import Finding
 from memekin.core.messages import Part, Persona, Picture, Room
 from memekin.core.platform import CommandSpec, Host, Rate
@@ -27,6 +27,7 @@ from memekin.platforms.telegram.incoming import Reader
 from memekin.platforms.telegram.outgoing import room_for_text, written
 from memekin.platforms.telegram.places import DM, Place, Upgrade
 from memekin.platforms.telegram.polling import Poller
+from memekin.platforms.telegram.utf16 import units
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ class TelegramPlatform:
     """A bot that speaks for one character, or for several behind a name prefix."""
 
     needs_bookmarks = False
+    sparing = False
     blind_spots = (
         "Telegram never tells a bot that a message was deleted, so deleting one does not make the "
         "characters forget it. Edits do reach the bot, unless it stays off for more than a day."
@@ -88,6 +90,11 @@ class TelegramPlatform:
                 log.info("A picture was left out in %s. %s", part.room.id, error)
             part = without_picture(part)
         return await self._deliver(part)
+
+    def fit(self, text: str) -> str:
+        if units(text) > self.text_limit:
+            raise TooLong(units(text), self.text_limit)
+        return text
 
     async def fetch(self, picture: Picture) -> bytes:
         return await pictures.fetch(self._client, picture)
