@@ -2,15 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from memekin.core.errors import Invalid
+from memekin.core.form import listed
 from memekin.core.section import OFF, ON, Section
-from memekin.core.social import Groups, Initiative, QuietHoursText, TargetText, ZoneName
+from memekin.core.social import Groups, Initiative, TargetText, ZoneName
 from memekin.core.sources import Source
+from memekin.core.x_settings import X_KEYS, X_SECRETS, Dollars, Prices
 
 
 def clean_token(token: str) -> str:
@@ -217,10 +219,10 @@ class IdLists(Section):
 
 
 class AccountSettings(Section):
-    platform: Literal["discord", "telegram"]
-    token: SecretStr
+    platform: Literal["discord", "telegram", "x"]
+    token: SecretStr = SecretStr("")
     characters: tuple[str, ...] = ()
-    """All of them if empty. The first is the account's own voice."""
+    """All of them if empty, but only one on X. The first is the account's own voice."""
     base_url: str | None = None
     pacing: bool = True
     allow: IdLists = IdLists()
@@ -229,30 +231,74 @@ class AccountSettings(Section):
     """Discord roles, by name or id, that mean "every member" in servers that verify newcomers."""
     moderator_roles: tuple[str, ...] = ()
     """Discord roles, by name or id, that may moderate the cast without Manage Messages."""
+    api_key: SecretStr = SecretStr("")
+    """This and all the keys below are X's."""
+    api_secret: SecretStr = SecretStr("")
+    access_token: SecretStr = SecretStr("")
+    access_token_secret: SecretStr = SecretStr("")
+    monthly_cap: Dollars = 5.0
+    links: bool = False
+    replies: bool = False
+    reply_share: float = Field(0.5, gt=0, le=1)
+    """The part of the cap that reading and answering mentions may use."""
+    poll_seconds: float = Field(120, gt=0, le=86_400)
+    prices: Prices = Prices()
 
     _check_base_url = field_validator("base_url")(_web_address)
 
     @field_validator("platform", mode="before")
     @classmethod
     def _in_any_case(cls, platform: object) -> object:
-        return platform.lower() if isinstance(platform, str) else platform
+        name = platform.lower() if isinstance(platform, str) else platform
+        return "x" if name == "twitter" else name
 
-    @field_validator("token")
+    @field_validator(*X_KEYS, mode="before")
+    @classmethod
+    def _only_on_x(cls, value: object, info: ValidationInfo) -> object:
+        if (platform := info.data.get("platform", "x")) != "x":
+            raise Invalid(f"is for X, and does nothing on {platform.title()}", "Remove it")
+        return value
+
+    @field_validator("token", mode="before")
+    @classmethod
+    def _not_on_x(cls, token: object, info: ValidationInfo) -> object:
+        if info.data.get("platform") == "x":
+            raise Invalid("does nothing on X", f"Remove it, and give {listed(X_SECRETS)}")
+        return token
+
+    @field_validator("allow", "deny")
+    @classmethod
+    def _only_people_on_x(cls, lists: IdLists, info: ValidationInfo) -> IdLists:
+        if info.data.get("platform") == "x" and (lists.servers or lists.chats or lists.dms):
+            raise Invalid("can list only `people` on X", "Remove the rest")
+        return lists
+
+    @field_validator("token", *X_SECRETS)
     @classmethod
     def _clean_token(cls, token: SecretStr) -> SecretStr:
         return SecretStr(clean_token(token.get_secret_value()))
 
     @field_validator("characters")
     @classmethod
-    def _as_ids(cls, characters: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(character.lower() for character in characters))
+    def _as_ids(cls, characters: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        ids = tuple(dict.fromkeys(character.lower() for character in characters))
+        if len(ids) > 1 and info.data.get("platform") == "x":
+            raise Invalid("can name only one on X", "Give each character an X account of its own")
+        return ids
 
     @field_validator("member_roles", "moderator_roles")
     @classmethod
     def _only_on_discord(cls, roles: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        if roles and info.data.get("platform") == "telegram":
-            raise Invalid("does nothing on Telegram, which has no roles", "Remove it")
+        if roles and (platform := info.data.get("platform", "discord")) != "discord":
+            raise Invalid(f"does nothing on {platform.title()}, which has no roles", "Remove it")
         return roles
+
+    @model_validator(mode="after")
+    def _has_its_secrets(self) -> Self:
+        for key in X_SECRETS if self.platform == "x" else ("token",):
+            if key not in self.model_fields_set:
+                raise Invalid(f"has no `{key}`", "Add it")
+        return self
 
 
 class Settings(Section):
@@ -279,8 +325,6 @@ class Settings(Section):
     """Off if None."""
     timezone: ZoneName = "UTC"
     """For quiet hours, and for the schedules that name none."""
-    quiet_hours: QuietHoursText | None = None
-    """When nobody speaks unasked. A schedule has its own."""
     staff_room: TargetText | None = None
     """Where drafts wait for approval, and where the owner is told of a post that went wrong."""
     accounts: tuple[AccountSettings, ...] = ()

@@ -1,0 +1,108 @@
+"""A billed account's books, in the store: its cap holds across restarts and between processes."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, time, timedelta
+
+from memekin.core.clock import Clock
+from memekin.core.ledger import Charge, Cursor, Item, OverBudget, Statement
+from memekin.core.settings import AccountSettings
+from memekin.core.x_settings import x_account_id
+from memekin.store import Filing, Store, Table
+
+KEPT_FOR = timedelta(days=400)
+MILLIONTHS = 1_000_000
+"""Sums are kept in millionths of a dollar, which add up exactly."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Month:
+    account: str
+    first_day: date
+    spent: int = 0
+    on_replies: int = 0
+    counts: dict[Item, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    account: str
+    cursor: Cursor
+
+
+def _filing(month: _Month) -> Filing:
+    expires = datetime.combine(month.first_day, time(), UTC) + KEPT_FOR
+    return Filing(f"{month.account} {month.first_day}", expires=expires)
+
+
+MONTHS = Table("spending", _Month, _filing)
+READINGS = Table("cursors", _Reading, lambda reading: Filing(reading.account))
+
+
+class StoredLedger:
+    """A `Ledger`. It goes by the account's id, so a new token does not start a new month."""
+
+    def __init__(self, store: Store, clock: Clock, settings: AccountSettings) -> None:
+        self.clock = clock
+        self._store = store
+        self._settings = settings
+        self._account = x_account_id(settings.access_token.get_secret_value())
+
+    async def charge(self, item: Item, count: int = 1, *, for_replies: bool = False) -> Charge:
+        charge = Charge(item, count, self._this_month(), for_replies)
+        await self._book(charge, count)
+        return charge
+
+    async def settle(self, charge: Charge, billed: int) -> None:
+        if billed < charge.count:
+            await self._book(charge, billed - charge.count)
+
+    async def statement(self) -> Statement:
+        empty = _Month(self._account, self._this_month())
+        month = await self._store.get(MONTHS, _filing(empty).id) or empty
+        counts = {item: count for item, count in month.counts.items() if count}
+        return Statement(month.spent / MILLIONTHS, month.on_replies / MILLIONTHS, counts)
+
+    async def cursor(self) -> Cursor:
+        first = _Reading(self._account, Cursor(self.clock.now()))
+        return (await self._store.update(READINGS, self._account, lambda old: old or first)).cursor
+
+    async def move(self, cursor: Cursor | None) -> None:
+        id_ = self._account
+        await self._store.write(
+            READINGS.put(_Reading(id_, cursor)) if cursor else READINGS.delete(id_)
+        )
+
+    async def _book(self, charge: Charge, count: int) -> None:
+        empty = _Month(self._account, charge.month)
+        cost = count * round(getattr(self._settings.prices, charge.item) * MILLIONTHS)
+
+        def add(month: _Month | None) -> _Month:
+            month = month or empty
+            month = replace(
+                month,
+                spent=month.spent + cost,
+                on_replies=month.on_replies + cost * charge.for_replies,
+                counts=month.counts | {charge.item: month.counts.get(charge.item, 0) + count},
+            )
+            if cost > 0:
+                self._refuse_past_the_cap(month, charge)
+            return month
+
+        await self._store.update(MONTHS, _filing(empty).id, add)
+
+    def _refuse_past_the_cap(self, month: _Month, charge: Charge) -> None:
+        cap, share = self._settings.monthly_cap, self._settings.reply_share
+        renewal = f"or wait for 1 {month.first_day + timedelta(days=31):%B} (UTC)"
+        if month.spent > round(cap * MILLIONTHS):
+            raise OverBudget(
+                f"This would take the X account past its cap of ${cap:.2f} for the month. "
+                f"Raise its `monthly_cap` in memekin.yaml, {renewal}."
+            )
+        if charge.for_replies and month.on_replies > round(cap * share * MILLIONTHS):
+            raise OverBudget(
+                f"Mentions and replies on X have had their ${cap * share:.2f} for the month, and "
+                f"the rest is kept for posts. Raise `monthly_cap` or `reply_share`, {renewal}."
+            )
+
+    def _this_month(self) -> date:
+        return self.clock.now().astimezone(UTC).date().replace(day=1)
