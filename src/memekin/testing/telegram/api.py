@@ -17,13 +17,17 @@ from memekin.core.messages import Attachment
 from memekin.testing.server import StandIn
 from memekin.testing.telegram.files import MAX_FILE_BYTES, Files
 from memekin.testing.telegram.flood import FloodLimits
+from memekin.testing.telegram.keyboards import checked_keyboard
 from memekin.testing.telegram.refusal import Refusal
 from memekin.testing.telegram.text import checked_text_fields
 from memekin.testing.telegram.world import Bot, Chat, Json, Post, Request, Topic
 
 _TOKEN = re.compile(r"\d+:[\w-]+")
 _COMMAND = re.compile(r"[a-z0-9_]{1,32}")
-_STRING_PARAMS = {"text", "caption", "parse_mode", "action", "url", "secret_token", "language_code"}
+_STRING_PARAMS = {
+    *("text", "caption", "parse_mode", "action", "url"),
+    *("secret_token", "language_code", "callback_query_id"),
+}
 
 Composer = Callable[[Json], tuple[str, Json, Attachment | None]]
 """From a call's parameters to a post's text, content and file. It may refuse."""
@@ -40,7 +44,9 @@ class BotApi(StandIn):
     def __init__(self, *, flood_limits: bool = True) -> None:
         super().__init__()
         self.sent: list[Post] = []
-        """All that bots sent, in order."""
+        """All that bots sent, in order, but for `questions`."""
+        self.questions: list[Post] = []
+        """What bots sent with a forced reply, which is Telegram's way to show a form."""
         self.typing: list[Chat | Topic] = []
         self.requests: list[Request] = []
         self.hung = 0
@@ -142,7 +148,11 @@ class BotApi(StandIn):
                 raise Refusal(400, "BOT_COMMAND_INVALID")
             if not 1 <= len(command["description"]) <= 256:
                 raise Refusal(400, "BOT_COMMAND_DESCRIPTION_INVALID")
-        bot.commands = params["commands"]
+        match params.get("scope", {}).get("type", "default"):
+            case "default":
+                bot.commands = params["commands"]
+            case "all_chat_administrators":
+                bot.admin_commands = params["commands"]
         return True
 
     async def _send_chat_action(self, bot: Bot, params: Json) -> bool:
@@ -167,6 +177,8 @@ class BotApi(StandIn):
         """Put a bot's message in its room. No other bot is told of it."""
         room = self._destination(bot, params)
         text, content, file = compose(params)
+        markup = params.get("reply_markup", {})
+        content |= checked_keyboard(markup, room.chat)
         if file and not room.chat.takes_media:
             raise Refusal(400, "not enough rights to send media to the chat")
         reply_to = _reply_target(bot, room.chat, params)
@@ -174,11 +186,20 @@ class BotApi(StandIn):
             self._flood.admit(bot, room.chat)
         post = Post(room, bot, text, content, int(time.time()), reply_to, file=file)
         self._number(post)
-        self.sent.append(post)
+        if markup.get("force_reply"):
+            self._ask(post)
+        else:
+            self.sent.append(post)
         return post
+
+    def _ask(self, question: Post) -> None:
+        self.questions.append(question)
 
     def _destination(self, bot: Bot, params: Json) -> Chat | Topic:
         chat_id = params["chat_id"]
+        if isinstance(chat_id, str):
+            named = {f"@{c.username}".lower(): c.id for c in self._groups.values() if c.username}
+            chat_id = named.get(chat_id.lower())
         chat = self._dms.get((bot, chat_id)) or self._groups.get(chat_id)
         if chat is None:
             raise Refusal(400, "chat not found")
@@ -195,9 +216,9 @@ class BotApi(StandIn):
         return chat.topics[thread]
 
     def _number(self, post: Post) -> None:
-        """Give a post its id: one for all in a supergroup, elsewhere one for each bot."""
+        """Give a post its id: one for each bot in a DM or a basic group, else one for all."""
         chat = post.room.chat
-        shared = next(chat.message_ids) if chat.type == "supergroup" else None
+        shared = next(chat.message_ids) if chat.type in ("supergroup", "channel") else None
         for bot in [chat.bot] if chat.bot else self._bots.values():
             if bot not in chat.barred:
                 post.ids[bot] = shared or next(bot.message_ids)

@@ -10,21 +10,20 @@ from datetime import datetime
 from typing import Any
 
 from memekin.testing.pictures import as_file
-from memekin.testing.telegram.api import BotApi, Hang
+from memekin.testing.telegram.api import Hang
+from memekin.testing.telegram.chats import Chats
 from memekin.testing.telegram.refusal import Refusal, too_many_requests
-from memekin.testing.telegram.text import as_caption, text_fields
+from memekin.testing.telegram.text import as_caption, text_fields, units
 from memekin.testing.telegram.world import Bot, Chat, Json, Post, Topic, User
 
 _SUPERGROUP_IDS = -1_000_000_000_000
 _COMMAND = re.compile(r"/\w+(@\w+)?")
-_MEMBER: Json = {"status": "member"}
-_KICKED: Json = {"status": "kicked", "until_date": 0}
 _TEXT_FIELDS = {"text", "entities", "caption", "caption_entities"}
 _CAPTIONED = {"animation", "document", "photo"}
 _SERVICE_FIELDS = {"forum_topic_created", "migrate_from_chat_id", "migrate_to_chat_id"}
 
 
-class TelegramServer(BotApi):
+class TelegramServer(Chats):
     """Telegram on loopback, for any Bot API client that is given `base_url`.
 
     async with TelegramServer() as server:
@@ -36,8 +35,10 @@ class TelegramServer(BotApi):
 
     def __init__(self, *, flood_limits: bool = True) -> None:
         super().__init__(flood_limits=flood_limits)
-        self._ids = itertools.count(5_000_000_000)
-        self._founder = User(next(self._ids), "Founder")
+        self.spinning: dict[str, Bot] = {}
+        """The ids of the presses that no bot has answered."""
+        self._answers: dict[Chat | Topic, list[tuple[User, str]]] = {}
+        self._methods["answercallbackquery"] = self._answer_callback_query
 
     @property
     def base_url(self) -> str:
@@ -57,12 +58,13 @@ class TelegramServer(BotApi):
         self._bots[bot.token] = bot
         return bot
 
-    def add_user(self, name: str, is_bot: bool = False) -> User:
+    def add_user(self, name: str, is_bot: bool = False, *, username: str | None = None) -> User:
         """A member. With `is_bot`, someone else's bot that Bot-to-Bot Communication lets through.
 
         Bots from `add_bot` never see each other's messages.
         """
-        return User(next(self._ids), name, is_bot)
+        user = User(next(self._ids), name, is_bot, username)
+        return self._users.setdefault(user.id, user)
 
     def add_group(self, name: str, *, basic: bool = False) -> Chat:
         """A supergroup or a basic group with all bots in it, those added later too."""
@@ -71,13 +73,19 @@ class TelegramServer(BotApi):
         self._groups[chat_id] = Chat(chat_id, kind, name)
         return self._groups[chat_id]
 
+    def add_channel(self, name: str, username: str | None = None) -> Chat:
+        """A channel in which all bots may post."""
+        channel = self.add_group(name)
+        channel.type, channel.username = "channel", username
+        return channel
+
     def add_topic(self, chat: Chat, name: str, *, by: User | None = None) -> Topic:
         """A topic in a supergroup or a DM. It is a room like any other."""
         if chat.type == "group":
             raise ValueError("A basic group cannot have topics. Upgrade it first.")
         topic = Topic(0, chat)
         content = {"forum_topic_created": {"name": name, "icon_color": 0x6FB9F0}}
-        topic.opening = Post(topic, by or self._founder, "", content, int(time.time()))
+        topic.opening = Post(topic, by or self.founder, "", content, int(time.time()))
         self._number(topic.opening)
         topic.id = next(iter(topic.opening.ids.values()), 0) or next(chat.message_ids)
         chat.topics[topic.id] = topic
@@ -150,47 +158,64 @@ class TelegramServer(BotApi):
                 self.push(bot, edited_message=post.as_json(bot))
 
     def command(
-        self, room: Chat | Topic, user: User, bot: Bot, name: str, argument: str | None = None
+        self,
+        room: Chat | Topic,
+        user: User,
+        bot: Bot,
+        name: str,
+        argument: str | None = "",
+        *,
+        reply_to: Post | None = None,
+        member: User | None = None,
     ) -> Post:
-        """Pick a command from a bot's menu, which in a group adds the bot's username."""
-        command = f"/{name}" if room.chat.bot else f"/{name}{bot.mention}"
-        return self.say(room, user, f"{command} {argument}" if argument else command)
+        """Pick a command from a bot's menu, which in a group adds the bot's username.
+
+        A `member` is mentioned before the argument, by username if they have one.
+        """
+        text, entities = f"/{name}" if room.chat.bot else f"/{name}{bot.mention}", []
+        if member and member.username:
+            text += f" @{member.username}"
+        elif member:
+            span = {"offset": units(text) + 1, "length": units(member.name)}
+            entities.append({"type": "text_mention", "user": member.as_json()} | span)
+            text += f" {member.name}"
+        text += f" {argument}" if argument else ""
+        return self.say(room, user, text, reply_to, entities=entities)
+
+    def press(self, sent: Post, person: User, label: str, answer: str | None = None) -> None:
+        """Press a button. With `answer`, reply so to the question that the bot then asks."""
+        if sent.bot is None or label not in sent.buttons:
+            raise ValueError(f"There is no button {label!r}. The message has {sent.buttons}.")
+        if answer is not None:
+            self._answers.setdefault(sent.room, []).append((person, answer))
+        message = sent.as_json(sent.bot)
+        if sent.deleted:
+            message = {"chat": message["chat"], "message_id": message["message_id"], "date": 0}
+        query = {
+            "id": (query_id := str(next(self._ids))),
+            "from": person.as_json(),
+            "message": message,
+            "chat_instance": str(sent.room.chat.id),
+            "data": sent.keys[sent.buttons.index(label)]["callback_data"],
+        }
+        self.spinning[query_id] = sent.bot
+        self.push(sent.bot, callback_query=query)
 
     def push(self, bot: Bot, **update: Any) -> None:
         """Queue any update as it is given, such as `edited_message={...}`."""
         bot.updates.add(update)
         self.changed()
 
-    def delete(self, target: Post | Topic) -> None:
-        """No bot is told."""
-        if isinstance(target, Topic):
-            del target.chat.topics[target.id]
-        else:
-            for key in target.ids.items():
-                target.room.chat.posts.pop(key, None)
-        self.changed()
-
-    def remove_bot(self, bot: Bot, room: Chat | Topic) -> None:
-        """Kick a bot from a room's group, or block it in a DM."""
-        if bot not in room.chat.barred:
-            room.chat.barred.add(bot)
-            self._tell_of_membership(bot, room.chat, _MEMBER, _KICKED)
-
-    def readd_bot(self, bot: Bot, room: Chat | Topic) -> None:
-        if bot in room.chat.barred:
-            room.chat.barred.remove(bot)
-            self._tell_of_membership(bot, room.chat, _KICKED, _MEMBER)
-
     def upgrade(self, room: Chat) -> None:
         """Make a basic group a supergroup. `room` gets a new id, and its messages stay behind."""
         if room.type != "group":
             raise ValueError("Only a basic group can be upgraded.")
         old_id, new_id = room.id, _SUPERGROUP_IDS - next(self._ids)
-        self.say(room, self._founder, migrate_to_chat_id=new_id)
+        self.say(room, self.founder, migrate_to_chat_id=new_id)
         room.id, room.type = new_id, "supergroup"
         room.posts.clear()
         self._groups[new_id] = room
-        self.say(room, self._founder, migrate_from_chat_id=old_id)
+        self.say(room, self.founder, migrate_from_chat_id=old_id)
 
     def is_connected(self, bot: Bot) -> bool:
         """Whether a long poll of this bot is waiting."""
@@ -210,16 +235,19 @@ class TelegramServer(BotApi):
         """Never answer one send, whose message reaches the room or does not."""
         self._mishaps.append(Hang(delivered))
 
-    def _tell_of_membership(self, bot: Bot, chat: Chat, old: Json, new: Json) -> None:
-        by = User(chat.id, chat.name) if chat.bot else self._founder
-        change = {
-            "chat": chat.as_json(),
-            "from": by.as_json(),
-            "date": int(time.time()),
-            "old_chat_member": old | {"user": bot.as_json()},
-            "new_chat_member": new | {"user": bot.as_json()},
-        }
-        self.push(bot, my_chat_member=change)
+    async def _answer_callback_query(self, bot: Bot, params: Json) -> bool:
+        if self.spinning.get(params["callback_query_id"]) is not bot:
+            raise Refusal(
+                400, "query is too old and response timeout expired or query ID is invalid"
+            )
+        del self.spinning[params["callback_query_id"]]
+        return True
+
+    def _ask(self, question: Post) -> None:
+        super()._ask(question)
+        if waiting := self._answers.get(question.room):
+            person, answer = waiting.pop(0)
+            self.say(question.room, person, answer, question)
 
     def _announce(self, post: Post) -> None:
         for bot in post.ids:
@@ -231,9 +259,9 @@ class TelegramServer(BotApi):
 def _hears(bot: Bot, post: Post) -> bool:
     if not _SERVICE_FIELDS.isdisjoint(post.content):
         return True
-    if post.bot:
+    if post.bot or post.room.chat.type == "channel":
         return False
-    if post.room.chat.bot or not bot.privacy_mode:
+    if post.room.chat.bot or not bot.privacy_mode or bot in post.room.chat.admins:
         return True
     if post.reply_to and post.reply_to.author is bot:
         return True

@@ -24,7 +24,7 @@ def text_fields(text: str, entities: Sequence[Json] = ()) -> Json:
     entities = list(entities[:MAX_ENTITIES])
     code = [entity for entity in entities if entity["type"] in ("code", "pre")]
     for match in _ENTITY.finditer(text):
-        offset, length = _units(text[: match.start()]), len(match[0])
+        offset, length = units(text[: match.start()]), len(match[0])
         if not any(-length < offset - span["offset"] < span["length"] for span in code):
             entities.append({"type": match.lastgroup, "offset": offset, "length": length})
     entities.sort(key=lambda entity: entity["offset"])
@@ -37,7 +37,7 @@ def checked_text_fields(text: str, parse_mode: str | None, entities: Sequence[Js
         text, entities = strip_markup(text, parse_mode), ()
     if not text.strip():
         raise Refusal(400, "message text is empty")
-    if _units(text) > MAX_UNITS:
+    if units(text) > MAX_UNITS:
         raise Refusal(400, "message is too long")
     for entity in entities:
         _check_bounds(text, entity["offset"], entity["length"])
@@ -49,7 +49,7 @@ def checked_caption_fields(text: str, parse_mode: str | None, entities: Sequence
     if not text.strip():
         return {}
     fields = checked_text_fields(text, parse_mode, entities)
-    if _units(fields["text"]) > MAX_CAPTION_UNITS:
+    if units(fields["text"]) > MAX_CAPTION_UNITS:
         raise Refusal(400, "message caption is too long")
     return as_caption(fields)
 
@@ -59,12 +59,12 @@ def as_caption(fields: Json) -> Json:
     return {names[name]: value for name, value in fields.items()}
 
 
-def _units(text: str) -> int:
+def units(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _check_bounds(text: str, offset: int, length: int) -> None:
-    if offset < 0 or length <= 0 or offset + length > _units(text):
+    if offset < 0 or length <= 0 or offset + length > units(text):
         raise Refusal(400, f"can't parse entities: entity at offset {offset} is outside the text")
     try:
         text.encode("utf-16-le")[2 * offset : 2 * (offset + length)].decode("utf-16-le")

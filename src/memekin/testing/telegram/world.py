@@ -34,6 +34,8 @@ class Bot(User):
     webhook: str = ""
     commands: list[Json] = field(default_factory=list)
     """Its menu, as last set."""
+    admin_commands: list[Json] = field(default_factory=list)
+    """The menu that a group's admins see instead."""
     updates: UpdateQueue = field(default_factory=UpdateQueue, repr=False)
     message_ids: Iterator[int] = field(repr=False)
     """Its own numbering, across all of its DMs and basic groups."""
@@ -45,7 +47,7 @@ class Bot(User):
 
 @dataclass(eq=False)
 class Chat:
-    """A DM or a group. In a group with topics, this stands for General."""
+    """A DM, a group or a channel. In a group with topics, this stands for General."""
 
     id: int
     type: str
@@ -54,6 +56,11 @@ class Chat:
     """Whose DM this is. Every bot is in every group."""
     takes_media: bool = True
     """Whether bots may send more than text here."""
+    takes_reactions: bool = True
+    hides_members: bool = False
+    """Whether only admins may look a member up."""
+    username: str | None = None
+    admins: set[User] = field(default_factory=set, repr=False)
     barred: set[Bot] = field(default_factory=set, repr=False)
     topics: dict[int, "Topic"] = field(default_factory=dict, repr=False)
     posts: dict[tuple[Bot, int], "Post"] = field(default_factory=dict, repr=False)
@@ -70,6 +77,7 @@ class Chat:
         if self.type == "private":
             return {"id": self.id, "type": self.type, "first_name": self.name}
         chat = {"id": self.id, "type": self.type, "title": self.name}
+        chat |= {"username": self.username} if self.username else {}
         return chat | {"is_forum": True} if self.topics else chat
 
 
@@ -98,6 +106,18 @@ class Post:
     """Telegram cannot show a message under another name than its sender's."""
     file: Attachment | None = field(default=None, repr=False)
     """A document or a picture, of which `text` is the caption."""
+    deleted: bool = False
+
+    @property
+    def keys(self) -> list[Json]:
+        """Its inline keyboard, row after row."""
+        rows = self.content.get("reply_markup", {}).get("inline_keyboard", ())
+        return [key for row in rows for key in row]
+
+    @property
+    def buttons(self) -> list[str]:
+        """Their labels."""
+        return [key["text"] for key in self.keys]
 
     @property
     def picture(self) -> bytes | None:
