@@ -1,9 +1,9 @@
-"""Time, passed in so that tests can move it."""
+"""Time, passed in so that tests and rehearsals can move it."""
 
 import asyncio
 import random
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 
 class Clock:
@@ -22,6 +22,26 @@ class Clock:
         """Microseconds since the epoch, larger at every call: an order for what happens here."""
         self._last_tick = max(self._last_tick + 1, microseconds(self.now()))
         return self._last_tick
+
+
+class FakeClock(Clock):
+    """Time moves only when told to, or when somebody sleeps, which then takes no real time."""
+
+    def __init__(self, start: datetime = datetime(2030, 1, 1, 12, tzinfo=UTC)) -> None:
+        super().__init__()
+        self._now = start
+
+    def now(self) -> datetime:
+        return self._now
+
+    def advance(self, **duration: float) -> None:
+        """Takes the arguments of `timedelta`."""
+        self._now += timedelta(**duration)
+
+    async def sleep(self, seconds: float) -> None:
+        wake = self._now + timedelta(seconds=seconds)
+        await asyncio.sleep(0)
+        self._now = max(self._now, wake)
 
 
 def microseconds(moment: datetime) -> int:

@@ -1,6 +1,6 @@
 """Stand-in servers that speak the wire protocols to the real client libraries, and a fake clock."""
 
-from memekin.testing.clock import FakeClock
+from memekin.core.clock import FakeClock
 from memekin.testing.discord import DiscordServer
 from memekin.testing.model import Failure, ModelServer, Raw, Truncated
 from memekin.testing.telegram import TelegramServer
