@@ -1,0 +1,189 @@
+"""The calls that an account makes, each of them booked before it is made."""
+
+import asyncio
+import base64
+import importlib
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from memekin.core.errors import (
+    MemekinError,
+    NeedsOwner,
+    RetryLater,
+    SendUncertain,
+    StoreUnavailable,
+)
+from memekin.core.ledger import Item, Ledger
+from memekin.core.messages import Attachment
+from memekin.core.settings import AccountSettings
+from memekin.platforms.x.errors import Gone
+from memekin.platforms.x.links import links_in
+
+if TYPE_CHECKING:
+    from memekin.platforms.x.client import Answer, Client
+
+MENTIONS_A_PAGE = 10
+"""Few, since a whole page is booked before it is known to be empty."""
+POSTS_A_PAGE = 5
+
+_MENTION_FIELDS = "author_id,created_at,display_text_range,entities,in_reply_to_user_id"
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """Posts as X gives them, the newest first."""
+
+    posts: list[dict[str, Any]]
+    handles: dict[str, str]
+    """By their users' ids."""
+    next: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    id: str
+    handle: str
+    access: str
+    """Such as `read-write`. Empty if X does not say."""
+
+
+class Api:
+    """Every call raises `PlatformError`."""
+
+    def __init__(self, account: str, settings: AccountSettings, ledger: Ledger | None) -> None:
+        self._user = account.partition(":")[2]
+        self._settings = settings
+        self._ledger = ledger
+        self._client: Client | None = None
+
+    @property
+    def ledger(self) -> Ledger:
+        if self._ledger is None:
+            raise NeedsOwner("An X account makes no call without a ledger to book it in.")
+        return self._ledger
+
+    async def user(self) -> str:
+        """The account's own id, which takes a call only for a token of an unusual form."""
+        if not self._user.isdecimal():
+            self._user = (await self.me()).id
+        return self._user
+
+    async def me(self) -> Identity:
+        async with self._billed({Item.USER: 1}):
+            answer = await self._call("GET", "/2/users/me")
+        id_, access = _id_in(answer), answer.headers.get("x-access-level", "")
+        return Identity(id_, str(answer.body["data"].get("username", "")), access)
+
+    async def post(self, text: str, reply_to: str | None, media: str | None) -> str:
+        body: dict[str, Any] = {"text": text} if text else {}
+        if reply_to:
+            body["reply"] = {"in_reply_to_tweet_id": reply_to}
+        if media:
+            body["media"] = {"media_ids": [media]}
+        item = Item.REPLY if reply_to else Item.POST
+        item = Item.POST_WITH_LINK if any(links_in(text)) else item
+        async with self._billed({item: 1}, for_replies=bool(reply_to)):
+            return _id_in(await self._call("POST", "/2/tweets", body=body))
+
+    async def upload(self, picture: Attachment, *, for_replies: bool) -> str:
+        kind = "tweet_gif" if picture.data.startswith(b"GIF") else "tweet_image"
+        body = {"media": base64.b64encode(picture.data).decode(), "media_category": kind}
+        async with self._billed({Item.PICTURE: 1}, for_replies=for_replies):
+            return _id_in(await self._call("POST", "/2/media/upload", body=body))
+
+    async def delete(self, id: str) -> None:
+        with suppress(Gone):
+            async with self._billed({Item.DELETION: 1}):
+                await self._call("DELETE", f"/2/tweets/{id}")
+
+    async def mentions(self, query: Mapping[str, str]) -> Page:
+        route = f"/2/users/{await self.user()}/mentions"
+        query = {**query, "tweet.fields": _MENTION_FIELDS, "expansions": "author_id"}
+        most = dict.fromkeys((Item.MENTION, Item.USER), MENTIONS_A_PAGE)
+        async with self._billed(most, for_replies=True) as billed:
+            # A reading that fails returns no posts, and X bills by the post.
+            billed.clear()
+            page = await self._page(route, query, MENTIONS_A_PAGE)
+            billed.update({Item.MENTION: len(page.posts), Item.USER: len(page.handles)})
+        return page
+
+    async def own_posts(self, query: Mapping[str, str], *, for_replies: bool) -> Page:
+        route = f"/2/users/{await self.user()}/tweets"
+        query = {**query, "tweet.fields": "referenced_tweets"}
+        async with self._billed({Item.READ: POSTS_A_PAGE}, for_replies=for_replies) as billed:
+            billed.clear()
+            page = await self._page(route, query, POSTS_A_PAGE)
+            billed[Item.READ] = len(page.posts)
+        return page
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    @asynccontextmanager
+    async def _billed(
+        self, most: Mapping[Item, int], *, for_replies: bool = False
+    ) -> AsyncIterator[dict[Item, int]]:
+        """Book the most that a call may cost, and afterwards keep what the yielded counts say.
+
+        A call that was refused costs nothing. One whose fate is unknown stays booked.
+        """
+        charges, billed = [], dict(most)
+        try:
+            for item, count in most.items():
+                charges.append(await self.ledger.charge(item, count, for_replies=for_replies))
+            yield billed
+        except SendUncertain:
+            raise
+        except StoreUnavailable as error:
+            billed.clear()
+            raise RetryLater(f"A call to X could not be booked. {error}") from error
+        except MemekinError:
+            billed.clear()
+            raise
+        finally:
+            # A refund that is lost errs on the safe side, and must not hide what the call did.
+            with suppress(StoreUnavailable):
+                for charge in charges:
+                    await self.ledger.settle(charge, billed.get(charge.item, 0))
+
+    async def _page(self, route: str, query: Mapping[str, str], size: int) -> Page:
+        body = (await self._call("GET", route, {**query, "max_results": str(size)})).body
+        if "data" not in body and "meta" not in body:
+            raise RetryLater("X answered with errors in place of posts.")
+        users = _with_ids(body.get("includes", {}).get("users"))
+        handles = {user["id"]: str(user.get("username", "")) for user in users}
+        return Page(_with_ids(body.get("data")), handles, body.get("meta", {}).get("next_token"))
+
+    async def _call(
+        self,
+        method: str,
+        route: str,
+        query: Mapping[str, str] | None = None,
+        body: dict[str, Any] | None = None,
+    ) -> "Answer":
+        if self._client is None:
+            module = await asyncio.to_thread(importlib.import_module, f"{__package__}.client")
+            self._client = self._client or module.Client(self._settings, self.ledger.clock)
+        return await self._client.call(method, route, query or {}, body)
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _with_ids(entries: Any) -> list[dict[str, Any]]:
+    return [
+        entry
+        for entry in (entries if isinstance(entries, list) else ())
+        if isinstance(entry, dict) and isinstance(entry.get("id"), str) and entry["id"].isdecimal()
+    ]
+
+
+def _id_in(answer: "Answer") -> str:
+    for entry in _with_ids([answer.body.get("data")]):
+        return str(entry["id"])
+    raise SendUncertain("X's answer has no id in it.")

@@ -1,0 +1,69 @@
+"""A mention as a `Message`."""
+
+import html
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from memekin.core.messages import Addressing, Message, Person, Room, Visibility
+from memekin.core.text import well_formed
+
+_OPENING_HANDLES = re.compile(r"\A(?:\s*@\w+[,:]?)+\s*", re.ASCII)
+_COURTESY = r"(?:please|pls|plz|thanks|thank you|thx|now|just|ok|okay|hey|bot|already|again)"
+_ME = r"(?: (?:to |at |with )?(?:me|us|my (?:posts|tweets)))?"
+_TALKING = r"(?:repl(?:y|ying|ies)|respond|answer|talk|messag(?:e|ing)|tweet|tag|mention)\w{0,4}"
+_WISHES = {
+    "/stop": (
+        rf"(?:stop ?)+(?:it|that|this|all)?|unsubscribe{_ME}|opt ?(?:me )?out|quit|cancel|mute"
+        r"|stfu|shut up|go away|no more"
+    ),
+    "/resume": rf"(?:start|resume|unstop|unmute)(?: {_TALKING}{_ME})?|subscribe|opt ?(?:me )?in",
+}
+_PLAIN_STOP = re.compile(
+    rf"(?:^|[.,;!?] ?|\b(?:{_COURTESY}|you|and) )"
+    rf"(?:(?:stop|quit|don'?t(?: ever)?|do not|never|no more) {_TALKING}"
+    rf"(?:{_ME[:-1]}\b|(?: {_COURTESY}| anymore)* ?(?:$|[.,;!]))|leave me alone)"
+)
+
+
+def read(
+    post: Mapping[str, Any], handles: Mapping[str, str], account: str, user: str, now: datetime
+) -> Message | None:
+    """None unless its author, who is somebody else, chose to address the account."""
+    author = post["author_id"]
+    if author == user or not _is_explicit(post, user):
+        return None
+    written = well_formed(html.unescape(post["text"]))
+    words = _OPENING_HANDLES.sub("", written).strip()
+    return Message(
+        # Two of the owner's accounts may be mentioned in one post.
+        id=f"{account}:{post['id']}",
+        account=account,
+        room=Room(f"{account}:with:{author}", Visibility.PRIVATE),
+        author=Person(f"x:{author}", handles.get(author) or "someone"),
+        # No other command can be given here, since its answer would be public and billed.
+        text=wish_in(words) or words.lstrip("/ ") or written,
+        at=datetime.fromisoformat(post["created_at"]) if "created_at" in post else now,
+        addressing=Addressing.MENTION,
+        ref=post["id"],
+    )
+
+
+def wish_in(text: str) -> str | None:
+    """The command for a text that asks for no more replies, or for replies again."""
+    text = " ".join(re.sub(r"@\w+", " ", text.casefold().replace("’", "'")).split())
+    words = " ".join(re.findall(r"[^\W_]+", text))
+    for command, wish in _WISHES.items():
+        if re.fullmatch(rf"(?:{_COURTESY} )*(?:{wish})(?: {_COURTESY})*", words):
+            return command
+    return "/stop" if _PLAIN_STOP.search(text) else None
+
+
+def _is_explicit(post: Mapping[str, Any], user: str) -> bool:
+    """X puts everyone in a thread at the start of each reply, out of its author's sight."""
+    if post.get("in_reply_to_user_id") in (None, user):
+        return True
+    shown_from = post.get("display_text_range", [len(post["text"])])[0]
+    mentions = post.get("entities", {}).get("mentions", ())
+    return any(each.get("id") == user and each["start"] >= shown_from for each in mentions)

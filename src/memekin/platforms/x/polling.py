@@ -1,0 +1,94 @@
+"""The reading of mentions, whose cursor moves only past what the host has stored."""
+
+import logging
+from dataclasses import replace
+from typing import NoReturn
+
+from memekin.core.errors import RetryLater, SendRefused, StoreUnavailable
+from memekin.core.ledger import Cursor, OverBudget
+from memekin.core.messages import Message
+from memekin.core.platform import Host
+from memekin.platforms.x.api import Api, Page, timestamp
+from memekin.platforms.x.mentions import read
+
+log = logging.getLogger(__name__)
+
+MOST_PAGES = 80
+"""X keeps no more than these hold."""
+WAIT_WHEN_REFUSED_SECONDS = 3600.0
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+
+
+class Poller:
+    def __init__(self, account: str, api: Api, host: Host, every_seconds: float) -> None:
+        self._account = account
+        self._api = api
+        self._host = host
+        self._every_seconds = every_seconds
+
+    async def run(self) -> NoReturn:
+        """With no money to read, the account stays online for its posts."""
+        is_ready, told = False, ""
+        while True:
+            wait = self._every_seconds
+            try:
+                await self._poll()
+                told = ""
+            except SendRefused as error:
+                if str(error) != told:
+                    log.warning("%s is not reading its mentions. %s", self._account, error)
+                wait, told = max(wait, WAIT_WHEN_REFUSED_SECONDS), str(error)
+            except StoreUnavailable as error:
+                raise RetryLater(str(error)) from error
+            if not is_ready:
+                self._host.ready()
+                is_ready = True
+            await self._api.ledger.clock.sleep(wait)
+
+    async def _poll(self) -> None:
+        """What was paid for is handed over, also when a later page fails."""
+        cursor = await self._api.ledger.cursor()
+        query = _query(cursor)
+        pages = [await self._api.mentions(query)]
+        try:
+            while (token := pages[-1].next) and len(pages) < MOST_PAGES:
+                pages.append(await self._api.mentions(query | {"pagination_token": token}))
+        except (OverBudget, RetryLater):
+            await self._hand_over(pages, cursor)
+            raise
+        await self._hand_over(pages, cursor)
+
+    async def _hand_over(self, pages: list[Page], cursor: Cursor) -> None:
+        user = await self._api.user()
+        messages = [message for page in pages for message in self._messages(page, user)]
+        if messages:
+            await self._host.accept(sorted(messages, key=lambda message: int(message.ref)))
+        if (moved := _moved(cursor, pages)) != cursor:
+            await self._api.ledger.move(moved)
+
+    def _messages(self, page: Page, user: str) -> list[Message]:
+        messages, now = [], self._api.ledger.clock.now()
+        for post in page.posts:
+            try:
+                messages.append(read(post, page.handles, self._account, user, now))
+            except _MALFORMED as error:
+                # The error's text may quote a member.
+                kind = type(error).__name__
+                log.warning("%s cannot read the mention %s (%s)", self._account, post["id"], kind)
+        return [message for message in messages if message]
+
+
+def _query(cursor: Cursor) -> dict[str, str]:
+    query = {"since_id": cursor.after} if cursor.after else {"start_time": timestamp(cursor.began)}
+    return query | ({"until_id": cursor.gap[0]} if cursor.gap else {})
+
+
+def _moved(cursor: Cursor, pages: list[Page]) -> Cursor:
+    ids = sorted(
+        [*(post["id"] for page in pages for post in page.posts), *(cursor.gap or ())], key=int
+    )
+    if not ids:
+        return cursor
+    if pages[-1].next:
+        return replace(cursor, gap=(ids[0], ids[-1]))
+    return replace(cursor, after=ids[-1], gap=None)
