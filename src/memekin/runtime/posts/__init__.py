@@ -1,0 +1,1 @@
+"""Scheduled posts: from a slot, through a draft, to one message."""

@@ -1,0 +1,175 @@
+"""One record for each slot, which moves from state to state by compare-and-set."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Self
+
+from memekin.core.clock import microseconds
+from memekin.core.schedules import Schedule
+from memekin.core.temperaments import Emotion
+from memekin.runtime.cue import Words
+from memekin.store import Counter, Filing, Store, Table
+
+KEPT_FOR = timedelta(days=90)
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 15, 600
+
+_OPEN = ("state", "open")
+
+
+class State(StrEnum):
+    DUE = "due"
+    """It has yet to be written."""
+    DRAFT = "draft"
+    READY = "ready"
+    SENDING = "sending"
+    """It may have arrived."""
+    POSTED = "posted"
+    DRY_RUN = "dry-run"
+    REJECTED = "rejected"
+    SKIPPED = "skipped"
+    """Somebody asked for silence."""
+    MISSED = "missed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (State.DUE, State.DRAFT, State.READY, State.SENDING)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One of a character's schedules."""
+
+    character: str
+    schedule: Schedule
+    account: str = ""
+    """For one that was made in chat, the account that was asked."""
+
+    @property
+    def id(self) -> str:
+        return short_id(f"{self.character} {self.schedule.key}")
+
+    def __str__(self) -> str:
+        return f"{self.character} to {self.schedule.to}, {self.schedule.in_words()}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Post:
+    id: str
+    entry: Entry
+    at: datetime
+    deadline: datetime
+    wake: datetime
+    """Nothing is to be done about it before this."""
+    state: State = State.DUE
+    reason: str = ""
+    words: Words = Words()  # noqa: RUF009 - it is frozen
+    face: Emotion = "neutral"
+    version: int = 0
+    """How often it has been written or edited."""
+    account: str = ""
+    sent_at: datetime | None = None
+    message: str = ""
+    """The platform's id."""
+    untold: bool = False
+    """The owner, or for a post that went out the character's memory, has yet to hear of it."""
+    tries: int = 0
+    moves: int = 0
+
+    @classmethod
+    def of(cls, entry: Entry, at: datetime, deadline: datetime, wake: datetime) -> Self:
+        id_ = short_id(f"{entry.id} {microseconds(at)}")
+        return cls(id=id_, entry=entry, at=at, deadline=deadline, wake=wake)
+
+    @property
+    def is_open(self) -> bool:
+        return self.untold or not self.state.is_final
+
+    @property
+    def handle(self) -> str:
+        """Names this wording of it, so that nobody approves words that they have not seen."""
+        return f"{self.id}-{self.version}"
+
+    def become(self, state: State, now: datetime, reason: str = "") -> Self:
+        words = replace(self.words, picture=None) if state.is_final else self.words
+        untold = state is State.DRAFT or state.is_final
+        return replace(self, state=state, reason=reason, words=words, wake=now, untold=untold)
+
+    def put_off(self, now: datetime, reason: str, seconds: float | None = None) -> Self:
+        """To be tried again, or missed if there is no time for that."""
+        wake = now + (timedelta(seconds=seconds) if seconds else self.pause)
+        if now >= self.deadline or (seconds and wake > self.deadline):
+            return self.become(State.MISSED, now, reason)
+        return replace(self, reason=reason, wake=min(wake, self.deadline), tries=self.tries + 1)
+
+    @property
+    def pause(self) -> timedelta:
+        return timedelta(seconds=min(FIRST_PAUSE_SECONDS << self.tries, LONGEST_PAUSE_SECONDS))
+
+    def __str__(self) -> str:
+        return f"{self.entry.character}'s post {self.id} to {self.entry.schedule.to}"
+
+
+def short_id(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _filing(post: Post) -> Filing:
+    """An open post's rank is minus its time of waking, so that one range holds all that is due."""
+    tags = [("character", post.entry.character)]
+    if not post.is_open:
+        return Filing(post.id, microseconds(post.at), tags, post.wake + KEPT_FOR)
+    if post.state is State.DRAFT:
+        tags.append(("drafts", post.entry.id))
+    return Filing(post.id, -microseconds(post.wake), [*tags, _OPEN])
+
+
+POSTS = Table("posts", Post, _filing)
+_FLUSHES = Counter("post_flushes")
+
+
+@dataclass(frozen=True, slots=True)
+class Journal:
+    store: Store
+
+    async def add(self, post: Post) -> bool:
+        """False if its slot is on record already."""
+        return await self.store.insert(POSTS, post)
+
+    async def get(self, id: str) -> Post | None:
+        return await self.store.get(POSTS, id)
+
+    async def move(self, new: Post) -> Post | None:
+        """Store a change to a post as it was read. None if somebody else changed it first."""
+        moved, won = replace(new, moves=new.moves + 1), False
+
+        def change(stored: Post) -> Post:
+            nonlocal won
+            won = stored.moves == new.moves
+            return moved if won else stored
+
+        await self.store.amend(POSTS, new.id, change)
+        return moved if won else None
+
+    async def secure(self, post: Post) -> None:
+        """See that its last move survives a power cut: both databases flush their logs in order."""
+        await self.store.write(_FLUSHES.add("last", 1, post.wake), durable=True)
+
+    async def awake(self, now: datetime) -> list[Post]:
+        """Those about which something is to be done, the oldest first."""
+        posts = await self.store.all(POSTS, _OPEN, from_rank=-microseconds(now))
+        return sorted(posts, key=lambda post: (post.at, post.id))
+
+    async def drafts_of(self, entry: Entry) -> list[Post]:
+        return await self.store.all(POSTS, ("drafts", entry.id))
+
+    async def latest(self, character: str | None, limit: int) -> list[Post]:
+        """All that are open and the last of the others, the oldest first."""
+        tag = ("character", character) if character else None
+        found = await self.store.newest(POSTS, tag, limit=limit)
+        found += await self.store.all(POSTS, _OPEN)
+        posts = {post.id: post for post in found if character in (None, post.entry.character)}
+        return sorted(posts.values(), key=lambda post: (post.at, post.id))

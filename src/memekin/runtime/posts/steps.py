@@ -1,0 +1,105 @@
+"""A post's way: due, written, perhaps approved, sent, and told of."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from memekin.core.clock import Clock
+from memekin.core.errors import (
+    MemekinError,
+    ModelUnavailable,
+    PlatformError,
+    StoreUnavailable,
+    cause_of,
+)
+from memekin.core.schedules import PostMode
+from memekin.core.tasks import report
+from memekin.runtime.posts.composing import Composer
+from memekin.runtime.posts.journal import Journal, Post, State
+from memekin.runtime.posts.roster import LEAST_TIME, WAS_DOWN
+from memekin.runtime.posts.sending import Sender
+from memekin.runtime.posts.telling import Teller
+from memekin.runtime.posts.venues import Unwelcome, Venues
+
+DRAFT_LASTS = timedelta(days=3)
+MOST_DRAFTS = 10
+"""Waiting, for one schedule. Past that nobody is reading them, and no more are paid for."""
+LATENESS = timedelta(seconds=10)
+"""A last try is set for the deadline itself, and is made a moment after it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Steps:
+    clock: Clock
+    composer: Composer
+    journal: Journal
+    sender: Sender
+    teller: Teller
+    venues: Venues
+
+    async def advance(self, post: Post) -> Post:
+        """Take a post as far as it can go now. Several processes may do so at once."""
+        while moved := await self._step(post):
+            post = moved
+            if not post.is_open or post.wake > self.clock.now():
+                return post
+        return await self.journal.get(post.id) or post
+
+    async def _step(self, post: Post) -> Post | None:
+        try:
+            if post.state is State.READY and not self._is_late(post):
+                return await self.sender.send(post, await self.venues.welcoming(post))
+            following = await self._following(post)
+        except StoreUnavailable:
+            raise
+        except Exception as error:  # noqa: BLE001 - it is recorded, and holds up no other post
+            following = await self._after(error, post)
+        return await self.journal.move(following)
+
+    async def _following(self, post: Post) -> Post:
+        now = self.clock.now()
+        if post.state is State.SENDING:
+            return await self.sender.look_for(post)
+        if post.state is State.DRAFT and now >= post.deadline:
+            return post.become(State.MISSED, now, f"Nobody approved it in {DRAFT_LASTS.days} days.")
+        if post.state is State.DRAFT or post.state.is_final:
+            return await self.teller.tell(post)
+        if self._is_late(post):
+            return post.become(State.MISSED, now, post.reason or WAS_DOWN)
+        return await self._written(post)
+
+    async def _written(self, post: Post) -> Post:
+        mode, venue = post.entry.schedule.mode, None
+        if mode is PostMode.DRY_RUN:
+            await self.venues.check_awake(post.entry)
+        else:
+            venue = await self.venues.welcoming(post)
+        if (
+            mode is PostMode.APPROVE
+            and len(await self.journal.drafts_of(post.entry)) >= MOST_DRAFTS
+        ):
+            raise Unwelcome(f"{MOST_DRAFTS} of its schedule's drafts are waiting already.")
+        post = replace(await self.composer.written(post, venue), tries=0)
+        now = self.clock.now()
+        if mode is PostMode.APPROVE:
+            return replace(post.become(State.DRAFT, now), deadline=now + DRAFT_LASTS)
+        state = State.DRY_RUN if mode is PostMode.DRY_RUN else State.READY
+        # A slow model does not make a post miss a slot that it began in time.
+        return replace(post.become(state, now), deadline=max(post.deadline, now + LEAST_TIME))
+
+    async def _after(self, error: Exception, post: Post) -> Post:
+        now = self.clock.now()
+        if not isinstance(error, MemekinError):
+            report(str(post), error)
+        if post.untold:
+            return replace(post, untold=False, wake=now if post.state.is_final else post.deadline)
+        if post.state is State.SENDING:
+            return post.become(State.UNKNOWN, now, f"It may have arrived: {cause_of(error)}")
+        if isinstance(error, PlatformError):
+            return await self.sender.after(error, post)
+        if isinstance(error, ModelUnavailable):
+            return post.put_off(now, str(error), error.after)
+        state = State.SKIPPED if isinstance(error, Unwelcome) else State.FAILED
+        return post.become(state, now, cause_of(error))
+
+    def _is_late(self, post: Post) -> bool:
+        return self.clock.now() > post.deadline + LATENESS

@@ -1,0 +1,95 @@
+"""Where a post goes, through which account, and whether it is welcome there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from memekin.characters import Cast, Character
+from memekin.core.errors import MemekinError
+from memekin.core.messages import Room
+from memekin.core.social import Mode
+from memekin.core.targets import Target
+from memekin.memory.rooms import ROOMS
+from memekin.runtime.accounts import Account
+from memekin.runtime.house_rules import HouseRules
+from memekin.runtime.marks import Marks
+from memekin.runtime.posts.journal import Entry, Post
+from memekin.runtime.posts.roster import Roster
+from memekin.store import Store
+
+
+class Unwelcome(MemekinError):
+    """Somebody has asked for silence. The text says how."""
+
+
+class Unplaced(MemekinError):
+    """There is no character to make a post, or no account to send it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Venue:
+    account: Account
+    room: Room
+
+    async def wait_for_a_turn(self) -> None:
+        if self.account.pacer:
+            await self.account.pacer.wait(self.account.platform.rates(self.room))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Venues:
+    accounts: Mapping[str, Account]
+    cast: Cast
+    pauses: Marks
+    roster: Roster
+    rules: HouseRules
+    store: Store
+
+    def character_of(self, entry: Entry) -> Character:
+        if entry.character not in self.cast:
+            raise Unplaced(f"{entry.character} is not in the cast. `memekin check` may say why.")
+        return self.cast[entry.character]
+
+    async def accounts_for(self, to: Target, character: str | None = None) -> list[Account]:
+        """Those that are known to be in the room come first."""
+        found = [
+            account
+            for account in self.accounts.values()
+            if account.id.partition(":")[0] == to.platform
+            and (character is None or character in account.characters)
+        ]
+        if len(found) > 1 and (known := await self.store.get(ROOMS, str(to))):
+            found.sort(key=lambda account: account.id not in known.accounts)
+        return found
+
+    async def account_of(self, entry: Entry) -> Account | None:
+        found = await self.accounts_for(entry.schedule.to, entry.character)
+        return min(found, key=lambda account: account.id != entry.account, default=None)
+
+    async def of(self, post: Post) -> Venue:
+        """Raises `Unplaced` or `PlatformError`."""
+        entry, to = post.entry, post.entry.schedule.to
+        account = self.accounts.get(post.account) or await self.account_of(entry)
+        if account is None:
+            raise Unplaced(
+                f"No {to.platform} account has {entry.character}. Add one to `accounts`."
+            )
+        return Venue(account, await account.platform.room_at(to.chat))
+
+    async def check_awake(self, entry: Entry) -> None:
+        if await self.pauses.has(entry.character):
+            raise Unwelcome(f"{entry.character} is paused (memekin wake).")
+        if await self.roster.paused(entry):
+            raise Unwelcome("Its schedule is paused (memekin posts resume).")
+
+    async def welcoming(self, post: Post) -> Venue:
+        """Also raises `Unwelcome`."""
+        await self.check_awake(post.entry)
+        venue = await self.of(post)
+        rules = await self.rules.of(venue.room)
+        if rules.hushed:
+            raise Unwelcome("The room is hushed (/hush off).")
+        if rules.mode is Mode.OFF:
+            raise Unwelcome("The room's mode is off (/setup).")
+        if rules.cast and post.entry.character not in rules.cast:
+            raise Unwelcome(f"{post.entry.character} is not in the room's cast (/setup).")
+        return venue
