@@ -30,6 +30,8 @@ _RESOURCES: dict[str, Callable[[State, Request], object]] = {
     "GET /channels/{channel_id}": resources.channel,
     "GET /channels/{channel_id}/messages": resources.history,
     "GET /channels/{channel_id}/messages/{message_id}": resources.message,
+    f"DELETE {_MESSAGES}/{{message_id}}": resources.delete_message,
+    f"DELETE {_EXECUTE}/messages/{{message_id}}": resources.delete_webhook_message,
     "GET /channels/{channel_id}/webhooks": resources.webhooks,
     "POST /channels/{channel_id}/webhooks": resources.add_webhook,
     "GET /applications/{application_id}/commands": resources.commands,
@@ -64,6 +66,8 @@ class RestApi(StandIn):
         """All that bots sent, in order, answers to commands too."""
         self.typing = self._sending.typing
         """A room for each time that a bot showed itself typing."""
+        self.reactions = self._sending.reactions
+        """The message and the emoji, for each reaction of a bot's."""
         self.requests: list[Request] = []
         self.hung = 0
         """How many requests were left without an answer."""
@@ -77,6 +81,7 @@ class RestApi(StandIn):
             "GET /gateway/bot": self._gateway_info,
             "POST /channels/{channel_id}/typing": self._sending.show_typing,
             f"POST {_MESSAGES}": self._sending.message,
+            f"PUT {_MESSAGES}/{{message_id}}/reactions/{{emoji_name}}/@me": self._sending.react,
             f"POST {_EXECUTE}": self._sending.execute,
             "POST /interactions/{interaction_id}/{interaction_token}/callback": (
                 self._sending.respond

@@ -38,8 +38,18 @@ def user(who: User) -> Json:
 
 
 def member(who: User, server: Guild) -> Json:
-    roles = [str(held.id) for held in server.roles if held.bot is who]
+    roles = [str(held.id) for held in server.roles_of(who)]
     return {"user": user(who), "roles": roles, "joined_at": timestamp(server.id), "flags": 0}
+
+
+def resolved(who: User, room: Channel) -> Json:
+    """Whom a command's option names."""
+    found = {"users": {str(who.id): user(who)}}
+    if room.guild:
+        fields = member(who, room.guild)
+        del fields["user"]
+        found["members"] = {str(who.id): fields}
+    return found
 
 
 def application(bot: Bot) -> Json:
@@ -70,7 +80,7 @@ def guild(server: Guild) -> Json:
     return {
         "id": str(server.id),
         "name": server.name,
-        "owner_id": str(_OWNER.id),
+        "owner_id": str((server.owner or _OWNER).id),
         "roles": [role(held) for held in server.roles],
         "emojis": emojis(server),
     }
@@ -158,11 +168,15 @@ def message(post: Post, reader: Bot | None, *, with_content: bool = True) -> Jso
 
 def interaction(request: Interaction, kind: int, data: Json) -> Json:
     room = request.room
-    sender = (
-        {"guild_id": str(room.guild.id), "member": member(request.author, room.guild)}
-        if room.guild
-        else {"user": user(request.author)}
-    )
+    sender: Json = {"user": user(request.author)}
+    if room.guild:
+        granted = {"permissions": str(int(room.permissions(request.author)))}
+        sender = {
+            "guild_id": str(room.guild.id),
+            "member": member(request.author, room.guild) | granted,
+        }
+    if request.pressed:
+        sender["message"] = message(request.pressed, request.bot)
     return sender | {
         "id": str(request.id),
         "application_id": str(request.bot.id),

@@ -1,11 +1,20 @@
-"""The routes that send no message: reading, and setting up commands, emojis and webhooks."""
+"""The routes that read, delete, or set up commands, emojis and webhooks."""
 
 import base64
 import re
 import secrets
 
 from memekin.testing.discord import payloads
-from memekin.testing.discord.rules import Refusal, caller, channel_for, invalid, webhook_name
+from memekin.testing.discord.rules import (
+    Refusal,
+    caller,
+    channel_for,
+    invalid,
+    post_for,
+    webhook_for,
+    webhook_name,
+    within,
+)
 from memekin.testing.discord.state import State
 from memekin.testing.discord.world import Bot, Guild, Json, Permission, Request, Webhook
 
@@ -69,9 +78,24 @@ def history(state: State, request: Request) -> list[Json]:
 
 def message(state: State, request: Request) -> Json:
     room, bot = channel_for(state, request, Permission.HISTORY), caller(request)
-    if (post := room.posts.get(int(request.ids["message_id"]))) is None:
+    return payloads.message(post_for(room, request), bot, with_content=bot.message_content)
+
+
+def delete_message(state: State, request: Request) -> None:
+    """A webhook's message is not the bot's own, even if the webhook is."""
+    room, bot = channel_for(state, request), caller(request)
+    post = post_for(room, request)
+    is_own = post.author is bot and post.speaker is None
+    if not is_own and Permission.MANAGE_MESSAGES not in room.permissions(bot):
+        raise Refusal(403)
+    state.unpublish(room, [post])
+
+
+def delete_webhook_message(state: State, request: Request) -> None:
+    hook, room = webhook_for(state, request)
+    if (post := post_for(room, request)).webhook_id != hook.id:
         raise Refusal(404, 10008, "Unknown Message")
-    return payloads.message(post, bot, with_content=bot.message_content)
+    state.unpublish(room, [post])
 
 
 def commands(_: State, request: Request) -> list[Json]:
@@ -82,7 +106,15 @@ def set_commands(state: State, request: Request) -> list[Json]:
     bot = _owner(request)
     if len(request.body) > MAX_COMMANDS:
         raise Refusal(400, 30032, "Maximum number of application commands reached")
-    for named in [*request.body, *(o for c in request.body for o in c.get("options") or ())]:
+    slash = [command for command in request.body if command.get("type", 1) == 1]
+    for command in request.body:
+        within(command, name=32)
+        if command not in slash and (command.get("description") or command.get("options")):
+            raise invalid("description", "Context menu commands cannot have description")
+        required = [bool(option.get("required")) for option in command.get("options") or ()]
+        if required != sorted(required, reverse=True):
+            raise invalid("options", "Required options must be placed before non-required options")
+    for named in [*slash, *(o for c in slash for o in c.get("options") or ())]:
         if (
             not re.fullmatch(r"[-\w]{1,32}", named["name"])
             or named["name"] != named["name"].lower()
@@ -134,14 +166,16 @@ def add_webhook(state: State, request: Request) -> Json:
 
 
 def _as_registered(command: Json, command_id: int, bot: Bot) -> Json:
-    """Discord adds ids, and leaves out what is false or empty."""
+    """Discord adds ids, writes permissions as text, and leaves out what is false or empty."""
     options = [
         {key: value for key, value in option.items() if value}
         for option in command.get("options") or ()
     ]
     added = {"id": str(command_id), "application_id": str(bot.id), "version": str(command_id)}
     registered = {"type": 1} | command | added | {"options": options}
-    return {key: value for key, value in registered.items() if value}
+    if needs := command.get("default_member_permissions"):
+        registered["default_member_permissions"] = str(needs)
+    return {"description": ""} | {key: value for key, value in registered.items() if value}
 
 
 def _owner(request: Request) -> Bot:

@@ -6,9 +6,10 @@ from http import HTTPStatus
 from memekin.core.messages import Attachment
 from memekin.testing.discord.payloads import MAX_FILE_BYTES
 from memekin.testing.discord.state import State
-from memekin.testing.discord.world import Bot, Channel, Json, Permission, Request
+from memekin.testing.discord.world import Bot, Channel, Json, Permission, Post, Request, Webhook
 
 MAX_CHARACTERS = 2000
+MAX_ROWS = MAX_IN_A_ROW = 5
 
 _BARRED_NAME = re.compile(r"clyde|discord|[@#:]|```|^(everyone|here)$", re.IGNORECASE)
 _USUAL = {
@@ -72,6 +73,44 @@ def content_of(body: Json, file: Attachment | None) -> str:
     if not text.strip() and not body.get("embeds") and not file:
         raise Refusal(400, 50006, "Cannot send an empty message")
     return text
+
+
+def buttons_in(body: Json) -> tuple[Json, ...]:
+    rows = [row["components"] for row in body.get("components") or ()]
+    if len(rows) > MAX_ROWS or not all(1 <= len(row) <= MAX_IN_A_ROW for row in rows):
+        raise invalid("components", "Must be between 1 and 5 in length.")
+    buttons = tuple(button for row in rows for button in row)
+    for button in buttons:
+        within(button, label=80, custom_id=100)
+    if len({button["custom_id"] for button in buttons}) < len(buttons):
+        raise invalid("components", "Component custom id cannot be duplicated")
+    return buttons
+
+
+def within(fields: Json, **longest: int) -> None:
+    for name, limit in longest.items():
+        if not 1 <= len(fields[name]) <= limit:
+            raise invalid(name, f"Must be between 1 and {limit} in length.")
+
+
+def post_for(room: Channel, request: Request) -> Post:
+    if (post := room.posts.get(int(request.ids["message_id"]))) is None:
+        raise Refusal(404, 10008, "Unknown Message")
+    return post
+
+
+def webhook_for(state: State, request: Request) -> tuple[Webhook, Channel]:
+    """The webhook in a request's path, and its channel or the thread that is named."""
+    if (hook := state.webhooks.get(int(request.ids["webhook_id"]))) is None:
+        raise Refusal(404, 10015, "Unknown Webhook")
+    if hook.token != request.ids["webhook_token"]:
+        raise Refusal(401, 50027, "Invalid Webhook Token")
+    if not (thread_id := request.query.get("thread_id")):
+        return hook, hook.channel
+    thread = state.channels.get(int(thread_id))
+    if thread is None or thread.parent is not hook.channel:
+        raise Refusal(400, 10003, "Unknown Channel")
+    return hook, thread
 
 
 def allowed_mentions(body: Json, default: Json) -> Json:

@@ -5,11 +5,15 @@ from memekin.testing.discord import payloads
 from memekin.testing.discord.rules import (
     Refusal,
     allowed_mentions,
+    buttons_in,
     caller,
     channel_for,
     content_of,
     invalid,
+    post_for,
+    webhook_for,
     webhook_name,
+    within,
 )
 from memekin.testing.discord.state import PING_ALL, State
 from memekin.testing.discord.world import (
@@ -20,8 +24,8 @@ from memekin.testing.discord.world import (
     Permission,
     Post,
     Request,
+    Use,
     User,
-    Webhook,
     created,
 )
 
@@ -31,7 +35,7 @@ NONCE_SECONDS = 5 * 60
 
 _EPHEMERAL = 64
 _PING_USERS: Json = {"parse": ["users"]}
-_MESSAGE, _DEFERRAL, _CHOICES = 4, 5, 8
+_MESSAGE, _DEFERRAL, _CHOICES, _FORM = 4, 5, 8, 9
 
 
 class Sending:
@@ -40,9 +44,16 @@ class Sending:
         self._nonces: dict[tuple[Bot, str], Post] = {}
         self.sent: list[Post] = []
         self.typing: list[Channel] = []
+        self.reactions: list[tuple[Post, str]] = []
 
     def show_typing(self, request: Request) -> None:
         self.typing.append(channel_for(self._state, request, Permission.SEND))
+
+    def react(self, request: Request) -> None:
+        room = channel_for(self._state, request, Permission.REACT | Permission.HISTORY)
+        reaction = (post_for(room, request), request.ids["emoji_name"])
+        if reaction not in self.reactions:
+            self.reactions.append(reaction)
 
     def message(self, request: Request) -> Json:
         bot, body = caller(request), request.body
@@ -56,6 +67,7 @@ class Sending:
         if post is None or self._age(post.id) > NONCE_SECONDS:
             text, quoted = content_of(body, request.file), _quoted(room, bot, body)
             post = Post(self._state.new_id(), room, bot, text, quoted, file=request.file)
+            post.components = buttons_in(body)
             self._publish(post, allowed_mentions(body, PING_ALL))
             if nonce:
                 self._nonces[bot, nonce] = post
@@ -70,11 +82,7 @@ class Sending:
                 raise Refusal(401, 50027, "Invalid Webhook Token")
             answer = self._answer(interaction, request.body, request.file)
             return payloads.message(answer, interaction.bot)
-        if (hook := self._state.webhooks.get(hook_id)) is None:
-            raise Refusal(404, 10015, "Unknown Webhook")
-        if hook.token != token:
-            raise Refusal(401, 50027, "Invalid Webhook Token")
-        post = self._through(hook, request)
+        post = self._through(request)
         return payloads.message(post, None) if request.query.get("wait") in ("1", "true") else None
 
     def respond(self, request: Request) -> Json | None:
@@ -90,20 +98,30 @@ class Sending:
             interaction.deferred_as_ephemeral = _is_ephemeral(data)
         elif kind == _CHOICES and len(data["choices"]) <= 25:
             interaction.choices = [choice["value"] for choice in data["choices"]]
+        elif kind == _FORM:
+            self._fill_in(interaction, data)
         else:
-            raise invalid("type", "The stand-in takes a message, a deferral or up to 25 choices.")
+            raise invalid("type", "The stand-in takes a message, a deferral, a form or 25 choices.")
         interaction.answered = True
         if request.query.get("with_response") not in ("1", "true"):
             return None
         return {"interaction": {"id": str(interaction.id), "type": 4 if kind == _CHOICES else 2}}
 
-    def _through(self, hook: Webhook, request: Request) -> Post:
-        body, room = request.body, hook.channel
-        if thread_id := request.query.get("thread_id"):
-            thread = self._state.channels.get(int(thread_id))
-            if thread is None or thread.parent is not room:
-                raise Refusal(400, 10003, "Unknown Channel")
-            room = thread
+    def _fill_in(self, asked: Interaction, form: Json) -> None:
+        [field] = form["components"]
+        within(form, title=45, custom_id=100)
+        within(field, label=45)
+        asked.question = field["label"]
+        if asked.will_answer is not None:
+            box = {key: field["component"][key] for key in ("type", "custom_id")}
+            filled = {"type": field["type"], "component": box | {"value": asked.will_answer}}
+            data = {"custom_id": form["custom_id"], "components": [filled]}
+            asked.submission = self._state.interact(
+                Use.FORM, asked.room, asked.author, asked.bot, data, asked.pressed
+            )
+
+    def _through(self, request: Request) -> Post:
+        body, (hook, room) = request.body, webhook_for(self._state, request)
         post = Post(
             self._state.new_id(),
             room,
@@ -127,6 +145,7 @@ class Sending:
             reply_to=interaction,
             webhook_id=interaction.bot.id,
             ephemeral=_is_ephemeral(body) if inherited is None else inherited,
+            components=buttons_in(body),
         )
         self._publish(post, allowed_mentions(body, _PING_USERS))
         interaction.deferred_as_ephemeral = None

@@ -8,15 +8,12 @@ from typing import Any
 
 from memekin.testing.discord import payloads
 from memekin.testing.discord.api import Hang
-from memekin.testing.discord.media import Media
+from memekin.testing.discord.members import Members
 from memekin.testing.discord.rules import Refusal, too_many_requests
-from memekin.testing.discord.state import PING_ALL
 from memekin.testing.discord.world import (
     Bot,
     Channel,
     Guild,
-    Interaction,
-    Json,
     Kind,
     Permission,
     Post,
@@ -24,12 +21,9 @@ from memekin.testing.discord.world import (
     User,
     Webhook,
 )
-from memekin.testing.pictures import as_file
-
-_COMMAND, _AUTOCOMPLETE = 2, 4
 
 
-class DiscordServer(Media):
+class DiscordServer(Members):
     """Discord on loopback, for a client that is given `base_url`.
 
     async with DiscordServer() as server:
@@ -101,24 +95,6 @@ class DiscordServer(Media):
             self._dms[user, bot] = self._state.channels[room.id] = room
         return self._dms[user, bot]
 
-    def say(
-        self,
-        room: Channel,
-        user: User,
-        text: str = "",
-        reply_to: Post | None = None,
-        *,
-        picture: bytes | None = None,
-        alt: str | None = None,
-        **fields: Any,
-    ) -> Post:
-        """Post as a member. `fields` are more fields of Discord's message, such as `type`."""
-        file = None if picture is None else as_file(picture)
-        post = Post(
-            self._state.new_id(), room, user, text, reply_to, file=file, alt=alt, extras=fields
-        )
-        return self._state.publish(post, PING_ALL)
-
     def edit(self, post: Post, text: str) -> None:
         self._state.rewrite(post, text)
 
@@ -130,17 +106,16 @@ class DiscordServer(Media):
         """Delete messages in bulk, as a moderator's bot does."""
         self._state.unpublish(room, posts)
 
-    def command(
-        self, room: Channel, user: User, bot: Bot, name: str, argument: str | None = None
-    ) -> Interaction | Post:
-        """Use a slash command. One that the bot has not registered goes out as plain text."""
-        if not any(command["name"] == name for command in bot.commands):
-            return self.say(room, user, f"/{name} {argument or ''}".strip())
-        return self._interact(_COMMAND, room, user, bot, name, argument or None)
+    def make_moderator(self, room: Channel, person: User) -> None:
+        """Give a member Manage Messages in the whole of a room's server."""
+        self.add_role("Moderators", Permission.MANAGE_MESSAGES, _guild_of(room)).holders.add(person)
 
-    def complete(self, room: Channel, user: User, bot: Bot, name: str, typed: str) -> Interaction:
-        """Begin to type a registered command's argument. The bot's answer sets `choices`."""
-        return self._interact(_AUTOCOMPLETE, room, user, bot, name, typed)
+    def target(self, room: Channel) -> str:
+        """A room as a schedule's `to` names it."""
+        return f"discord:{room.id}"
+
+    def remove_group(self, room: Channel) -> None:
+        self.delete(room)
 
     def invite(self, bot: Bot, guild: Guild) -> None:
         permissions = Permission.MEMBER | Permission.ATTACH | Permission.WEBHOOKS
@@ -265,21 +240,6 @@ class DiscordServer(Media):
         self._state.channels[room.id] = room
         self._state.tell_of_channel(room, "CREATE")
         return room
-
-    def _interact(
-        self, kind: int, room: Channel, user: User, bot: Bot, name: str, argument: str | None
-    ) -> Interaction:
-        command = {command["name"]: command for command in bot.commands}[name]
-        data: Json = {"id": command["id"], "name": name, "type": 1}
-        if argument is not None and command.get("options"):
-            option = {"name": command["options"][0]["name"], "type": 3, "value": argument}
-            data["options"] = [option | ({"focused": True} if kind == _AUTOCOMPLETE else {})]
-        interaction = Interaction(self._state.new_id(), room, user, bot, secrets.token_urlsafe(96))
-        self._state.interactions[interaction.token] = interaction
-        for session in self._state.sessions_of(bot):
-            session.dispatch("INTERACTION_CREATE", payloads.interaction(interaction, kind, data))
-        self.changed()
-        return interaction
 
 
 def _guild_of(room: Channel) -> Guild:

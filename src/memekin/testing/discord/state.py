@@ -1,6 +1,7 @@
 """The stand-in's state, and the events that a change to it sends."""
 
 import re
+import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -17,6 +18,7 @@ from memekin.testing.discord.world import (
     Json,
     Permission,
     Post,
+    Use,
     User,
     Webhook,
 )
@@ -106,6 +108,7 @@ class State:
     def unpublish(self, room: Channel, posts: Sequence[Post]) -> None:
         """Delete messages. Nobody is told of an ephemeral one, which was never in the room."""
         for post in posts:
+            post.deleted = True
             self.cdn.files.pop(_file_path(post), None)
         ids = [str(post.id) for post in posts if room.posts.pop(post.id, None)]
         data: Json = {"channel_id": str(room.id)}
@@ -117,6 +120,17 @@ class State:
             elif ids:
                 session.dispatch("MESSAGE_DELETE", data | {"id": ids[0]})
         self.changed()
+
+    def interact(
+        self, use: Use, room: Channel, who: User, bot: Bot, data: Json, pressed: Post | None = None
+    ) -> Interaction:
+        token = secrets.token_urlsafe(96)
+        interaction = Interaction(self.new_id(), room, who, bot, token, pressed=pressed)
+        self.interactions[token] = interaction
+        for session in self.sessions_of(bot):
+            session.dispatch("INTERACTION_CREATE", payloads.interaction(interaction, use, data))
+        self.changed()
+        return interaction
 
     def _reading(self, room: Channel) -> Iterator[Session]:
         intent = Intent.GUILD_MESSAGES if room.guild else Intent.DIRECT_MESSAGES

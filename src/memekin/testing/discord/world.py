@@ -23,13 +23,15 @@ def created(snowflake: int) -> float:
 class Permission(IntFlag):
     NONE = 0
     ADMINISTRATOR = 1 << 3
+    REACT = 1 << 6
     VIEW = 1 << 10
     SEND = 1 << 11
+    MANAGE_MESSAGES = 1 << 13
     ATTACH = 1 << 15
     HISTORY = 1 << 16
     WEBHOOKS = 1 << 29
     SEND_IN_THREADS = 1 << 38
-    MEMBER = VIEW | SEND | HISTORY | SEND_IN_THREADS
+    MEMBER = VIEW | SEND | HISTORY | SEND_IN_THREADS | REACT
 
 
 class Kind(IntEnum):
@@ -38,6 +40,15 @@ class Kind(IntEnum):
     CATEGORY = 4
     PUBLIC_THREAD = 11
     PRIVATE_THREAD = 12
+
+
+class Use(IntEnum):
+    """The kinds of interaction."""
+
+    COMMAND = 2
+    PRESS = 3
+    COMPLETION = 4
+    FORM = 5
 
 
 @dataclass(eq=False)
@@ -75,6 +86,7 @@ class Role:
     permissions: Permission
     bot: Bot | None = None
     """The bot whose managed role this is."""
+    holders: set[User] = field(default_factory=set, repr=False)
 
     @property
     def mention(self) -> str:
@@ -103,6 +115,7 @@ class Guild:
     roles: list[Role] = field(default_factory=list, repr=False)
     available: bool = True
     emojis: list[Emoji] = field(default_factory=list, repr=False)
+    owner: User | None = None
 
     @property
     def everyone(self) -> Role:
@@ -110,6 +123,9 @@ class Guild:
 
     def role_of(self, bot: Bot) -> Role | None:
         return next((role for role in self.roles if role.bot is bot), None)
+
+    def roles_of(self, who: User) -> list[Role]:
+        return [role for role in self.roles if role.bot is who or who in role.holders]
 
 
 @dataclass(eq=False)
@@ -135,19 +151,24 @@ class Channel:
     def is_thread(self) -> bool:
         return self.kind in (Kind.PUBLIC_THREAD, Kind.PRIVATE_THREAD)
 
-    def permissions(self, bot: Bot) -> Permission:
+    def permissions(self, who: User) -> Permission:
         if self.guild is None:
-            return Permission.MEMBER | Permission.ATTACH if bot in self.people else Permission.NONE
+            return Permission.MEMBER | Permission.ATTACH if who in self.people else Permission.NONE
         if self.is_thread and self.parent:
-            return self.parent.permissions(bot)
-        if (role := self.guild.role_of(bot)) is None:
+            return self.parent.permissions(who)
+        if isinstance(who, Bot) and self.guild.role_of(who) is None:
             return Permission.NONE
-        granted = self.guild.everyone.permissions | role.permissions
-        if Permission.ADMINISTRATOR in granted:
+        roles, granted = self.guild.roles_of(who), self.guild.everyone.permissions
+        for role in roles:
+            granted |= role.permissions
+        if Permission.ADMINISTRATOR in granted or who is self.guild.owner:
             return ~Permission.NONE
-        for target in (self.guild.everyone, role, bot):
-            allow, deny = self.overwrites.get(target, (Permission.NONE, Permission.NONE))
-            granted = granted & ~deny | allow
+        for level in ([self.guild.everyone], roles, [who]):
+            applying = [pair for target, pair in self.overwrites.items() if target in level]
+            for _, deny in applying:
+                granted &= ~deny
+            for allow, _ in applying:
+                granted |= allow
         return granted if Permission.VIEW in granted else Permission.NONE
 
 
@@ -163,7 +184,7 @@ class Webhook:
 
 @dataclass(eq=False)
 class Interaction:
-    """A slash command, or a request to complete one."""
+    """A command from a menu, a request to complete one, a button's press or a form's answer."""
 
     id: int
     room: Channel
@@ -176,6 +197,13 @@ class Interaction:
     """Set from a deferral until the first follow-up, which inherits it."""
     choices: list[str] | None = None
     """The values that the bot offered for completion."""
+    pressed: Post | None = field(default=None, repr=False)
+    will_answer: str | None = None
+    """What its author writes if the bot opens a form."""
+    question: str | None = None
+    """What the bot's form asked."""
+    submission: Interaction | None = field(default=None, repr=False)
+    """The answer to that form."""
 
 
 @dataclass(eq=False)
@@ -201,6 +229,14 @@ class Post:
     """Its file's alternative text."""
     file_url: Callable[[], str] = field(default=str, repr=False)
     """Signs its file's URL afresh."""
+    components: tuple[Json, ...] = field(default=(), repr=False)
+    """Its buttons, as Discord writes them."""
+    deleted: bool = False
+
+    @property
+    def buttons(self) -> list[str]:
+        """Their labels."""
+        return [button["label"] for button in self.components]
 
     @property
     def picture(self) -> bytes | None:

@@ -1,0 +1,126 @@
+"""The controls with which a test's members write, give commands and press buttons."""
+
+from typing import Any
+
+from memekin.testing.discord import payloads
+from memekin.testing.discord.media import Media
+from memekin.testing.discord.state import PING_ALL
+from memekin.testing.discord.world import (
+    Bot,
+    Channel,
+    Interaction,
+    Json,
+    Permission,
+    Post,
+    Use,
+    User,
+)
+from memekin.testing.pictures import as_file
+
+_SLASH, _ON_A_MESSAGE = 1, 3
+_TEXT, _USER = 3, 6
+_BUTTON = 2
+
+
+class Members(Media):
+    def say(
+        self,
+        room: Channel,
+        user: User,
+        text: str = "",
+        reply_to: Post | None = None,
+        *,
+        picture: bytes | None = None,
+        alt: str | None = None,
+        **fields: Any,
+    ) -> Post:
+        """Post as a member. `fields` are more fields of Discord's message, such as `type`."""
+        file = None if picture is None else as_file(picture)
+        post = Post(
+            self._state.new_id(), room, user, text, reply_to, file=file, alt=alt, extras=fields
+        )
+        return self._state.publish(post, PING_ALL)
+
+    def command(
+        self,
+        room: Channel,
+        person: User,
+        bot: Bot,
+        name: str,
+        argument: str | None = "",
+        *,
+        reply_to: Post | None = None,
+        member: User | None = None,
+    ) -> Interaction | Post:
+        """Give a command from the slash menu, or with `reply_to` from that message's own menu.
+
+        The entry there is the one whose label begins with `name`. What this person's menus do not
+        offer goes out as plain text.
+        """
+        data = None
+        if reply_to is None:
+            data = _slash(_offered(room, person, bot, _SLASH).get(name), argument, member, room)
+        elif not (argument or member):
+            data = _on_a_message(_offered(room, person, bot, _ON_A_MESSAGE), name, reply_to, bot)
+        if data is None:
+            words = (f"/{name}", member.mention if member else "", argument)
+            return self.say(room, person, " ".join(filter(None, words)), reply_to)
+        return self._state.interact(Use.COMMAND, room, person, bot, data)
+
+    def complete(self, room: Channel, user: User, bot: Bot, name: str, typed: str) -> Interaction:
+        """Begin to type a registered command's argument. The bot's answer sets `choices`."""
+        command = _offered(room, user, bot, _SLASH)[name]
+        option = {"name": command["options"][0]["name"], "type": _TEXT, "value": typed}
+        data = _named(command) | {"options": [option | {"focused": True}]}
+        return self._state.interact(Use.COMPLETION, room, user, bot, data)
+
+    def press(self, sent: Post, person: User, label: str, answer: str | None = None) -> Interaction:
+        """Press a button. If the bot opens a form, `answer` is sent in it; None closes it."""
+        pressed = next((each for each in sent.components if each["label"] == label), None)
+        if pressed is None or sent.bot is None or sent.deleted:
+            raise ValueError(f"That message has no button {label!r}. It has {sent.buttons}.")
+        if sent.ephemeral and getattr(sent.reply_to, "author", None) is not person:
+            raise ValueError(f"{person.name} cannot see that message.")
+        data = {"custom_id": pressed["custom_id"], "component_type": _BUTTON}
+        interaction = self._state.interact(Use.PRESS, sent.room, person, sent.bot, data, sent)
+        interaction.will_answer = answer
+        return interaction
+
+
+def _offered(room: Channel, person: User, bot: Bot, kind: int) -> dict[str, Json]:
+    def is_shown(command: Json) -> bool:
+        if room.guild is None:
+            return 1 in command.get("contexts", [1])
+        return Permission(int(command.get("default_member_permissions", 0))) in granted
+
+    granted = room.permissions(person)
+    return {each["name"]: each for each in bot.commands if each["type"] == kind and is_shown(each)}
+
+
+def _named(command: Json) -> Json:
+    return {key: command[key] for key in ("id", "name", "type")}
+
+
+def _slash(
+    command: Json | None, argument: str | None, member: User | None, room: Channel
+) -> Json | None:
+    if command is None:
+        return None
+    data, values = _named(command), {_TEXT: argument, _USER: member and str(member.id)}
+    for option in command.get("options", ()):
+        if value := values[option["type"]]:
+            given = {"name": option["name"], "type": option["type"], "value": value}
+            data.setdefault("options", []).append(given)
+        elif option.get("required"):
+            return None
+    if member:
+        data["resolved"] = payloads.resolved(member, room)
+    return data
+
+
+def _on_a_message(menu: dict[str, Json], name: str, target: Post, bot: Bot) -> Json | None:
+    command = next((menu[label] for label in menu if label.lower().startswith(name)), None)
+    if command is None:
+        return None
+    resolved = {"messages": {str(target.id): payloads.message(target, bot)}}
+    return _named(command) | {"target_id": str(target.id), "resolved": resolved}
