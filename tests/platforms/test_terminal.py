@@ -7,7 +7,7 @@ import pytest
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.output.plain_text import PlainTextOutput
 
-from memekin.core.messages import Attachment, Part, Person, Persona
+from memekin.core.messages import Attachment, Button, Part, Person, Persona
 from memekin.platforms.terminal import ROOM, TerminalPlatform, saved
 
 DOGE = Persona("doge", "Doge")
@@ -44,3 +44,11 @@ async def test_a_picture_is_printed_as_its_path_in_any_mood(printed):
 async def test_a_document_is_printed(printed):
     part = Part("n", ROOM, "Yours:", file=Attachment("memories.json", b"{}"))
     assert await printed(part) == ["Yours:", "{}"]
+
+
+async def test_a_draft_is_printed_with_its_picture_and_the_commands_to_type(printed):
+    buttons = (Button("Approve", "/approve 1f"), Button("Edit", "/edit 1f", "What instead?"))
+    part = Part("n", ROOM, "Draft", file=Attachment("a.png", b"\x89PNG"), buttons=buttons)
+    _, path, *commands = await printed(part)
+    assert Path(path).read_bytes() == b"\x89PNG"
+    assert commands == ["  Approve: /approve 1f", "  Edit: /edit 1f <What instead?>"]

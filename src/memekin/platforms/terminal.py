@@ -29,7 +29,7 @@ from memekin.core.messages import (
 )
 from memekin.core.platform import Host, Rate
 from memekin.core.text import LONGEST_MESSAGE
-from memekin.platforms.pictures import is_picture, picture_in, without_picture
+from memekin.platforms.pictures import is_picture, without_picture
 
 ROOM = Room("local:terminal", Visibility.PRIVATE)
 TYPING_SECONDS = 6
@@ -112,8 +112,8 @@ class TerminalPlatform:
 
     async def send(self, part: Part) -> str:
         self._typing_until = 0
-        if picture := picture_in(part):
-            part = await _with_path(part, picture)
+        if part.file and is_picture(part.file.name):
+            part = await _with_path(part, part.file)
         if part.reaction:
             part = replace(part, text=part.reaction)
         if part.persona:

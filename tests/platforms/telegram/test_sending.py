@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain
+from memekin.core.errors import NeedsOwner, RetryLater, RoomGone, SendRefused, SendUncertain
 from memekin.core.messages import Attachment, Part, Persona
 from memekin.platforms.telegram.outgoing import written
 from memekin.platforms.telegram.utf16 import units
@@ -137,7 +137,7 @@ async def test_words_for_a_deleted_topic_go_nowhere_else(server, group, platform
     topic = server.add_topic(group, "memes")
     part = await answer(topic)
     server.delete(topic)
-    with pytest.raises(SendRefused, match="thread not found"):
+    with pytest.raises(RoomGone, match="thread not found"):
         await platform.send(part)
     assert server.sent == []
 
@@ -160,7 +160,7 @@ async def test_blocked_or_kicked_is_a_refusal(server, bot, ana, group, platform,
     for room, cause in [(server.dm(ana, bot), "blocked"), (group, "kicked")]:
         part = await answer(room)
         server.remove_bot(bot, room)
-        with pytest.raises(SendRefused, match=cause):
+        with pytest.raises(RoomGone, match=cause):
             await platform.send(part)
         with pytest.raises(SendRefused, match=cause):
             await platform.show_typing(part.room)
@@ -175,8 +175,8 @@ async def test_blocked_or_kicked_is_a_refusal(server, bot, ana, group, platform,
         (429, 7, RetryLater),
         (429, 0.25, RetryLater),
         (429, None, RetryLater),
-        (500, None, RetryLater),
-        (502, None, RetryLater),
+        (500, None, SendUncertain),
+        (502, None, SendUncertain),
     ],
 )
 async def test_a_failed_send_says_what_to_do_and_is_not_retried_here(
@@ -186,6 +186,7 @@ async def test_a_failed_send_says_what_to_do_and_is_not_retried_here(
     server.fail_next_send(status, retry_after)
     with pytest.raises(error) as raised:
         await platform.send(part)
+    assert raised.type is error
     assert getattr(raised.value, "after", None) == retry_after
     assert server.sent == []
     await platform.send(part)

@@ -1,6 +1,6 @@
 """Both ends of the wire, against Telegram's published Bot API."""
 
-from memekin.core.messages import Attachment, Part, Persona
+from memekin.core.messages import REACTIONS, Attachment, Button, Part, Persona
 from tests.support.host import eventually, listening
 
 SCALARS = {"Integer": (int,), "String": (str,), "Boolean": (bool,), "Float": (int, float)}
@@ -84,7 +84,7 @@ async def test_every_request_and_answer_is_as_specified(spec, server, bot, ana, 
     assert len(server.sent) == 2 * len(host.messages) == 4 * (len(rooms) + 1)
     assert len(host.memberships) == 2
     assert {request.method for request in server.requests} == {
-        *("getMe", "deleteWebhook", "getUpdates", "setMyCommands"),
+        *("getMe", "deleteWebhook", "getUpdates", "setMyCommands", "getChatMember"),
         *("sendChatAction", "sendMessage", "sendDocument", "getWebhookInfo"),
     }
 
@@ -103,3 +103,34 @@ async def test_pictures_are_as_specified(spec, server, bot, ana, platform, heard
     assert {request.method for request in server.requests} >= {
         *("getFile", "getCustomEmojiStickers", "sendPhoto", "sendAnimation"),
     }
+
+
+async def test_moderating_is_as_specified(spec, server, bot, ana, group, platform):
+    buttons = (Button("Approve", "/approve 1"), Button("Edit", "/edit 1", "What instead?"))
+    topic, hidden = server.add_topic(group, "staff"), server.add_group("hidden")
+    hidden.hides_members = True
+    for room in (group, hidden):
+        server.make_moderator(room, ana)
+        for person in (ana, server.founder, server.add_user("Ben")):
+            server.command(room, person, bot, "ignore", "2h", member=ana)
+    async with listening(platform) as host:
+        await platform.room_at(f"@{server.add_channel('News', 'news').username}")
+        room = await platform.room_at(f"{group.id}:{topic.id}")
+        sent_id = await platform.send(Part("n", room, "Draft", buttons=buttons))
+        server.press(server.sent[0], ana, "Edit", "much wow")
+        await eventually(lambda: len(host.messages) == 7)
+        await platform.send(Part("n", room, "", answers=host.messages[-1], reaction="👍"))
+        await platform.delete(room, sent_id)
+        server.press(server.sent[0], ana, "Approve")
+        await server.until(lambda: not server.spinning and bot.admin_commands)
+
+    assert faults_on_the_wire(spec, server) == []
+    assert {request.method for request in server.requests} >= {
+        *("getChat", "getChatMember", "getChatAdministrators", "answerCallbackQuery"),
+        *("setMessageReaction", "deleteMessage"),
+    }
+
+
+def test_telegram_takes_every_reaction(spec):
+    fields = {field["name"]: field for field in spec["types"]["ReactionTypeEmoji"]["fields"]}
+    assert [each for each in REACTIONS if f'"{each}"' not in fields["emoji"]["description"]] == []

@@ -7,33 +7,36 @@ import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import TypeVar
 
 import telegram
-from telegram.constants import BotCommandLimit, ChatAction, FloodLimit
-from telegram.error import ChatMigrated
+from telegram.constants import ChatAction, FloodLimit
+from telegram.error import BadRequest, ChatMigrated
 
-from memekin.core.errors import NeedsOwner, PlatformError, SendRefused, TooLong
+from memekin.core.errors import NeedsOwner, PlatformError, RoomGone, SendRefused, TooLong
 from memekin.core.findings import Finding
 from memekin.core.messages import Part, Persona, Picture, Room
-from memekin.core.platform import CommandSpec, Host, Rate
+from memekin.core.platform import Host, Rate
 from memekin.core.settings import AccountSettings
 from memekin.platforms.lineup import Lineup
 from memekin.platforms.pictures import picture_in, without_picture
 from memekin.platforms.telegram import pictures
+from memekin.platforms.telegram.buttons import keyboard
 from memekin.platforms.telegram.checkup import check_up
 from memekin.platforms.telegram.client import Client, FileKind
+from memekin.platforms.telegram.commands import Menus, Usernames
 from memekin.platforms.telegram.incoming import Reader
 from memekin.platforms.telegram.outgoing import room_for_text, written
 from memekin.platforms.telegram.places import DM, Place, Upgrade
 from memekin.platforms.telegram.polling import Poller
+from memekin.platforms.telegram.targets import place_at
 from memekin.platforms.telegram.utf16 import units
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
 _NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 _OWN_LINK = "https://t.me/<bot>"
 """Stands for the bot's link until Telegram has told its username."""
@@ -58,7 +61,8 @@ class TelegramPlatform:
         self._bot = self._client.bot
         self._host: Host | None = None
         self._link = _OWN_LINK
-        self._menu: tuple[CommandSpec, ...] | None = None
+        self._menus = Menus(self.id, self._client)
+        self._usernames = Usernames()
 
     @property
     def cast(self) -> Sequence[Persona]:
@@ -73,23 +77,45 @@ class TelegramPlatform:
         me = await self._identify()
         with self._client.errors():
             await self._bot.delete_webhook()
-        menu = asyncio.create_task(self._set_menu(tuple(host.commands)))
+        menu = asyncio.create_task(self._menus.show(tuple(host.commands)))
         try:
-            await Poller(self._client, Reader(self.id, me), host).run()
+            await Poller(self._client, Reader(self.id, me, self._usernames), host).run()
         finally:
             menu.cancel()
             await asyncio.wait([menu])
 
     async def send(self, part: Part) -> str:
+        if part.reaction:
+            await self._react(part)
+            return ""
         part = replace(part, text=await self._with_own_link(part))
-        if picture := picture_in(part):
+        # A draft has no speaker, and its picture is shown as a character's would be.
+        if picture := picture_in(replace(part, persona=part.persona or self.cast[0])):
             kind: FileKind = "animation" if picture.name.lower().endswith(".gif") else "photo"
             try:
                 return await self._deliver(replace(part, file=picture), kind)
+            except RoomGone:
+                raise
             except SendRefused as error:
                 log.info("A picture was left out in %s. %s", part.room.id, error)
             part = without_picture(part)
         return await self._deliver(part)
+
+    async def room_at(self, chat: str) -> Room:
+        return (await place_at(self._client, self.id, chat)).room
+
+    async def find(self, part: Part, since: datetime) -> str | None:
+        raise PlatformError("Telegram does not tell a bot whether a message of its own arrived.")
+
+    async def delete(self, room: Room, id: str) -> None:
+        async def delete_in(place: Place) -> None:
+            try:
+                await self._bot.ask("deleteMessage", **_naming(id, place))
+            except BadRequest as error:
+                if "message to delete not found" not in error.message.lower():
+                    raise
+
+        await self._in_room(Place.of(self.id, room).holding(id).room, delete_in)
 
     def fit(self, text: str) -> str:
         if units(text) > self.text_limit:
@@ -148,6 +174,7 @@ class TelegramPlatform:
                 "chat_id": place.chat,
                 "message_thread_id": place.topic,
                 "reply_parameters": _reply(part, place),
+                "reply_markup": keyboard(part.buttons),
             }
             if part.file:
                 number = await self._bot.send_file(
@@ -160,6 +187,15 @@ class TelegramPlatform:
             return place.message_id(number)
 
         return await self._in_room(part.room, send_to)
+
+    async def _react(self, part: Part) -> None:
+        ref = part.answers.ref if part.answers else ""
+        emoji = [telegram.ReactionTypeEmoji(part.reaction)]
+
+        def react_in(place: Place) -> Awaitable[bool]:
+            return self._bot.ask("setMessageReaction", reaction=emoji, **_naming(ref, place))
+
+        await self._in_room(part.room, react_in)
 
     async def _identify(self) -> telegram.User:
         with self._client.errors():
@@ -187,28 +223,20 @@ class TelegramPlatform:
         with self._client.errors(refusal=SendRefused):
             return await call(upgrade.new)
 
-    async def _set_menu(self, commands: tuple[CommandSpec, ...]) -> None:
-        """Commands work without the menu, so nothing waits for this or fails with it."""
-        if commands == self._menu:
-            return
-        menu = [
-            (command.name, command.description[: BotCommandLimit.MAX_DESCRIPTION] or command.name)
-            for command in commands
-            if _COMMAND_NAME.fullmatch(command.name)
-        ]
-        try:
-            with self._client.errors():
-                await self._bot.set_my_commands(menu)
-        except PlatformError:
-            log.info("%s could not set its command menu. Typed commands still work.", self.id)
-        else:
-            self._menu = commands
-
 
 def _account_id(token: str) -> str:
     if bot_id := re.fullmatch(r"([0-9]+):.+", token):
         return f"telegram:{bot_id[1]}"
     return f"telegram:{hashlib.sha256(token.encode()).hexdigest()[:16]}"
+
+
+def _naming(message_id: str, place: Place) -> dict[str, int]:
+    if (number := place.number_of(message_id)) is None:
+        raise SendRefused(
+            "This bot cannot reach that message: another bot saw it in a basic group, or the "
+            "group has been upgraded since."
+        )
+    return {"chat_id": place.chat, "message_id": number}
 
 
 def _reply(part: Part, place: Place) -> telegram.ReplyParameters | None:

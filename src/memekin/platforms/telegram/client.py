@@ -9,20 +9,42 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 import telegram
-from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
+from telegram.error import (
+    BadRequest,
+    ChatMigrated,
+    Conflict,
+    Forbidden,
+    InvalidToken,
+    RetryAfter,
+    TelegramError,
+)
 
-from memekin.core.errors import NeedsOwner, PlatformError, RetryLater, SendUncertain
+from memekin.core.errors import (
+    NeedsOwner,
+    PlatformError,
+    RetryLater,
+    RoomGone,
+    SendRefused,
+    SendUncertain,
+)
 from memekin.core.messages import Attachment
 from memekin.platforms.telegram.transport import ANSWER_SECONDS, BadAddress, Transport, Unanswered
 
 PAGE_SIZE = 100
 UPLOAD_SECONDS = 120.0
+ASK_SECONDS = 5.0
+"""Short, because polling waits for some of these calls."""
 MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
 """What the library raises on JSON that is not as it expects. A date out of range is an OSError."""
 
 FileKind = Literal["document", "photo", "animation"]
 
-_UPDATES = ("message", "edited_message", "my_chat_member")
+_UPDATES = ("message", "edited_message", "my_chat_member", "callback_query")
+_GONE = re.compile(
+    "chat not found|thread not found|topic_deleted|was kicked|was blocked|not a member"
+    "|chat was deleted|is deactivated|channel_private|can't initiate conversation",
+    re.IGNORECASE,
+)
 _TELEGRAM = "https://api.telegram.org/bot"
 # Enough for 50 chats to send and show typing at once. Polling has a pool of its own.
 _CONNECTIONS = 100
@@ -67,6 +89,22 @@ class Bot(telegram.Bot):
         found = await self._about_files("getCustomEmojiStickers", {"custom_emoji_ids": [emoji_id]})
         return [telegram.Sticker.de_json(sticker) for sticker in found]
 
+    async def ask(self, method: str, **params: object) -> Any:
+        """A small call that a server need not know, with its answer unparsed."""
+        try:
+            return await self._post(method, params, read_timeout=ASK_SECONDS)
+        except InvalidToken as error:
+            if "unauthorized" in error.message.lower():
+                raise
+            raise BadRequest(f"the API server does not know {method}") from None
+
+    async def ask_about(self, method: str, chat: int | str, **params: object) -> Any:
+        """The same about a chat, or about the supergroup that it has become."""
+        try:
+            return await self.ask(method, chat_id=chat, **params)
+        except ChatMigrated as migrated:
+            return await self.ask(method, chat_id=migrated.new_chat_id, **params)
+
     async def _about_files(
         self, method: str, params: dict[str, Any], seconds: float | None = None
     ) -> Any:
@@ -100,7 +138,7 @@ class Client:
         except TelegramError as error:
             raise self._translated(error, refusal) from None
         except MALFORMED:
-            raise RetryLater("Telegram's answer is not what the Bot API specifies.") from None
+            raise SendUncertain("Telegram's answer is not what the Bot API specifies.") from None
 
     async def download(self, path: str) -> bytes:
         """A picture that `find_file` has named. Raises `PlatformError`."""
@@ -131,6 +169,8 @@ class Client:
                     "Another program uses the token of this Telegram bot, which can serve only "
                     "one. Stop that program, or send /revoke to @BotFather for a new token."
                 )
+            case BadRequest() | Forbidden() if refusal is SendRefused and _GONE.search(cause):
+                return RoomGone(f"Telegram refused: {cause}.")
             case BadRequest() | Forbidden():
                 return refusal(f"Telegram refused: {cause}.")
             case Unanswered():

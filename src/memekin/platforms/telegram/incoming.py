@@ -3,7 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, replace
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import telegram
@@ -11,7 +11,9 @@ from telegram import MessageEntity
 
 from memekin.core.messages import Action, Addressing, Message, Person, Quote
 from memekin.platforms.telegram.attachments import described, identity
+from memekin.platforms.telegram.buttons import Press, asked_by, pressed
 from memekin.platforms.telegram.client import MALFORMED
+from memekin.platforms.telegram.commands import Usernames, is_command
 from memekin.platforms.telegram.pictures import pictures_in
 from memekin.platforms.telegram.places import (
     BASIC_GROUP,
@@ -22,19 +24,19 @@ from memekin.platforms.telegram.places import (
     Upgrade,
 )
 from memekin.platforms.telegram.utf16 import index_at, well_formed
+from memekin.platforms.telegram.wording import entities_of, text_of, without_address, words_of
 
 _COMMAND_FOR_BOT = re.compile(r"(?P<command>/\w+)@(?P<bot>\w+)")
-_AFTER_ADDRESS = re.compile(r"[\s,:;]+")
 
 # These have no caption, so their edits change no words: a live location sends one at every step.
 _NEVER_CAPTIONED = ("location", "poll", "checklist", "game", "dice", "sticker", "contact")
 _ESSENTIAL_FIELDS = (
     *("message_id", "date", "edit_date", "chat", "message_thread_id", "is_topic_message"),
     *("from", "sender_chat", "author_signature", "forward_origin", "is_automatic_forward"),
-    *("text", "entities", "caption", "caption_entities"),
+    *("text", "entities", "caption", "caption_entities", "reply_markup"),
 )
 
-Event = Message | Upgrade | Membership
+Event = Message | Press | Upgrade | Membership
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +45,14 @@ class Reader:
 
     account: str
     me: telegram.User
+    usernames: Usernames
 
     def read(self, update: dict[str, Any]) -> Event | None:
         """What an update means to the runtime, if anything. Raises one of `MALFORMED`."""
         if "my_chat_member" in update:
             return _membership(update["my_chat_member"])
+        if "callback_query" in update:
+            return self._press(update["callback_query"])
         if "edited_message" in update:
             return self._edit(_parsed(update["edited_message"]))
         if "message" not in update:
@@ -58,10 +63,53 @@ class Reader:
             return Upgrade.of(self.account, int(chat.id), int(message.migrate_to_chat_id))
         if message.migrate_from_chat_id:
             return Upgrade.of(self.account, int(message.migrate_from_chat_id), int(chat.id))
-        if not _is_conversation(message) or not _text(message):
+        if not _is_conversation(message) or not text_of(message):
             return None
+        self.usernames.note(message)
         said = self._message(message)
-        return said if said.text else None
+        if is_command(said.text):
+            return self._with_member(said, message)
+        return self._as_answer(said, message) if said.text else None
+
+    def _with_member(self, command: Message, message: telegram.Message) -> Message:
+        """A reply names nobody here: the runtime falls back on the quote's author by itself."""
+        if (named := self.usernames.first_named(message)) is None:
+            return command
+        mention, member = named[0], self._person(named[1])
+        text = command.text.replace(mention, f"@{member.name}", 1)
+        return replace(command, text=text, member=member)
+
+    def _as_answer(self, said: Message, message: telegram.Message) -> Message:
+        """A reply to a button's question is its command, which the owner's other bots leave be."""
+        question, words = message.reply_to_message, words_of(message)
+        if not (question and words and (asker := question.from_user) and asker.is_bot):
+            return said
+        if message.forward_origin or (command := asked_by(question)) is None:
+            return said
+        if asker.id != self.me.id:
+            command = f"{command.split()[0]}@{asker.username}"
+        return replace(said, text=f"{command} {words}")
+
+    def _press(self, query: dict[str, Any]) -> Press:
+        press_id, message = str(query["id"]), _parsed(query["message"])
+        button = pressed(query.get("data", ""), message)
+        # Of a message that is gone, Telegram gives no date and does not tell the topic.
+        if button is None or (message.chat.is_forum and not query["message"]["date"]):
+            return Press(press_id)
+        place = self._place(message)
+        pressed_id = place.message_id(int(message.message_id))
+        command = Message(
+            id=f"{self.account}:press:{press_id}",
+            account=self.account,
+            room=place.room,
+            author=self._person(telegram.User.de_json(query["from"])),
+            text=button.command,
+            at=datetime.now(UTC),
+            addressing=Addressing.DIRECT if place.kind == DM else Addressing.MENTION,
+            ref=pressed_id,
+            quote=Quote(pressed_id, self._person(self.me), text_of(message), pictures_in(message)),
+        )
+        return Press(press_id, command, button.asks)
 
     def _edit(self, message: telegram.Message) -> Message | None:
         # A reaction can arrive as an edit too, but gives the message no edit date.
@@ -73,20 +121,23 @@ class Reader:
         # Only the account whose copy was kept can name the original, so no edit stands for another.
         return replace(self._message(message), action=Action.EDITED, at=at, fingerprint=None)
 
-    def _message(self, message: telegram.Message) -> Message:
-        """Its text is empty if it has no words and is meant for others."""
+    def _place(self, message: telegram.Message) -> Place:
         # A reply chain has a thread id too, but is no room of its own.
         topic = int(message.message_thread_id or 0) if message.is_topic_message else None
-        place = Place(self.account, str(message.chat.type), int(message.chat.id), topic or None)
+        return Place(self.account, str(message.chat.type), int(message.chat.id), topic or None)
+
+    def _message(self, message: telegram.Message) -> Message:
+        """Its text is empty if it has no words and is meant for others."""
+        place = self._place(message)
         quote = self._quote(message.reply_to_message, place)
         addressing, text = self._addressed(message, quote)
         if place.kind == DM:
             addressing = Addressing.DIRECT
-        if addressing is Addressing.NONE and not _words(message):
+        if addressing is Addressing.NONE and not words_of(message):
             text = ""
         author = self._author(message)
         message_id = place.message_id(int(message.message_id))
-        fingerprint = _digest(place.chat, author.id, _text(message), *identity(message))
+        fingerprint = _digest(place.chat, author.id, text_of(message), *identity(message))
         return Message(
             id=message_id,
             account=self.account,
@@ -103,7 +154,7 @@ class Reader:
 
     def _addressed(self, message: telegram.Message, quote: Quote | None) -> tuple[Addressing, str]:
         """How a message points at this bot, and its text without the pointing."""
-        text = _text(message)
+        text = text_of(message)
         replied = quote is not None and quote.author.id == self.account
         otherwise = Addressing.REPLY if replied else Addressing.NONE
         if message.forward_origin:
@@ -112,17 +163,17 @@ class Reader:
             if not self._is_my_username(command["bot"]):
                 return Addressing.NONE, text
             return Addressing.MENTION, command["command"] + text[command.end() :]
-        mentions = [entity for entity in _entities(message) if self._mentions_me(message, entity)]
+        mentions = [entity for entity in entities_of(message) if self._mentions_me(message, entity)]
         if not mentions:
             return otherwise, text
-        return Addressing.MENTION, _without_address(text, mentions[0], described(message))
+        return Addressing.MENTION, without_address(text, mentions[0], described(message))
 
     def _mentions_me(self, message: telegram.Message, entity: MessageEntity) -> bool:
         if entity.type == MessageEntity.TEXT_MENTION:
             return entity.user is not None and entity.user.id == self.me.id
         if entity.type != MessageEntity.MENTION:
             return False
-        words = _words(message)
+        words = words_of(message)
         start, end = index_at(words, entity.offset), index_at(words, entity.offset + entity.length)
         return self._is_my_username(words[start + 1 : end])
 
@@ -132,7 +183,7 @@ class Reader:
     def _quote(self, target: telegram.Message | None, place: Place) -> Quote | None:
         # Service messages have no text. Whatever is said in a topic replies to the one that
         # opened it.
-        if target is None or not (text := _text(target)):
+        if target is None or not (text := text_of(target)):
             return None
         quoted_id = place.message_id(int(target.message_id))
         return Quote(quoted_id, self._author(target), text, pictures_in(target))
@@ -144,8 +195,11 @@ class Reader:
             suffix = f"#{_digest(title)[:8]}" if title else ""
             name = title or chat.effective_name or "Anonymous"
             return Person(f"telegram:{chat.id}{suffix}", well_formed(name))
-        if (user := message.from_user) is None:
+        if message.from_user is None:
             raise ValueError("a message must have a sender")
+        return self._person(message.from_user)
+
+    def _person(self, user: telegram.User) -> Person:
         person_id = self.account if user.id == self.me.id else f"telegram:{int(user.id)}"
         return Person(person_id, well_formed(user.full_name), bool(user.is_bot))
 
@@ -183,54 +237,6 @@ def _essentials(fields: dict[str, Any]) -> dict[str, Any]:
     if target := fields.get("reply_to_message"):
         kept["reply_to_message"] = _essentials(target)
     return kept
-
-
-def _words(message: telegram.Message) -> str:
-    return well_formed(message.text or message.caption or "")
-
-
-def _entities(message: telegram.Message) -> list[MessageEntity]:
-    return sorted(message.entities or message.caption_entities, key=lambda entity: entity.offset)
-
-
-def _text(message: telegram.Message) -> str:
-    """A message's words, or else what is attached. Empty for a service message."""
-    text = _words(message)
-    for entity in reversed(_entities(message)):
-        if entity.type == MessageEntity.TEXT_MENTION:
-            start = index_at(text, entity.offset)
-            text = f"{text[:start]}@{text[start:]}"
-    text = text or described(message)
-    if text and message.forward_origin:
-        return well_formed(f"[forwarded from {_origin(message.forward_origin)}] {text}")
-    return text
-
-
-def _origin(origin: telegram.MessageOrigin) -> str:
-    match origin:
-        case telegram.MessageOriginUser(sender_user=user):
-            return user.full_name
-        case telegram.MessageOriginHiddenUser(sender_user_name=name):
-            return name
-        case (
-            telegram.MessageOriginChat(sender_chat=chat) | telegram.MessageOriginChannel(chat=chat)
-        ):
-            return chat.effective_name or "a chat"
-        case _:
-            return "elsewhere"
-
-
-def _without_address(text: str, mention: MessageEntity, attached: str) -> str:
-    """Drop a mention that only opens the message, as in `@bot, hi` but not `@bot's hat`."""
-    if mention.offset > 0:
-        return text
-    added_at_sign = mention.type == MessageEntity.TEXT_MENTION
-    end = index_at(text, mention.length + added_at_sign)
-    gap = _AFTER_ADDRESS.match(text, end)
-    if attached and (gap.end() if gap else end) == len(text):
-        return attached
-    rest = text[gap.end() :] if gap else ""
-    return rest if any(character.isalnum() for character in rest) else text
 
 
 def _digest(*parts: object) -> str:

@@ -1,11 +1,12 @@
 """Where a message is, and the ids that follow from that."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
 from memekin.core.messages import Room, Visibility
 
-DM, BASIC_GROUP, SUPERGROUP = "private", "group", "supergroup"
+DM, BASIC_GROUP, SUPERGROUP, CHANNEL = "private", "group", "supergroup", "channel"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,13 @@ class Place:
             chats=(str(self.chat),),
         )
 
+    def holding(self, message_id: str) -> "Place":
+        """Itself, or its supergroup if a send to this basic group was followed there."""
+        shared = re.fullmatch(r"telegram:(-[0-9]+)/[0-9]+", message_id)
+        if shared and self.kind == BASIC_GROUP:
+            return Place(self.account, SUPERGROUP, int(shared[1]))
+        return self
+
     def message_id(self, number: int) -> str:
         return f"{self._numbering}/{number}"
 
@@ -46,8 +54,9 @@ class Place:
 
     @property
     def _numbering(self) -> str:
-        """Only in a supergroup do all accounts see the same message numbers."""
-        return f"telegram:{self.chat}" if self.kind == SUPERGROUP else f"{self.account}:{self.chat}"
+        """Only in a supergroup or a channel do all accounts see the same message numbers."""
+        is_shared = self.kind in (SUPERGROUP, CHANNEL)
+        return f"telegram:{self.chat}" if is_shared else f"{self.account}:{self.chat}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,12 @@ from typing import Any, NoReturn
 
 from memekin.core.messages import Message
 from memekin.core.platform import Host
+from memekin.platforms.telegram.buttons import Press
 from memekin.platforms.telegram.client import MALFORMED, PAGE_SIZE, Client
 from memekin.platforms.telegram.incoming import Event, Reader
+from memekin.platforms.telegram.moderators import Moderators
 from memekin.platforms.telegram.places import Membership, Upgrade
+from memekin.platforms.telegram.presses import acknowledge
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,7 @@ class Poller:
         self._client = client
         self._reader = reader
         self._host = host
+        self._moderators = Moderators(client)
         self._offset: int | None = None
         self._last_upgrade: Upgrade | None = None
 
@@ -48,10 +52,15 @@ class Poller:
     async def _hand_over(self, updates: list[dict[str, Any]]) -> None:
         """One `accept` for the page, unless something happens to a room in the middle of it."""
         messages: list[Message] = []
+        presses: list[Press] = []
         for update in updates:
             match self._read(update):
                 case Message() as message:
                     messages.append(message)
+                case Press() as press:
+                    presses.append(press)
+                    if press.message and not press.asks:
+                        messages.append(press.message)
                 # Telegram tells of an upgrade twice, in the old chat and in the new.
                 case Upgrade() as upgrade if upgrade != self._last_upgrade:
                     await self._accept(messages)
@@ -63,10 +72,11 @@ class Poller:
                     messages = []
                     await self._host.membership_changed(str(chat), present=present)
         await self._accept(messages)
+        await asyncio.gather(*(acknowledge(self._client, press) for press in presses))
 
     async def _accept(self, messages: list[Message]) -> None:
         if messages:
-            await self._host.accept(messages)
+            await self._host.accept(await self._moderators.marked(messages))
 
     def _read(self, update: dict[str, Any]) -> Event | None:
         try:

@@ -27,7 +27,7 @@ class BadAddress(TelegramError):
 
 
 class Unanswered(NetworkError):
-    """The request may have reached the server."""
+    """The request may have been carried out."""
 
 
 class Transport(BaseRequest):
@@ -85,6 +85,8 @@ class Transport(BaseRequest):
             raise Unanswered(f"the connection failed ({type(error).__name__})") from None
         if response.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise BadRequest("the file is too large")
+        if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            raise Unanswered(f"it answered {response.status}")
         # The library would quote a gateway's error page whole, and such pages echo the URL.
         return response.status, body if response.status < 300 or body.startswith(b"{") else b"{}"
 
@@ -99,7 +101,7 @@ class Transport(BaseRequest):
         try:
             answer = json.loads(payload.decode(errors="replace"))
         except ValueError:
-            raise NetworkError("the answer is not JSON") from None
+            raise Unanswered("the answer is not JSON") from None
         return answer if isinstance(answer, dict) else {"result": answer}
 
     def _open(self, url: str) -> aiohttp.ClientSession:

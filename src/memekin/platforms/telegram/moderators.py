@@ -1,0 +1,76 @@
+"""Who may moderate a chat."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cachetools import TTLCache
+from telegram.constants import ChatMemberStatus
+
+from memekin.core.errors import PlatformError, SendRefused
+from memekin.core.messages import Action, Message
+from memekin.platforms.telegram.client import Client
+from memekin.platforms.telegram.commands import is_command
+from memekin.platforms.telegram.places import DM, Place
+
+log = logging.getLogger(__name__)
+
+TRUSTED_SECONDS = 30
+_MOST_KEPT = 2_000
+_IN_CHARGE = (ChatMemberStatus.OWNER, ChatMemberStatus.ADMINISTRATOR)
+
+_Seat = tuple[int, int]
+"""A chat, and who wrote in it: a user or, as a negative id, a chat."""
+
+
+class Moderators:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._known = TTLCache[_Seat, bool](_MOST_KEPT, TRUSTED_SECONDS)
+
+    async def marked(self, messages: Sequence[Message]) -> list[Message]:
+        """The messages, with `by_moderator` set on the commands of admins."""
+        seats = [_seat(message) for message in messages]
+        asking = list({seat for seat in seats if seat})
+        answers = await asyncio.gather(*map(self._moderates, asking))
+        admins = {seat for seat, moderates in zip(asking, answers, strict=True) if moderates}
+        return [
+            replace(message, by_moderator=True) if seat in admins else message
+            for message, seat in zip(messages, seats, strict=True)
+        ]
+
+    async def _moderates(self, seat: _Seat) -> bool:
+        chat, author = seat
+        if author < 0:
+            # Only an admin can write as the group. Anybody can write as a channel of their own.
+            return author == chat
+        if (known := self._known.get(seat)) is not None:
+            return known
+        try:
+            self._known[seat] = found = await self._look_up(chat, author)
+        except PlatformError as error:
+            log.warning("A command in telegram:%d counts as a member's. %s", chat, error)
+            return False
+        return found
+
+    async def _look_up(self, chat: int, user: int) -> bool:
+        ask = self._client.bot.ask_about
+        try:
+            with self._client.errors(refusal=SendRefused):
+                member = await ask("getChatMember", chat, user_id=user)
+                return member["status"] in _IN_CHARGE
+        except SendRefused:
+            # Telegram promises that answer only to a bot that is an admin itself.
+            with self._client.errors(refusal=SendRefused):
+                admins = await ask("getChatAdministrators", chat)
+                return any(admin["user"]["id"] == user for admin in admins)
+
+
+def _seat(message: Message) -> _Seat | None:
+    """None unless it is a person's command in a group."""
+    if message.action is not Action.SAID or message.author.is_bot or not is_command(message.text):
+        return None
+    place = Place.of(message.account, message.room)
+    author = message.author.id.removeprefix("telegram:").partition("#")[0]
+    return None if place.kind == DM else (place.chat, int(author))
