@@ -6,8 +6,9 @@ import io
 import json
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, Self
 
 import aiohttp
 import discord
@@ -17,7 +18,7 @@ from memekin.core.clock import Clock
 from memekin.core.errors import RetryLater, SendUncertain
 from memekin.core.messages import Attachment
 from memekin.core.settings import AccountSettings
-from memekin.platforms.discord.errors import refusal, unreachable
+from memekin.platforms.discord.errors import Trouble, refusal, unreachable
 from memekin.platforms.discord.ids import Hook, account_id
 
 REQUEST_SECONDS = 15.0
@@ -27,6 +28,19 @@ _PROXY_TIMEOUTS = (504, 524)
 _SLOW_DOWN = "Discord asked this bot to slow down"
 
 Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A message to send."""
+
+    body: Json
+    file: Attachment | None = None
+    once: bool = False
+    """Its next try may come after Discord has forgotten its nonce, so any doubt is reported."""
+
+    def adding(self, **fields: object) -> Self:
+        return replace(self, body=self.body | fields)
 
 
 class Api(discord.Client):
@@ -64,6 +78,11 @@ class Api(discord.Client):
         """Whether the bot has the message-content intent. Known once open."""
         return self._wanted.message_content
 
+    @property
+    def own_id(self) -> int:
+        """The bot's user id. Known once open."""
+        return self.user.id if self.user else 0
+
     def forgo_content(self) -> None:
         self._wanted.message_content = False
 
@@ -96,41 +115,44 @@ class Api(discord.Client):
         await self.http.close()
         self.http.connector = discord.utils.MISSING
 
-    async def call(self, method: str, path: str, body: object = None, **ids: int | str) -> Any:
+    async def call(
+        self, method: str, path: str, body: object = None, query: Json | None = None, **ids: Any
+    ) -> Any:
         """Make a request. `path` has a placeholder for each id, as in Discord's reference."""
         await self.open()
-        route = Route(method, path, metadata=None, **ids)
-        return await (self._request(route) if body is None else self._request(route, json=body))
+        options = {} if body is None else {"json": body}
+        return await self._request(Route(method, path, **ids), params=query, **options)
 
-    async def post(self, channel: int, body: Json, file: Attachment | None = None) -> Json:
+    async def post(self, channel: int, letter: Letter) -> Json:
         """Post as the bot, and return the message."""
-        await self.open()
         route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
-        message: Json = await self._request(route, **_payload(body, file))
-        return message
+        return await self._send(route, letter)
 
-    async def execute(
-        self, hook: Hook, body: Json, thread: int | None = None, file: Attachment | None = None
-    ) -> Json:
+    async def execute(self, hook: Hook, letter: Letter, thread: int | None = None) -> Json:
         """Post through a webhook, and return the message."""
-        await self.open()
         path = "/webhooks/{webhook_id}/{webhook_token}"
         route = Route("POST", path, webhook_id=hook.id, webhook_token=hook.token)
-        query = {"wait": "true"} | ({"thread_id": str(thread)} if thread else {})
-        message: Json = await self._request(route, params=query, **_payload(body, file))
+        return await self._send(route, letter, params={"wait": "true"} | in_thread(thread))
+
+    async def _send(self, route: Route, letter: Letter, **options: Any) -> Json:
+        await self.open()
+        options |= _payload(letter.body, letter.file)
+        message: Json = await self._request(route, once=letter.once, **options)
         return message
 
-    async def _request(self, route: Route, **options: Any) -> Any:
+    async def _request(self, route: Route, *, once: bool = False, **options: Any) -> Any:
         pause = (self._paused_until - self._clock.now()).total_seconds()
         if pause > 0 and route.webhook_token is None:
             raise RetryLater(_SLOW_DOWN, pause)
         route.url = self._base + route.url.removeprefix(Route.BASE)
         try:
             return await self._try_once(route, **options)
+        except Trouble as error:
+            raise (SendUncertain if once else RetryLater)(str(error)) from None
         except SendUncertain as error:
-            if route.webhook_token:
+            if once or route.webhook_token:
                 raise
-            # A bot's own message has a nonce, which makes it safe to send any number of times.
+            # A bot's own message has a nonce, which makes it safe to send again for some minutes.
             raise RetryLater(str(error)) from None
 
     async def _try_once(self, route: Route, **options: Any) -> Any:
@@ -163,7 +185,7 @@ class Api(discord.Client):
             return
         async with response:
             if response.status != 429:
-                kind = SendUncertain if response.status in _PROXY_TIMEOUTS else RetryLater
+                kind = SendUncertain if response.status in _PROXY_TIMEOUTS else Trouble
                 raise kind(f"Discord is in trouble (HTTP {response.status})")
             body = await response.json() if from_api else {}
         after = body.get("retry_after")
@@ -179,6 +201,11 @@ class Api(discord.Client):
         """On macOS and Windows the library also retries when a connection is reset."""
         if isinstance(trace.exception, aiohttp.ClientOSError):
             raise unreachable(trace.exception) from None
+
+
+def in_thread(thread: int | None) -> Json:
+    """The query that points a webhook at a thread of its channel."""
+    return {"thread_id": str(thread)} if thread else {}
 
 
 def _payload(body: Json, file: Attachment | None) -> Json:

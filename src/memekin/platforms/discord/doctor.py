@@ -21,10 +21,12 @@ _LABELS = {
     "send_messages_in_threads": "Send Messages in Threads",
     "read_message_history": "Read Message History",
     "attach_files": "Attach Files",
+    "add_reactions": "Add Reactions",
     "manage_webhooks": "Manage Webhooks",
 }
 _EFFECTS = {
     "attach_files": ", so characters send no pictures",
+    "add_reactions": ", so characters do not react",
     "manage_webhooks": ", so characters speak under its name",
 }
 
@@ -97,16 +99,17 @@ class Doctor:
         return findings + [
             Finding(
                 Level.WARNING,
-                f"No server has the role {name!r}, which `member_roles` names",
+                f"No server has the role {name!r}, which `{key}` names",
                 "Write the role's name as in Server Settings, Roles, or give its id",
             )
-            for name in self._settings.member_roles
+            for key in ("member_roles", "moderator_roles")
+            for name in getattr(self._settings, key)
             if not any(roles_called(guild, name) for guild in guilds)
         ]
 
     async def _server(self, guild: discord.Guild) -> list[Finding]:
         try:
-            bot = await guild.fetch_member(self._api.user.id if self._api.user else 0)
+            bot = await guild.fetch_member(self._api.own_id)
             listed = await guild.fetch_channels()
         except (PlatformError, discord.InvalidData) as error:
             return [Finding(Level.WARNING, f"{guild.name} could not be checked. {error}")]

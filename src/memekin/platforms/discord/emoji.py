@@ -20,11 +20,16 @@ def usable(api: Api, room: Room) -> dict[str, str]:
     return {emoji.name: str(emoji) for emoji in guild.emojis if emoji.is_usable()}
 
 
-def with_emoji(text: str, tags: Mapping[str, str], limit: int) -> str:
-    """Put tags in place of `:name:` for as long as they fit. The text's own tags count as names."""
+def without_tags(text: str) -> str:
     # Again and again, since what surrounds a tag may make another once it is gone.
     while (plain := EMOJI_TAG.sub(r":\g<name>:", text)) != text:
         text = plain
+    return text
+
+
+def with_emoji(text: str, tags: Mapping[str, str], limit: int) -> str:
+    """Put tags in place of `:name:` for as long as they fit. The text's own tags count as names."""
+    text = without_tags(text)
     spare = limit - len(text)
 
     def shown(match: re.Match[str]) -> str:

@@ -5,7 +5,14 @@ from enum import IntEnum
 import aiohttp
 import discord
 
-from memekin.core.errors import NeedsOwner, PlatformError, RetryLater, SendRefused, SendUncertain
+from memekin.core.errors import (
+    NeedsOwner,
+    PlatformError,
+    RetryLater,
+    RoomGone,
+    SendRefused,
+    SendUncertain,
+)
 
 PORTAL = "https://discord.com/developers/applications"
 
@@ -13,7 +20,12 @@ PORTAL = "https://discord.com/developers/applications"
 class Code(IntEnum):
     """Discord's error codes that the adapter acts on."""
 
+    UNKNOWN_CHANNEL = 10003
+    UNKNOWN_GUILD = 10004
+    UNKNOWN_MESSAGE = 10008
     UNKNOWN_WEBHOOK = 10015
+    MISSING_ACCESS = 50001
+    MISSING_PERMISSIONS = 50013
     INVALID_WEBHOOK_TOKEN = 50027
     INVALID_BODY = 50035
     REPLY_NEEDS_HISTORY = 160002
@@ -21,16 +33,18 @@ class Code(IntEnum):
 
 _CAUSES = {
     10003: "the channel no longer exists",
+    10004: "the bot is no longer in the server; `memekin doctor` gives the invite link",
     30007: "the channel has 15 webhooks, the most allowed; delete one in its settings",
     30058: "the server has 1000 webhooks, the most allowed; delete one in its settings",
     40005: "the file is too large",
-    50001: "the bot cannot see the channel; give it View Channel there",
+    50001: "the bot cannot see the channel; it must be in that server, with View Channel there",
     50007: "this person takes no DMs from the bot",
     50013: "the bot lacks a permission there; `memekin doctor` lists those that it needs",
     50278: "this person shares no server with the bot",
     160005: "the thread is locked",
     200000: "the server's AutoMod blocked the message",
 }
+_GONE = (Code.UNKNOWN_CHANNEL, Code.UNKNOWN_GUILD, Code.MISSING_ACCESS)
 
 UNREADABLE = (AttributeError, KeyError, TypeError, ValueError)
 """What discord.py raises on a payload whose shape it does not know."""
@@ -42,6 +56,14 @@ class Refused(SendRefused):
     def __init__(self, reason: str, code: int) -> None:
         super().__init__(reason)
         self.code = code
+
+
+class Gone(Refused, RoomGone):
+    """The refusal says that the channel was deleted, or that the bot is shut out of it."""
+
+
+class Trouble(RetryLater):
+    """Discord answered with a failure of its own, which seldom comes after the work is done."""
 
 
 def bad_token() -> NeedsOwner:
@@ -61,4 +83,5 @@ def refusal(error: discord.HTTPException) -> PlatformError:
     if error.status == 401 and error.code != Code.INVALID_WEBHOOK_TOKEN:
         return bad_token()
     cause = _CAUSES.get(error.code) or " ".join(error.text.split())[:200]
-    return Refused(f"Discord refused: {cause} (error {error.code or error.status})", error.code)
+    kind = Gone if error.code in _GONE else Refused
+    return kind(f"Discord refused: {cause} (error {error.code or error.status})", error.code)

@@ -15,6 +15,7 @@ from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.backlog import Backlog, CatchUp, Membership, Pending, Ready
 from memekin.platforms.discord.commands import Commands
 from memekin.platforms.discord.ids import namespaced
+from memekin.platforms.discord.orders import Orders
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.translate import Translator
 from memekin.platforms.discord.webhooks import Webhooks
@@ -38,6 +39,7 @@ class Events:
         rooms: Rooms,
         translator: Translator,
         commands: Commands,
+        orders: Orders,
         webhooks: Webhooks,
         backlog: Backlog,
         background: Tasks,
@@ -47,6 +49,7 @@ class Events:
         self._rooms = rooms
         self._translator = translator
         self._commands = commands
+        self._orders = orders
         self._webhooks = webhooks
         self._backlog = backlog
         self._background = background
@@ -167,17 +170,18 @@ class Events:
     def _interaction(self, interaction: discord.Interaction) -> None:
         if interaction.channel_id is None:
             return
-        is_command = interaction.type is discord.InteractionType.application_command
         room = self._rooms.describe(interaction.guild_id, interaction.channel_id)
-        if is_command and self._backlog.has_room_for(room):
-            message = self._commands.message(interaction, room)
+        message = self._orders.message(interaction, room)
+        if message and self._backlog.has_room_for(room):
             self._backlog.add(Pending(self._background.start(self._deferred(interaction, message))))
         elif len(self._background) >= MAX_UNSTORED_ANSWERS:
             return
-        elif is_command:
+        elif message:
             self._background.start(self._commands.turn_away(interaction))
         elif interaction.type is discord.InteractionType.autocomplete:
             self._background.start(self._commands.complete(interaction))
+        elif interaction.type is discord.InteractionType.component:
+            self._background.start(self._commands.ask(interaction))
 
     async def _deferred(self, interaction: discord.Interaction, message: Message) -> Message | None:
         return await self._placed(message) if await self._commands.defer(interaction) else None

@@ -1,6 +1,7 @@
 """One Discord bot as a `Platform`."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from memekin.core.clock import Clock
 from memekin.core.errors import RetryLater, TooLong
@@ -22,6 +23,9 @@ from memekin.platforms.discord.fetcher import Fetcher
 from memekin.platforms.discord.gateway import Gateway
 from memekin.platforms.discord.history import History
 from memekin.platforms.discord.ids import Address
+from memekin.platforms.discord.moderators import Moderators
+from memekin.platforms.discord.orders import Orders
+from memekin.platforms.discord.posted import Posted
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.sender import Sender
 from memekin.platforms.discord.translate import Translator
@@ -47,19 +51,23 @@ class DiscordPlatform:
         self._pacing = settings.pacing
         self._api = api = Api(settings, clock)
         self._background = background = Tasks()
-        rooms = Rooms(api, settings.member_roles)
-        translator = Translator(api, rooms)
+        self._rooms = rooms = Rooms(api, settings.member_roles)
+        moderators = Moderators(settings.moderator_roles)
+        translator = Translator(api, rooms, moderators)
         webhooks = Webhooks(api, clock)
         backlog = Backlog()
         history = History(api, rooms, translator, clock)
         avatars = Avatars(api, background, clock)
-        self._commands = Commands(api, lineup, clock)
+        # Discord can hide a command by permission alone, which would hide it from these roles too.
+        self._commands = Commands(api, lineup, clock, hides=not settings.moderator_roles)
+        self._orders = orders = Orders(api, translator, moderators)
         self._events = Events(
-            api, rooms, translator, self._commands, webhooks, backlog, background, clock
+            api, rooms, translator, self._commands, orders, webhooks, backlog, background, clock
         )
         self._gateway = Gateway(api, clock)
         self._courier = Courier(api, rooms, history, backlog, self._events.online)
         self._sender = Sender(api, rooms, webhooks, avatars, lineup)
+        self._posted = Posted(api, rooms, webhooks)
         self._doctor = Doctor(api, settings, lineup)
         self._fetcher = Fetcher(api, settings.base_url, clock)
         api.handlers = self._events.handlers()
@@ -77,6 +85,7 @@ class DiscordPlatform:
         return self._sender.text_limit
 
     async def listen(self, host: Host) -> None:
+        self._orders.expect(host.commands)
         try:
             await self._api.open()
             await self._commands.register(host.commands)
@@ -92,6 +101,15 @@ class DiscordPlatform:
 
     async def send(self, part: Part) -> str:
         return await self._sender.send(part)
+
+    async def room_at(self, chat: str) -> Room:
+        return await self._rooms.at(chat)
+
+    async def find(self, part: Part, since: datetime) -> str | None:
+        return await self._posted.find(part, since)
+
+    async def delete(self, room: Room, id: str) -> None:
+        await self._posted.delete(room, id)
 
     def fit(self, text: str) -> str:
         length = len(text.encode("utf-16-le", "surrogatepass")) // 2

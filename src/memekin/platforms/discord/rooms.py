@@ -7,12 +7,13 @@ from dataclasses import replace
 import discord
 from discord.abc import GuildChannel
 
-from memekin.core.errors import RetryLater
+from memekin.core.errors import RetryLater, SendRefused
 from memekin.core.messages import Room, Visibility
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.audience import everyone_reads
 from memekin.platforms.discord.errors import UNREADABLE, Refused
 from memekin.platforms.discord.ids import Address, namespaced, snowflake
+from memekin.platforms.discord.survey import Place, survey
 
 MAX_ARCHIVED_THREADS = 5000
 LOOK_UPS_PER_CHECK = 50
@@ -37,22 +38,19 @@ class Rooms:
         if guild_id is None:
             room_id = f"{self._api.account}:{channel_id}"
             return Room(room_id, Visibility.DIRECT, str(channel_id), chats=(str(channel_id),))
-        found = self._find(guild_id, channel_id)
-        channel: GuildChannel | None
-        if isinstance(found, discord.Thread):
-            address, channel = Address(found.parent_id, found.id), found.parent
-            is_public = not found.is_private() and self._is_public(channel)
-        else:
-            address, channel = Address(channel_id), found
-            is_public = self._is_public(channel)
-        nesting = (address.thread, address.channel, channel.category_id if channel else None)
-        return Room(
-            id=namespaced(channel_id),
-            visibility=Visibility.PUBLIC if is_public else Visibility.PRIVATE,
-            address=str(address),
-            community=namespaced(guild_id),
-            chats=tuple(str(chat) for chat in nesting if chat),
-        )
+        return self._room(guild_id, channel_id, self._find(guild_id, channel_id))
+
+    async def at(self, chat: str) -> Room:
+        """The room with this id, as Discord has it now."""
+        if not (chat.isascii() and chat.isdecimal() and len(chat) <= 20):
+            raise SendRefused("That is no Discord channel's id. Copy the channel's link instead")
+        if (place := await survey(self._api, int(chat))) is None:
+            return self.describe(None, int(chat))
+        if not isinstance(place, discord.abc.Messageable):
+            raise SendRefused(
+                "A forum or a category takes no messages. Name a channel, or one post of the forum"
+            )
+        return self._room(place.guild.id, place.id, place)
 
     def is_cached(self, room: Room) -> bool:
         return room.community is None or self._cached(room) is not None
@@ -62,20 +60,19 @@ class Rooms:
         latest = getattr(self._cached(room), "last_message_id", None)
         return latest is not None and latest <= message_id
 
-    def allows_webhook(self, room: Room) -> bool:
-        """False if the bot may not manage webhooks here, or is muted, which a webhook ignores."""
+    def granted(self, room: Room) -> discord.Permissions | None:
+        """What the bot may do in a server's room, if the cache can tell."""
         if room.community is None:
-            return False
-        if (granted := self._granted(room)) is None:
-            return True
-        is_thread = Address.of(room).thread is not None
-        speaks = granted.send_messages_in_threads if is_thread else granted.send_messages
-        return speaks and granted.manage_webhooks
+            return None
+        address = Address.of(room)
+        return _granted(self._find(snowflake(room.community), address.channel), address)
 
-    def allows_files(self, room: Room) -> bool:
-        """False if the bot may not attach files here, which a webhook would ignore too."""
-        granted = self._granted(room)
-        return granted is None or granted.attach_files
+    async def ask_granted(self, room: Room) -> discord.Permissions | None:
+        """The same, as Discord has it now. None in a DM."""
+        if room.community is None:
+            return None
+        address = Address.of(room)
+        return _granted(await survey(self._api, address.channel), address)
 
     async def look_up(self, room: Room) -> Room:
         """The room as it is now, asking Discord about one that the cache lacks."""
@@ -99,21 +96,22 @@ class Rooms:
     def forget_threads(self) -> None:
         self._archived.clear()
 
-    def _granted(self, room: Room) -> discord.Permissions | None:
-        """What the bot may do in a server's room, if the cache can tell."""
-        if room.community is None:
-            return None
-        address = Address.of(room)
-        channel = self._find(snowflake(room.community), address.channel)
-        if not isinstance(channel, GuildChannel) or channel.guild.me is None:
-            return None
-        granted = channel.permissions_for(channel.guild.me)
-        if address.thread and granted.send_messages_in_threads and not granted.send_messages:
-            # The library takes Attach Files away with Send Messages, which a thread does not need.
-            granted.attach_files = GuildChannel.permissions_for(
-                channel, channel.guild.me
-            ).attach_files
-        return granted
+    def _room(self, guild_id: int, channel_id: int, found: Place | None) -> Room:
+        channel: GuildChannel | None
+        if isinstance(found, discord.Thread):
+            address, channel = Address(found.parent_id, found.id), found.parent
+            is_public = not found.is_private() and self._is_public(channel)
+        else:
+            address, channel = Address(channel_id), found
+            is_public = self._is_public(channel)
+        nesting = (address.thread, address.channel, channel.category_id if channel else None)
+        return Room(
+            id=namespaced(channel_id),
+            visibility=Visibility.PUBLIC if is_public else Visibility.PRIVATE,
+            address=str(address),
+            community=namespaced(guild_id),
+            chats=tuple(str(chat) for chat in nesting if chat),
+        )
 
     def _present(self, room: Room) -> Room:
         if room.community is None or self._is_in_doubt(room):
@@ -140,12 +138,12 @@ class Rooms:
                 found = None
             self.remember_thread(thread_id, found if isinstance(found, discord.Thread) else None)
 
-    def _cached(self, room: Room) -> GuildChannel | discord.Thread | None:
+    def _cached(self, room: Room) -> Place | None:
         if room.community is None:
             return None
         return self._find(snowflake(room.community), Address.of(room).target)
 
-    def _find(self, guild_id: int, channel_id: int) -> GuildChannel | discord.Thread | None:
+    def _find(self, guild_id: int, channel_id: int) -> Place | None:
         if (guild := self._api.get_guild(guild_id)) is None:
             return None
         return guild.get_channel_or_thread(channel_id) or self._archived.get(channel_id)
@@ -155,3 +153,16 @@ class Rooms:
             return False
         is_visible = channel.permissions_for(channel.guild.me).view_channel
         return is_visible and everyone_reads(channel, self._member_roles)
+
+
+def _granted(channel: Place | None, address: Address) -> discord.Permissions | None:
+    """In a thread, `send_messages` says whether the bot may speak in the thread."""
+    if not isinstance(channel, GuildChannel) or (bot := channel.guild.me) is None:
+        return None
+    granted = channel.permissions_for(bot)
+    if address.thread:
+        if granted.send_messages_in_threads and not granted.send_messages:
+            # The library takes Attach Files away with Send Messages, which a thread does not need.
+            granted.attach_files = GuildChannel.permissions_for(channel, bot).attach_files
+        granted.send_messages = granted.send_messages_in_threads
+    return granted

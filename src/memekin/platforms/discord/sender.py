@@ -3,13 +3,16 @@
 import logging
 from dataclasses import replace
 
+import discord
+
 from memekin.core.errors import SendRefused
-from memekin.core.messages import Attachment, Part, Persona
+from memekin.core.messages import Part, Persona
 from memekin.platforms.discord import emoji, markup
-from memekin.platforms.discord.api import Api, Json
+from memekin.platforms.discord.api import Api, Json, Letter
 from memekin.platforms.discord.avatars import Avatars
+from memekin.platforms.discord.buttons import rows_of
 from memekin.platforms.discord.commands import EPHEMERAL
-from memekin.platforms.discord.errors import Code, Refused
+from memekin.platforms.discord.errors import Code, Gone, Refused
 from memekin.platforms.discord.ids import Address, Hook, namespaced
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.webhooks import Webhooks
@@ -17,6 +20,8 @@ from memekin.platforms.lineup import Lineup
 from memekin.platforms.pictures import picture_in, without_picture
 
 log = logging.getLogger(__name__)
+
+_REACTION = "/channels/{channel_id}/messages/{message_id}/reactions/{emoji_name}/@me"
 
 
 class Sender:
@@ -35,30 +40,56 @@ class Sender:
 
     async def send(self, part: Part) -> str:
         await self._api.open()
+        granted = await self._granted(part)
+        if part.reaction:
+            await self._react(part, granted)
+            return ""
         if (picture := picture_in(part)) is None:
-            return await self._deliver(part)
-        if self._rooms.allows_files(part.room):
+            return await self._deliver(part, granted)
+        if granted.attach_files:
             try:
-                return await self._deliver(replace(part, file=picture))
+                return await self._deliver(replace(part, file=picture), granted)
+            except Gone:
+                raise
             except Refused as error:
                 log.info("A picture was left out in %s. %s", part.room.id, error)
-        return await self._deliver(without_picture(part))
+        return await self._deliver(without_picture(part), granted)
 
-    async def _deliver(self, part: Part) -> str:
+    async def _granted(self, part: Part) -> discord.Permissions:
+        """A webhook ignores the bot's permissions. In doubt, Discord is left to refuse."""
+        granted = self._rooms.granted(part.room)
+        if granted is None and part.answers is None and self._lineup.named_in(part):
+            granted = await self._rooms.ask_granted(part.room)
+        return discord.Permissions.all() if granted is None else granted
+
+    async def _react(self, part: Part, granted: discord.Permissions) -> None:
+        if part.answers is None or not part.answers.ref.isdecimal():
+            raise SendRefused("There is no message on Discord to react to")
+        if not granted.send_messages:
+            raise SendRefused("The bot may not speak there, so it does not react either")
+        await self._api.call(
+            "PUT",
+            _REACTION,
+            channel_id=Address.of(part.room).target,
+            message_id=part.answers.ref,
+            emoji_name=part.reaction,
+        )
+
+    async def _deliver(self, part: Part, granted: discord.Permissions) -> str:
         persona = self._lineup.named_in(part)
         tags, limit = emoji.usable(self._api, part.room), _text_limit(is_headed=bool(persona))
         part = replace(part, text=emoji.with_emoji(part.text, tags, limit))
         labelled = markup.with_speaker(persona.name, part.text) if persona else part.text
+        message = None
         if part.answers and (hook := Hook.in_ref(part.answers.ref)):
-            message = await self._follow_up(hook, labelled, part.file)
-        else:
-            as_character = await self._as_character(part, persona) if persona else None
-            message = as_character or await self._as_bot(part, labelled)
-        return namespaced(message["id"])
+            message = await self._follow_up(hook, _letter(part, labelled))
+        elif persona and part.room.community and granted.send_messages and granted.manage_webhooks:
+            message = await self._as_character(part, persona)
+        return namespaced((message or await self._as_bot(part, labelled))["id"])
 
-    async def _follow_up(self, hook: Hook, text: str, file: Attachment | None) -> Json:
+    async def _follow_up(self, hook: Hook, letter: Letter) -> Json:
         try:
-            return await self._api.execute(hook, _body(text) | {"flags": EPHEMERAL}, file=file)
+            return await self._api.execute(hook, letter.adding(flags=EPHEMERAL))
         except Refused as error:
             if error.code in (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN):
                 raise SendRefused("Discord no longer takes answers to this command") from None
@@ -66,33 +97,34 @@ class Sender:
 
     async def _as_character(self, part: Part, persona: Persona) -> Json | None:
         # Without the intent, a reply to a webhook's message would reach the bot blank.
-        if not self._api.reads_content or not self._rooms.allows_webhook(part.room):
+        if not self._api.reads_content:
             return None
         text = part.text
         if part.crowded and part.answers:
             text = markup.with_addressee(part.answers.author.name, text)
-        body = _body(text) | {"username": markup.webhook_name(persona)}
+        letter = _letter(part, text).adding(username=markup.webhook_name(persona))
         if persona.picture and (avatar := await self._avatars.url(persona.picture)):
-            body["avatar_url"] = avatar
-        return await self._webhooks.post(part.room, body, part.file)
+            letter = letter.adding(avatar_url=avatar)
+        return await self._webhooks.post(part.room, letter)
 
     async def _as_bot(self, part: Part, text: str) -> Json:
         channel = Address.of(part.room).target
-        body = _body(text) | {"nonce": part.nonce, "enforce_nonce": True}
+        letter = _letter(part, text).adding(nonce=part.nonce, enforce_nonce=True)
         if part.answers and part.answers.ref:
             reference = {"message_id": part.answers.ref, "fail_if_not_exists": False}
-            reply = {"message_reference": reference}
             try:
-                return await self._api.post(channel, body | reply, part.file)
+                return await self._api.post(channel, letter.adding(message_reference=reference))
             except Refused as error:
                 if error.code != Code.REPLY_NEEDS_HISTORY:
                     raise
-        return await self._api.post(channel, body, part.file)
+        return await self._api.post(channel, letter)
 
 
 def _text_limit(*, is_headed: bool) -> int:
     return markup.MAX_CHARACTERS - (markup.HEADING_CHARACTERS if is_headed else 0)
 
 
-def _body(text: str) -> Json:
-    return {"content": text, "allowed_mentions": {"parse": [], "replied_user": False}}
+def _letter(part: Part, text: str) -> Letter:
+    body = {"content": text, "allowed_mentions": {"parse": [], "replied_user": False}}
+    letter = Letter(body, part.file, once=part.answers is None)
+    return letter.adding(components=rows_of(part.buttons)) if part.buttons else letter

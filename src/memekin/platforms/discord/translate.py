@@ -9,6 +9,7 @@ from memekin.core.messages import Action, Addressing, Message, Person, Quote, Ro
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.markup import without_addressee
+from memekin.platforms.discord.moderators import Moderators
 from memekin.platforms.discord.pictures import pictures_in, without_links
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.pictures import label, placeholder
@@ -30,9 +31,10 @@ def person(user: discord.User | discord.Member) -> Person:
 
 
 class Translator:
-    def __init__(self, api: Api, rooms: Rooms) -> None:
+    def __init__(self, api: Api, rooms: Rooms, moderators: Moderators) -> None:
         self._api = api
         self._rooms = rooms
+        self._moderators = moderators
 
     def message(self, raw: discord.Message, room: Room) -> Message | None:
         """None for our own messages, Discord's notices, and wordless ones meant for others."""
@@ -43,17 +45,21 @@ class Translator:
         addressing = self._addressing(raw, room, quote)
         if addressing is Addressing.NONE and not raw.content.strip():
             return None
+        text = self._text(raw) or "[a message that cannot be read]"
+        is_command = text.startswith("/")
         return Message(
             id=namespaced(raw.id),
             account=self._api.account,
             room=room,
             author=author,
-            text=self._text(raw) or "[a message that cannot be read]",
+            text=text,
             at=raw.created_at,
             addressing=addressing,
             ref=str(raw.id),
             quote=quote,
             pictures=pictures_in(raw),
+            by_moderator=is_command and self._moderators.wrote(raw),
+            member=_named_in(raw) if is_command else None,
         )
 
     def edit(self, raw: discord.Message, room: Room) -> Message | None:
@@ -86,6 +92,15 @@ class Translator:
             action=Action.DELETED,
         )
 
+    def as_quote(self, raw: discord.Message) -> Quote:
+        text = without_addressee(raw.content) if raw.webhook_id else raw.content
+        return Quote(
+            namespaced(raw.id),
+            self._author(raw),
+            self._spell(without_links(text, raw), raw) or _describe(raw),
+            pictures_in(raw),
+        )
+
     def _author(self, raw: discord.Message) -> Person:
         if raw.webhook_id is None:
             is_ours = raw.author == self._api.user
@@ -103,13 +118,7 @@ class Translator:
         quoted = reference.resolved
         if not isinstance(quoted, discord.Message):
             return Quote(namespaced(reference.message_id), _NOBODY, "")
-        text = without_addressee(quoted.content) if quoted.webhook_id else quoted.content
-        return Quote(
-            namespaced(quoted.id),
-            self._author(quoted),
-            self._spell(without_links(text, quoted), quoted) or _describe(quoted),
-            pictures_in(quoted),
-        )
+        return self.as_quote(quoted)
 
     def _addressing(self, raw: discord.Message, room: Room, quote: Quote | None) -> Addressing:
         if room.visibility is Visibility.DIRECT:
@@ -157,6 +166,14 @@ class Translator:
             return "channel"
         room = self._rooms.describe(channel.guild.id, channel_id)
         return channel.name if room.visibility is Visibility.PUBLIC else "channel"
+
+
+def _named_in(raw: discord.Message) -> Person | None:
+    """The first mention in a typed command. Discord's own list is unordered, and has a reply's."""
+    tags = _TAG.finditer(raw.content.partition("/")[2])
+    ids = (int(tag[2]) for tag in tags if tag[1] in ("@", "@!"))
+    user = discord.utils.get(raw.mentions, id=next(ids, None))
+    return person(user) if user else None
 
 
 def _describe(raw: discord.Message) -> str:

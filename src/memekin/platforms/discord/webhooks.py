@@ -1,14 +1,15 @@
 """One webhook in each channel, through which every character speaks."""
 
 import asyncio
+import contextlib
 import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 from memekin.core.clock import Clock
-from memekin.core.messages import Attachment, Room
-from memekin.platforms.discord.api import Api, Json
+from memekin.core.messages import Room
+from memekin.platforms.discord.api import Api, Json, Letter, in_thread
 from memekin.platforms.discord.errors import Code, Refused
 from memekin.platforms.discord.ids import Address, Hook
 
@@ -19,6 +20,7 @@ NAME = "Memekin"
 TRY_AGAIN_AFTER = timedelta(minutes=5)
 
 _WEBHOOKS = "/channels/{channel_id}/webhooks"
+_SENT = "/webhooks/{webhook_id}/{webhook_token}/messages/{message_id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +38,14 @@ class Webhooks:
         self._entries: dict[int, _Entry] = {}
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
-    async def post(self, room: Room, body: Json, file: Attachment | None) -> Json | None:
+    async def post(self, room: Room, letter: Letter) -> Json | None:
         """Post a message and return it, or return None if no webhook here will take it."""
         address = Address.of(room)
         for _ in range(2):
             if (hook := await self._hook(address.channel, room.community)) is None:
                 break
             try:
-                return await self._api.execute(hook, body, address.thread, file)
+                return await self._api.execute(hook, letter, address.thread)
             except Refused as error:
                 if error.code == Code.INVALID_BODY:
                     log.warning("A character speaks under the bot's name instead. %s", error)
@@ -52,6 +54,16 @@ class Webhooks:
                     raise
                 self._entries.pop(address.channel, None)
         return None
+
+    async def delete(self, address: Address, message: int) -> bool:
+        """False if none of the channel's present webhooks sent the message."""
+        listed = await self._api.call("GET", _WEBHOOKS, channel_id=address.channel)
+        for hook in filter(self._is_ours, listed):
+            ids = {"webhook_id": hook["id"], "webhook_token": hook["token"], "message_id": message}
+            with contextlib.suppress(Refused):
+                await self._api.call("DELETE", _SENT, query=in_thread(address.thread), **ids)
+                return True
+        return False
 
     def forget(self, community: str | None = None) -> None:
         """Look again before the next post, in one server or in all.

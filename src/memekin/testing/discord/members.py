@@ -94,11 +94,12 @@ def _offered(room: Channel, person: User, bot: Bot, kind: int) -> dict[str, Json
         return Permission(int(command.get("default_member_permissions", 0))) in granted
 
     granted = room.permissions(person)
-    return {each["name"]: each for each in bot.commands if each["type"] == kind and is_shown(each)}
+    of_this_kind = (each for each in bot.commands if each.get("type", _SLASH) == kind)
+    return {each["name"]: each for each in of_this_kind if is_shown(each)}
 
 
 def _named(command: Json) -> Json:
-    return {key: command[key] for key in ("id", "name", "type")}
+    return {"id": command["id"], "name": command["name"], "type": command.get("type", _SLASH)}
 
 
 def _slash(

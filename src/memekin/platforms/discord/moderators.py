@@ -1,0 +1,34 @@
+"""Who may moderate the cast in a room."""
+
+from collections.abc import Sequence
+
+import discord
+
+from memekin.platforms.discord.audience import roles_called
+
+
+class Moderators:
+    def __init__(self, roles: Sequence[str]) -> None:
+        self._roles = roles
+
+    def gave(self, interaction: discord.Interaction) -> bool:
+        return self._includes(interaction.user, interaction.permissions)
+
+    def wrote(self, raw: discord.Message) -> bool:
+        """False when in doubt: unlike an interaction, a message leaves the sums to the cache."""
+        author, channel = raw.author, raw.channel
+        if not isinstance(author, discord.Member):
+            return False
+        try:
+            return self._includes(author, channel.permissions_for(author))
+        except discord.ClientException:  # a thread whose channel is not in the cache
+            return self._includes(author, discord.Permissions.none())
+
+    def _includes(self, user: discord.User | discord.Member, granted: discord.Permissions) -> bool:
+        if not isinstance(user, discord.Member):
+            return False
+        if granted.manage_messages or granted.administrator or user.id == user.guild.owner_id:
+            return True
+        return any(
+            role in user.roles for name in self._roles for role in roles_called(user.guild, name)
+        )

@@ -1,0 +1,34 @@
+"""Learning about a channel from requests alone, for when the gateway's cache cannot tell."""
+
+import discord
+from discord.abc import GuildChannel
+
+from memekin.core.errors import SendRefused
+from memekin.platforms.discord.api import Api, Json
+from memekin.platforms.discord.errors import UNREADABLE
+
+Place = GuildChannel | discord.Thread
+
+
+async def survey(api: Api, channel_id: int) -> Place | None:
+    """A channel or thread, in a server that holds just enough to work out permissions.
+
+    None for a DM. The library's cache is left to the gateway, which alone can keep it current.
+    """
+    data = await api.call("GET", "/channels/{channel_id}", channel_id=channel_id)
+    if (guild_id := data.get("guild_id")) is None:
+        return None
+    inside: Json = {"channels": [data], "emojis": [], "stickers": []}
+    if "thread_metadata" in data:
+        parent = await api.call("GET", "/channels/{channel_id}", channel_id=data["parent_id"])
+        inside |= {"channels": [parent], "threads": [data]}
+    server = await api.call("GET", "/guilds/{guild_id}", guild_id=guild_id)
+    member = "/guilds/{guild_id}/members/{user_id}"
+    bot = await api.call("GET", member, guild_id=guild_id, user_id=api.own_id)
+    try:
+        guild = discord.Guild(data=server | inside | {"members": [bot]}, state=api._connection)
+    except UNREADABLE:
+        guild = None
+    if (place := guild and guild.get_channel_or_thread(channel_id)) is None:
+        raise SendRefused("That is a kind of Discord channel that Memekin does not know")
+    return place
