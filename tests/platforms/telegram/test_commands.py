@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from memekin.core.platform import CommandSpec
@@ -32,6 +34,13 @@ async def test_writing_as_the_group_counts_and_as_a_channel_does_not(
     server.say(group, ana, "/hush", sender_chat=group.as_json(), author_signature="Boss")
     server.say(group, ana, "/hush", sender_chat=server.add_channel("Mine").as_json())
     assert [message.by_moderator for message in await heard(bot)] == [True, True, False]
+
+
+async def test_a_button_can_name_an_anonymous_admin(server, bot, ana, group, heard):
+    server.say(group, ana, "hi", sender_chat=group.as_json(), author_signature="Boss")
+    [message] = await heard(bot)
+    named = naming(replace(message, text=f"/purge {message.author.id} confirm"))
+    assert (named.member.id, named.words) == (message.author.id, ("confirm",))
 
 
 async def test_only_our_commands_in_groups_are_looked_up(server, bot, ana, group, heard):

@@ -54,7 +54,9 @@ class Usernames:
     """Who was lately seen under which username in each chat. The Bot API cannot look one up."""
 
     def __init__(self) -> None:
-        self._seen = TTLCache[tuple[int, str], telegram.User](_MOST_USERNAMES, _USERNAME_SECONDS)
+        self._seen: TTLCache[tuple[int, str], telegram.User] = TTLCache(
+            _MOST_USERNAMES, _USERNAME_SECONDS
+        )
 
     def note(self, message: telegram.Message) -> None:
         for each in (message.reply_to_message, message):
@@ -63,7 +65,7 @@ class Usernames:
 
     def first_named(self, message: telegram.Message) -> tuple[str, telegram.User] | None:
         """A message's first mention, spelt `@name`, and whom it means, if that is known."""
-        kinds = [MessageEntity.MENTION, MessageEntity.TEXT_MENTION]
+        kinds: list[str | None] = [MessageEntity.MENTION, MessageEntity.TEXT_MENTION]
         mentions = message.parse_entities(kinds) or message.parse_caption_entities(kinds)
         if not mentions:
             return None

@@ -27,7 +27,7 @@ _Seat = tuple[int, int]
 class Moderators:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._known = TTLCache[_Seat, bool](_MOST_KEPT, TRUSTED_SECONDS)
+        self._known: TTLCache[_Seat, bool] = TTLCache(_MOST_KEPT, TRUSTED_SECONDS)
 
     async def marked(self, messages: Sequence[Message]) -> list[Message]:
         """The messages, with `by_moderator` set on the commands of admins."""

@@ -57,7 +57,7 @@ def naming_in(request: Request) -> Naming:
         text = text.replace(f"@{message.member.name}", " ", 1)
     platform = request.person.partition(":")[0]
     given = text.lower().split()
-    ids = [w for w in given if re.fullmatch(rf"{re.escape(platform)}:[\w-]{{1,24}}", w, re.ASCII)]
+    ids = [w for w in given if re.fullmatch(rf"{re.escape(platform)}:[\w#-]{{1,32}}", w, re.ASCII)]
     words = tuple(word for word in given if word not in ids[:1] and not word.startswith("@"))
     if ids:
         return Naming(Person(ids[0], ""), words)
