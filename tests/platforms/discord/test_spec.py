@@ -3,15 +3,16 @@
 import json
 import os
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from memekin.core.messages import Attachment
-from memekin.core.platform import Bookmark
+from memekin.core.messages import Attachment, Button, Part
+from memekin.core.platform import Bookmark, CommandSpec
 from memekin.platforms.discord import avatars, backlog
-from tests.support.host import listening
+from tests.support.host import RecordingHost, listening
 
 
 @pytest.fixture
@@ -57,7 +58,11 @@ async def test_every_kind_of_request_is_valid(
     platform, thread = account(doge, stonks), server.add_thread(general, "cats")
     picture = Attachment("meme.png", doge.picture.read_bytes())
     await platform.diagnose()
-    async with listening(platform) as host:
+    host = RecordingHost()
+    host.commands += (
+        CommandSpec("purge", "Erase", "confirm", True, names_a_member=True, on_a_message="Purge"),
+    )
+    async with listening(platform, host):
         for room in (general, server.dm(ana, bot), thread):
             message = await heard(host, server.say(room, ana, "hi"))
             await platform.show_typing(message.room)
@@ -65,6 +70,15 @@ async def test_every_kind_of_request_is_valid(
                 await platform.send(answer(message, "wow", persona, crowded=True))
             for text in ("wow", ""):
                 await platform.send(replace(answer(message, text, doge), file=picture))
+            await platform.send(replace(answer(message, "", doge), reaction="👍"))
+            post = Part("post" + str(room.id), await platform.room_at(str(room.id)), "gm", doge)
+            await platform.send(post)
+            await platform.delete(post.room, await platform.find(post, datetime.now(UTC)))
+        buttons = (Button("Edit", "/edit 1", "The new words"), Button("Redo", "/redo 1"))
+        await platform.send(Part("draft", message.room, "gm", file=picture, buttons=buttons))
+        pressed = server.press(server.sent[-1], ana, "Edit", "gn")
+        edit = await heard(host, await server.until(lambda: pressed.submission))
+        await platform.send(replace(answer(edit), buttons=buttons))
         late = await heard(host, posted := server.say(general, ana, "https://tenor.com/view/a-1"))
         server.touch(posted, **server.gif(picture.data, posted.text))
         await platform.fetch(late.pictures[0])
@@ -85,7 +99,8 @@ async def test_every_kind_of_request_is_valid(
         pass
 
     for request in server.requests:
-        assert request.status in (200, 204)
+        # A deletion is tried as the bot before it is tried through the webhook.
+        assert request.status in (200, 204) or (request.method, request.status) == ("DELETE", 403)
         check(spec, request)
     routes = [route for route in server.routes() if route.path.startswith("/api/v10")]
     served = {(route.method, route.path.removeprefix("/api/v10")) for route in routes}

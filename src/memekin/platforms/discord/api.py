@@ -120,7 +120,7 @@ class Api(discord.Client):
     ) -> Any:
         """Make a request. `path` has a placeholder for each id, as in Discord's reference."""
         await self.open()
-        options = {} if body is None else {"json": body}
+        options: Json = {} if body is None else {"json": body}
         return await self._request(Route(method, path, **ids), params=query, **options)
 
     async def post(self, channel: int, letter: Letter) -> Json:

@@ -1,5 +1,6 @@
 """Reading what the gateway did not deliver."""
 
+import contextlib
 import logging
 from collections.abc import AsyncIterator
 
@@ -52,6 +53,7 @@ class History:
         if not found:
             return []
         room = no_wider_than(await self._rooms.look_up(room), room)
+        await _add_roles([raw for raw in found if self._translator.is_command(raw)])
         return [message for raw in found if (message := self._translator.message(raw, room))]
 
     async def _fetch(
@@ -83,3 +85,14 @@ class History:
         await self._api.call("GET", "/users/@me")
         log.warning("Gave up on what was missed in %s: Discord keeps failing there", room.id)
         return []
+
+
+async def _add_roles(commands: list[discord.Message]) -> None:
+    """History leaves out an author's roles, by which a moderator is known."""
+    members: dict[int, discord.User | discord.Member] = {}
+    for raw in commands:
+        if raw.guild and not raw.author.bot and raw.author.id not in members:
+            members[raw.author.id] = raw.author
+            with contextlib.suppress(Refused, RetryLater):
+                members[raw.author.id] = await raw.guild.fetch_member(raw.author.id)
+        raw.author = members.get(raw.author.id, raw.author)

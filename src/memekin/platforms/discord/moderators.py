@@ -1,5 +1,6 @@
 """Who may moderate the cast in a room."""
 
+import contextlib
 from collections.abc import Sequence
 
 import discord
@@ -16,13 +17,14 @@ class Moderators:
 
     def wrote(self, raw: discord.Message) -> bool:
         """False when in doubt: unlike an interaction, a message leaves the sums to the cache."""
-        author, channel = raw.author, raw.channel
+        author, granted = raw.author, discord.Permissions.none()
         if not isinstance(author, discord.Member):
             return False
-        try:
-            return self._includes(author, channel.permissions_for(author))
-        except discord.ClientException:  # a thread whose channel is not in the cache
-            return self._includes(author, discord.Permissions.none())
+        if channel := author.guild.get_channel_or_thread(raw.channel.id):
+            # It raises for a thread whose channel is not in the cache.
+            with contextlib.suppress(discord.ClientException):
+                granted = channel.permissions_for(author)
+        return self._includes(author, granted)
 
     def _includes(self, user: discord.User | discord.Member, granted: discord.Permissions) -> bool:
         if not isinstance(user, discord.Member):

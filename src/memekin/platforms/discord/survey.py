@@ -1,5 +1,7 @@
 """Learning about a channel from requests alone, for when the gateway's cache cannot tell."""
 
+import contextlib
+
 import discord
 from discord.abc import GuildChannel
 
@@ -25,10 +27,8 @@ async def survey(api: Api, channel_id: int) -> Place | None:
     server = await api.call("GET", "/guilds/{guild_id}", guild_id=guild_id)
     member = "/guilds/{guild_id}/members/{user_id}"
     bot = await api.call("GET", member, guild_id=guild_id, user_id=api.own_id)
-    try:
+    with contextlib.suppress(*UNREADABLE):
         guild = discord.Guild(data=server | inside | {"members": [bot]}, state=api._connection)
-    except UNREADABLE:
-        guild = None
-    if (place := guild and guild.get_channel_or_thread(channel_id)) is None:
-        raise SendRefused("That is a kind of Discord channel that Memekin does not know")
-    return place
+        if place := guild.get_channel_or_thread(channel_id):
+            return place
+    raise SendRefused("That is a kind of Discord channel that Memekin does not know")

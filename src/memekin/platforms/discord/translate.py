@@ -45,14 +45,13 @@ class Translator:
         addressing = self._addressing(raw, room, quote)
         if addressing is Addressing.NONE and not raw.content.strip():
             return None
-        text = self._text(raw) or "[a message that cannot be read]"
-        is_command = text.startswith("/")
+        is_command = self.is_command(raw)
         return Message(
             id=namespaced(raw.id),
             account=self._api.account,
             room=room,
             author=author,
-            text=text,
+            text=self._text(raw) or "[a message that cannot be read]",
             at=raw.created_at,
             addressing=addressing,
             ref=str(raw.id),
@@ -91,6 +90,9 @@ class Translator:
             at=at,
             action=Action.DELETED,
         )
+
+    def is_command(self, raw: discord.Message) -> bool:
+        return "/" in raw.content and self._text(raw).startswith("/")
 
     def as_quote(self, raw: discord.Message) -> Quote:
         text = without_addressee(raw.content) if raw.webhook_id else raw.content
