@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from memekin.characters import load_cast
+from memekin.characters import Cast, load_cast
 from memekin.characters.cast import cast_of, read_folder
 from memekin.characters.file import CharacterFile
 from memekin.characters.formats import read_any
 from memekin.core.errors import Fault, FileFaults
 from memekin.core.schedules import PostMode
-from memekin.core.settings import Settings
+from memekin.core.settings import AccountSettings, Settings
 from memekin.core.settings_file import check_accounts, load_settings
+from memekin.runtime.accounts import personas_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +51,11 @@ def _found_in_project(path: Path | None) -> list[Fault | _Note]:
         return [*error.faults, *(load_cast(usual)[1] if usual.is_dir() else ())]
     files, faults = read_folder(settings.characters)
     cast, faults = cast_of(files, faults)
-    posts = (each for file in files for each in _found_in_posts(file, settings))
+    posts = (each for file in files for each in _found_in_posts(file, settings, cast))
     return [*check_accounts(path, cast), *faults, *posts]
 
 
-def _found_in_posts(file: CharacterFile, settings: Settings) -> Iterator[Fault | _Note]:
+def _found_in_posts(file: CharacterFile, settings: Settings, cast: Cast) -> Iterator[Fault | _Note]:
     id = file.character.id
     for schedule, line in zip(file.character.posts, file.post_lines, strict=True):
         if schedule.mode is PostMode.DRY_RUN:
@@ -64,12 +65,19 @@ def _found_in_posts(file: CharacterFile, settings: Settings) -> Iterator[Fault |
         if not accounts:
             problem = f"there is no {platform.title()} account, so this schedule cannot post"
             yield _Note(Fault(file.path, line, problem, "Add one to `accounts` in the settings"))
+        elif platform == "x" and id in cast and id not in _speakers(accounts, cast):
+            problem = f"no X account speaks for `{id}`, and each has only one character"
+            yield Fault(file.path, line, problem, "Give it an account of its own, or change `to`")
         elif all(each.characters and id not in each.characters for each in accounts):
             problem = f"no {platform.title()} account has `{id}` among its `characters`"
             yield Fault(file.path, line, problem, "Add it to one, or change `to`")
         if schedule.mode is PostMode.APPROVE and not settings.staff_room:
             problem = "there is no `staff_room`, so drafts wait for `memekin posts approve`"
             yield _Note(Fault(file.path, line, problem, "Name one to approve them from chat"))
+
+
+def _speakers(accounts: Sequence[AccountSettings], cast: Cast) -> set[str]:
+    return {persona.id for account in accounts for persona in personas_for(account, cast)}
 
 
 def _found_in(file: Path) -> Sequence[Fault | _Note]:

@@ -42,7 +42,11 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
     for account in settings.accounts:
         if cast := project.personas(account):
             heading = f"{account.platform.title()} ({', '.join(each.id for each in cast)})"
-            yield heading, await health.examined(health.probe_account(account, cast))
+            if account.platform == "x":
+                probe = health.probe_billed_account(settings, account, cast)
+            else:
+                probe = health.probe_account(account, cast)
+            yield heading, await health.examined(probe)
     if not settings.accounts:
         remedy = "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env."
         yield "Accounts", [Finding(Level.WARNING, "The cast is only in the terminal.", remedy)]

@@ -11,10 +11,12 @@ from memekin.app import database_url, make_home, open_platform
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
 from memekin.core.findings import Finding, Level
+from memekin.core.ledger import Ledger
 from memekin.core.messages import Persona
 from memekin.core.models import ChatMessage
 from memekin.core.settings import AccountSettings, ModelSettings, Settings
 from memekin.models import clean_reply, open_chat_model, open_embedder
+from memekin.runtime.ledger import StoredLedger
 from memekin.store import Counter, open_store
 
 ACCOUNT_TIMEOUT_SECONDS = 60
@@ -44,14 +46,27 @@ async def examined(test: Awaitable[Sequence[Finding]]) -> Sequence[Finding]:
         return [Finding(Level.FAILURE, str(error))]
 
 
-async def probe_account(settings: AccountSettings, cast: Sequence[Persona]) -> Sequence[Finding]:
-    platform = open_platform(settings, cast)
+async def probe_account(
+    settings: AccountSettings, cast: Sequence[Persona], ledger: Ledger | None = None
+) -> Sequence[Finding]:
+    platform = open_platform(settings, cast, ledger)
     try:
         return await asyncio.wait_for(platform.diagnose(), ACCOUNT_TIMEOUT_SECONDS)
     except TimeoutError:
         return [Finding(Level.FAILURE, "The platform did not answer.", "Check the network.")]
     finally:
         await platform.close()
+
+
+async def probe_billed_account(
+    settings: Settings, account: AccountSettings, cast: Sequence[Persona]
+) -> Sequence[Finding]:
+    clock = Clock()
+    store = await open_store(database_url(settings), make_home(), clock)
+    try:
+        return await probe_account(account, cast, StoredLedger(store, clock, account))
+    finally:
+        await store.close()
 
 
 async def probe_model(settings: ModelSettings) -> Sequence[Finding]:

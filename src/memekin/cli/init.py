@@ -19,6 +19,12 @@ ENV = """\
 # Secrets. Keep this file to yourself. Each token here puts the whole cast on that platform.
 DISCORD_TOKEN=
 TELEGRAM_TOKEN=
+
+# These four put one character on X, which bills each call.
+X_API_KEY=
+X_API_SECRET=
+X_ACCESS_TOKEN=
+X_ACCESS_TOKEN_SECRET=
 """
 
 

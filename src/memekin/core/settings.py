@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from memekin.core.errors import Invalid
 from memekin.core.form import listed
@@ -297,7 +298,7 @@ class AccountSettings(Section):
     def _has_its_secrets(self) -> Self:
         for key in X_SECRETS if self.platform == "x" else ("token",):
             if key not in self.model_fields_set:
-                raise Invalid(f"has no `{key}`", "Add it")
+                raise PydanticCustomError("missing", "`{key}` is missing", {"key": key})
         return self
 
 

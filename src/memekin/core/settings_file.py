@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from memekin.core.envfile import load_env, variable
 from memekin.core.errors import Fault, FileFaults, Invalid
 from memekin.core.form import Form, did_you_mean, listed, shown
+from memekin.core.section import OFF, ON
 from memekin.core.settings import (
     AccountSettings,
     IdLists,
@@ -17,35 +20,45 @@ from memekin.core.settings import (
     ModelSettings,
     SafetySettings,
     Settings,
-    clean_token,
     is_repo,
 )
+from memekin.core.settings_accounts import (
+    ID_LISTS,
+    TOKEN_VARIABLES,
+    accounts_from_environment,
+    entries,
+    is_on_x,
+    settle_accounts,
+)
+from memekin.core.social import Groups, Initiative
 from memekin.core.sources import read_sources
 from memekin.core.styles import MEMORY_STYLES
 from memekin.core.textfile import refusal, unreadable
 from memekin.core.validation import Binder, Place
+from memekin.core.x_settings import X_SECRETS
 from memekin.core.yamlfile import Node, Text, read_yaml
 
 __all__ = ["check_accounts", "find_settings", "load_env", "load_settings"]
 
-_TOKEN_VARIABLES = {"discord": "DISCORD_TOKEN", "telegram": "TELEGRAM_TOKEN"}
 _NAME_FORMS = {
     "model": ("local", "local:REPO_OR_PATH", "ollama:NAME", "openai:NAME", "openrouter:NAME"),
     "embedder": ("local", "local:OWNER/NAME", "ollama:NAME", "openai:NAME"),
 }
 _FILE_NAME = re.compile(r"memekin\.ya?ml(\.txt)?", re.IGNORECASE)
 _REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_][A-Za-z0-9_]*) *\}|\$\{|\A\$[A-Z_][A-Z0-9_]*\Z")
-_ID_LISTS = {"servers": r"[0-9]+", "chats": r"-?[0-9]+", "people": r"[0-9]+"}
 _ADVICE = {
     **dict.fromkeys(Settings.model_fields, "Move it to the top level, with no indentation"),
     **dict.fromkeys(ModelSettings.model_fields, "Indent it under `model`"),
     **dict.fromkeys(Limits.model_fields, "Indent it under `limits`"),
     **dict.fromkeys(MemorySettings.model_fields, "Indent it under `memory`"),
     **dict.fromkeys(SafetySettings.model_fields, "Indent it under `safety`"),
+    **dict.fromkeys(Groups.model_fields, "Indent it under `groups`"),
+    **dict.fromkeys(Initiative.model_fields, "Indent it under `initiative`"),
     **dict.fromkeys(("trust", "date"), "Line it up under an entry of `knowledge`"),
     **dict.fromkeys(IdLists.model_fields, "Indent it under an account's `allow` or `deny`"),
     **dict.fromkeys(AccountSettings.model_fields, "Line it up with an account's other keys"),
-    **dict.fromkeys(_TOKEN_VARIABLES.values(), "Set it in `.env` instead"),
+    **dict.fromkeys([*TOKEN_VARIABLES.values(), *X_SECRETS.values()], "Set it in `.env` instead"),
+    "api_key": "Indent it under `model`, or line it up with an X account's other keys",
     "base_url": "Indent it under `model`, or under an entry of `accounts`",
     "characters": "Move it to the top level for a folder, or under an entry of `accounts`",
     "plugins": "Remove it: this version has no plugins",
@@ -71,9 +84,9 @@ def load_settings(path: Path | None = None) -> Settings:
     _settle_model(binder, data.get("model", {}), folder)
     _settle_embedder(binder, data.get("embedder", {}))
     if "accounts" in data:
-        _check_tokens_and_ids(binder, data["accounts"])
+        settle_accounts(binder, data["accounts"], origins)
     else:
-        data["accounts"] = _accounts_from_environment(binder.form, origins)
+        data["accounts"] = accounts_from_environment(binder.form, origins)
     settings = binder.validate(Settings, data)
     binder.form.raise_faults()
     assert settings is not None
@@ -121,7 +134,7 @@ def check_accounts(path: Path | None, known: Collection[str]) -> list[Fault]:
             remedy,
         )
         for number, account in enumerate(data.get("accounts", ()))
-        for place, name in _entries(account, ("accounts", number), "characters")
+        for place, name in entries(account, ("accounts", number), "characters")
         if name.lower() not in known
     ]
 
@@ -155,12 +168,14 @@ class _SettingsBinder(Binder):
             remedy = "Choose a memory style in each character's file"
             self.form.fault(node.line, "`memory` takes no style here", remedy)
             return {}
+        if place == ("initiative",) and isinstance(node, Text) and node.value.lower() in ON + OFF:
+            return node.value
         if place == ("accounts",) and isinstance(node, Text):
             remedy = "Start each account with `- platform:`, or write `accounts: []` for none"
             self.form.fault(node.line, "`accounts` should be a list", remedy)
             return []
         value = super().shape(node, kind, place)
-        if not isinstance(value, list) or place[-1] not in ("characters", *_ID_LISTS):
+        if not isinstance(value, list) or place[-1] not in ("characters", *ID_LISTS):
             return value
         # Ids hold no commas, so `1, 2` is two of them, also when it comes from a variable.
         parts = [
@@ -171,6 +186,10 @@ class _SettingsBinder(Binder):
         ]
         self.lines.update({(*place, n): line for n, (_, line) in enumerate(parts)})
         return [part for part, _ in parts]
+
+    def required(self, node: Node, model: type[BaseModel]) -> list[str]:
+        needs_token = model is AccountSettings and not is_on_x(node)
+        return super().required(node, model) + ["token"] * needs_token
 
     def _in_knowledge(self, text: Text) -> Any:
         place = ("knowledge", text.line)
@@ -191,10 +210,6 @@ def _expansion(reference: re.Match[str]) -> str:
         raise Invalid(f"needs the variable {label}, which is empty", "Give it a value in `.env`")
     hint = did_you_mean(name, filter(str.isidentifier, os.environ), cutoff=0.85)
     raise Invalid(f"needs the variable {label}, which is not set{hint}", "Set it in `.env`")
-
-
-def _entries(section: dict[str, Any], place: Place, key: str) -> Iterator[tuple[Place, str]]:
-    return (((*place, key, n), entry) for n, entry in enumerate(section.get(key, ())))
 
 
 def _located(binder: Binder, place: Place, written: str, folder: Path) -> Path:
@@ -251,40 +266,3 @@ def _settle_provider(binder: Binder, key: str, section: dict[str, Any]) -> str |
 def _is_path(name: str, folder: Path) -> bool:
     """Whether what follows `local:` is on this machine, rather than a repository."""
     return name.startswith((".", "~")) or os.path.lexists(folder / name)
-
-
-def _check_tokens_and_ids(binder: Binder, accounts: list[dict[str, Any]]) -> None:
-    first_lines: dict[str, int] = {}
-    for number, account in enumerate(accounts):
-        place = ("accounts", number)
-        if (token := account.get("token")) in first_lines:
-            problem = f"is also that of the account on line {first_lines[token]}"
-            remedy = "Keep one account, and list all its characters there"
-            binder.fault((*place, "token"), problem, remedy)
-        elif token:
-            first_lines[token] = binder.lines[place]
-        for rule in ("allow", "deny"):
-            for key, pattern in _ID_LISTS.items():
-                for at, entry in _entries(account.get(rule, {}), (*place, rule), key):
-                    if not re.fullmatch(pattern, entry):
-                        remedy = "Use the number that the platform shows, not a name"
-                        binder.fault(at, "is not an id", remedy)
-
-
-def _accounts_from_environment(
-    form: Form, origins: dict[str, tuple[Path, int]]
-) -> list[dict[str, str]]:
-    accounts: list[dict[str, str]] = []
-    for platform, name in _TOKEN_VARIABLES.items():
-        if not (written := variable(name)):
-            continue
-        try:
-            token = clean_token(written)
-            if any(token == account["token"] for account in accounts):
-                raise Invalid("repeats another platform's token", "Keep only the right one")
-        except Invalid as error:
-            file, line = origins.get(name, (Path("environment"), None))
-            form.faults.append(Fault(file, line, f"`{name}` {error.problem}", error.remedy))
-        else:
-            accounts.append({"platform": platform, "token": token})
-    return accounts

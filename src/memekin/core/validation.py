@@ -66,6 +66,10 @@ class Binder:
             return None
         return float(text) if _EXPONENT.fullmatch(text) else text
 
+    def required(self, node: Node, model: type[BaseModel]) -> list[str]:
+        """The keys that a section must have."""
+        return [name for name, info in model.model_fields.items() if info.is_required()]
+
     def validate(self, model: type[Model], data: object) -> Model | None:
         try:
             return model.model_validate(data)
@@ -79,8 +83,7 @@ class Binder:
         fields = model.model_fields
         if isinstance(node, Text) and (key := getattr(model, "shorthand_for", None)):
             node = Pairs(node.line, ((Text(node.line, key), node),))
-        required = [name for name, info in fields.items() if info.is_required()]
-        values = self.form.keys(node, _named(place), fields, required)
+        values = self.form.keys(node, _named(place), fields, self.required(node, model))
         return {
             name: self.shape(value, fields[name].annotation, (*place, name))
             for name, value in values.items()

@@ -72,7 +72,11 @@ class Account:
 
 
 def personas_for(settings: AccountSettings | None, cast: Cast) -> list[Persona]:
-    ids = (settings and settings.characters) or cast
+    """An X account that names no character is for the first who posts there, else the first."""
+    ids = (settings and settings.characters) or tuple(cast)
+    if settings and settings.platform == "x" and not settings.characters:
+        posters = [id_ for id_ in ids if any(post.to.platform == "x" for post in cast[id_].posts)]
+        ids = tuple(posters or ids)[:1]
     return [cast[id_].persona for id_ in ids if id_ in cast]
 
 

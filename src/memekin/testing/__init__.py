@@ -4,6 +4,7 @@ from memekin.core.clock import FakeClock
 from memekin.testing.discord import DiscordServer
 from memekin.testing.model import Failure, ModelServer, Raw, Truncated
 from memekin.testing.telegram import TelegramServer
+from memekin.testing.x import XServer
 
 __all__ = [
     "DiscordServer",
@@ -13,4 +14,5 @@ __all__ = [
     "Raw",
     "TelegramServer",
     "Truncated",
+    "XServer",
 ]

@@ -1,5 +1,6 @@
 """The reading of mentions, whose cursor moves only past what the host has stored."""
 
+import asyncio
 import logging
 from dataclasses import replace
 from typing import NoReturn
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 MOST_PAGES = 80
 """X keeps no more than these hold."""
-WAIT_WHEN_REFUSED_SECONDS = 3600.0
+SLOWER_WHEN_REFUSED = 15
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -37,13 +38,13 @@ class Poller:
             except SendRefused as error:
                 if str(error) != told:
                     log.warning("%s is not reading its mentions. %s", self._account, error)
-                wait, told = max(wait, WAIT_WHEN_REFUSED_SECONDS), str(error)
+                wait, told = wait * SLOWER_WHEN_REFUSED, str(error)
             except StoreUnavailable as error:
                 raise RetryLater(str(error)) from error
             if not is_ready:
                 self._host.ready()
                 is_ready = True
-            await self._api.ledger.clock.sleep(wait)
+            await asyncio.sleep(wait)
 
     async def _poll(self) -> None:
         """What was paid for is handed over, also when a later page fails."""
