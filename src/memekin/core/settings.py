@@ -242,7 +242,7 @@ class AccountSettings(Section):
     replies: bool = False
     reply_share: float = Field(0.5, gt=0, le=1)
     """The part of the cap that reading and answering mentions may use."""
-    poll_seconds: float = Field(120, gt=0, le=86_400)
+    poll_seconds: float = Field(60, gt=0, le=86_400)
     prices: Prices = Prices()
 
     _check_base_url = field_validator("base_url")(_web_address)

@@ -5,7 +5,7 @@ import pytest
 from memekin.core.errors import NeedsOwner, RetryLater
 from memekin.core.ledger import Item
 from memekin.core.messages import Addressing, Person, Visibility
-from memekin.platforms.x.mentions import wish_in
+from memekin.platforms.x.mentions import read, wish_in
 from tests.support.host import RecordingHost, eventually, listening
 
 
@@ -44,6 +44,7 @@ async def test_each_author_has_a_private_room(platform, server, bot, ana, clock)
     async with listening(platform) as host:
         server.mention(ana, bot, "1 < 2 & @ben knows")
         server.mention(server.add_user("ben"), bot, "/forget all")
+        await eventually(lambda: len(host.messages) == 2)
         server.mention(ana, bot, "STOP!")
         await eventually(lambda: len(host.messages) == 3)
     first, bens, stop = host.messages
@@ -61,6 +62,12 @@ async def test_being_carried_along_in_a_thread_is_no_mention(heard, server, bot,
     own = server.say(bot, "i am @doge")
     server.say(ben, "straight to doge", reply_to=own)
     assert await heard() == ["look", "and @doge?", "straight to doge"]
+
+
+def test_an_edited_mention_is_the_same_message(clock):
+    first = {"id": "8", "author_id": "2", "text": "@doge hi", "edit_history_tweet_ids": ["8"]}
+    edited = first | {"id": "9", "edit_history_tweet_ids": ["8", "9"]}
+    assert {read(post, {}, "x:1", "1", clock.now()).id for post in (first, edited)} == {"x:1:8"}
 
 
 async def test_pages_come_in_order_and_once_across_restarts(heard, server, bot, ana, ledger):

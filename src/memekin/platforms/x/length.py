@@ -19,7 +19,7 @@ _EMOJI = regex.compile(
 )
 _FORBIDDEN = regex.compile("[\0\ufeff\ufffe\uffff]")
 _OPENING_HANDLES = regex.compile(r"\A(?:[@＠][A-Za-z0-9_]{1,20}[,:]?\s+)+")
-_AT_SIGN = regex.compile(r"(?:(?<![A-Za-z0-9_@＠])(?<!//\S+)|(?<=\b[Rr][Tt]))[@＠]+(?=\w)")
+_AT_SIGN = regex.compile(r"(?=[@＠])(?:(?<![A-Za-z0-9_@＠])(?<!//\S+)|(?<=\b[Rr][Tt]))[@＠]+(?=\w)")
 _CASHTAG = regex.compile(r"(?<![\w$])\$+([A-Za-z]{1,6})\b")
 _MARKDOWN_LINK = regex.compile(r"\[([^\[\]]*)\]\((https?://[^\s()]+)\)")
 _SURELY_A_SITE = regex.compile(r"(?i)www\..*|.*\.(?:com|net|org|io|xyz|gg)")

@@ -2,23 +2,25 @@
 
 import html
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
 from memekin.core.messages import Addressing, Message, Person, Room, Visibility
 from memekin.core.text import well_formed
 
+STOP, RESUME = "/stop", "/resume"
+
 _OPENING_HANDLES = re.compile(r"\A(?:\s*@\w+[,:]?)+\s*", re.ASCII)
 _COURTESY = r"(?:please|pls|plz|thanks|thank you|thx|now|just|ok|okay|hey|bot|already|again)"
 _ME = r"(?: (?:to |at |with )?(?:me|us|my (?:posts|tweets)))?"
 _TALKING = r"(?:repl(?:y|ying|ies)|respond|answer|talk|messag(?:e|ing)|tweet|tag|mention)\w{0,4}"
 _WISHES = {
-    "/stop": (
+    STOP: (
         rf"(?:stop ?)+(?:it|that|this|all)?|unsubscribe{_ME}|opt ?(?:me )?out|quit|cancel|mute"
         r"|stfu|shut up|go away|no more"
     ),
-    "/resume": rf"(?:start|resume|unstop|unmute)(?: {_TALKING}{_ME})?|subscribe|opt ?(?:me )?in",
+    RESUME: rf"(?:start|resume|unstop|unmute)(?: {_TALKING}{_ME})?|subscribe|opt ?(?:me )?in",
 }
 _PLAIN_STOP = re.compile(
     rf"(?:^|[.,;!?] ?|\b(?:{_COURTESY}|you|and) )"
@@ -37,8 +39,8 @@ def read(
     written = well_formed(html.unescape(post["text"]))
     words = _OPENING_HANDLES.sub("", written).strip()
     return Message(
-        # Two of the owner's accounts may be mentioned in one post.
-        id=f"{account}:{post['id']}",
+        # An edit has an id of its own, and earns no second reply.
+        id=f"{account}:{min(post.get('edit_history_tweet_ids') or [post['id']], key=int)}",
         account=account,
         room=Room(f"{account}:with:{author}", Visibility.PRIVATE),
         author=Person(f"x:{author}", handles.get(author) or "someone"),
@@ -50,6 +52,15 @@ def read(
     )
 
 
+def in_order(messages: Iterable[Message]) -> list[Message]:
+    """The oldest first, except that a "stop" also holds for what its author wrote before it."""
+    ordered = sorted(messages, key=lambda message: int(message.ref))
+    wishes = [message for message in ordered if message.text in (STOP, RESUME)]
+    last = {wish.author.id: wish.text for wish in wishes}
+    first = {wish.id for wish in wishes if last[wish.author.id] == STOP}
+    return sorted(ordered, key=lambda message: message.id not in first)
+
+
 def wish_in(text: str) -> str | None:
     """The command for a text that asks for no more replies, or for replies again."""
     text = " ".join(re.sub(r"@\w+", " ", text.casefold().replace("’", "'")).split())
@@ -57,7 +68,7 @@ def wish_in(text: str) -> str | None:
     for command, wish in _WISHES.items():
         if re.fullmatch(rf"(?:{_COURTESY} )*(?:{wish})(?: {_COURTESY})*", words):
             return command
-    return "/stop" if _PLAIN_STOP.search(text) else None
+    return STOP if _PLAIN_STOP.search(text) else None
 
 
 def _is_explicit(post: Mapping[str, Any], user: str) -> bool:

@@ -10,7 +10,7 @@ from memekin.core.ledger import Cursor, OverBudget
 from memekin.core.messages import Message
 from memekin.core.platform import Host
 from memekin.platforms.x.api import Api, Page, timestamp
-from memekin.platforms.x.mentions import read
+from memekin.platforms.x.mentions import in_order, read
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Poller:
         user = await self._api.user()
         messages = [message for page in pages for message in self._messages(page, user)]
         if messages:
-            await self._host.accept(sorted(messages, key=lambda message: int(message.ref)))
+            await self._host.accept(in_order(messages))
         if (moved := _moved(cursor, pages)) != cursor:
             await self._api.ledger.move(moved)
 

@@ -1,0 +1,147 @@
+"""The whole app on X."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from memekin.app import Project, open_app
+from memekin.runtime.manners import SPARING_REPLIES_A_DAY
+from memekin.runtime.service import Service
+from memekin.runtime.traces import TRACES
+from tests.support.characters import write_character
+from tests.support.desk import Flat
+from tests.support.stage import write_settings
+
+
+class Unmeaning(Flat):
+    async def start(self):
+        pass
+
+    async def close(self):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def _project(model, bot):
+    write_character("doge")
+    account = bot.account | {"replies": True, "poll_seconds": 0.02}
+    write_settings(model, accounts=[account], memory={"notice": "on"})
+
+
+@pytest.fixture
+def opened(clock):
+    return lambda: open_app(Project.load(None), clock=clock, embedder=Unmeaning())
+
+
+@pytest.fixture
+def running(opened, clock):
+    """Gives a way to wait until so many mentions, in all, have been dealt with."""
+    clock.sleep = lambda seconds: asyncio.sleep(seconds if seconds > 5 else 0)
+
+    @contextlib.asynccontextmanager
+    async def running():
+        async with opened() as app:
+            [account], stop = app.accounts(), asyncio.Event()
+            service = Service(app.pipeline([account]))
+
+            async def dealt_with(count):
+                while not account.online or len(await app.store.all(TRACES)) < count:
+                    await asyncio.sleep(0.01)
+                await service.idle()
+
+            task = asyncio.create_task(service.run(stop))
+            try:
+                async with asyncio.timeout(60):
+                    await dealt_with(0)
+                    yield dealt_with
+            finally:
+                stop.set()
+                await task
+
+    return running
+
+
+async def test_a_mention_gets_one_post_and_no_second_after_a_restart(
+    running, server, bot, ana, model, ledger
+):
+    model.script("@ana @ana much hello\n\nvery paragraph")
+    async with running() as dealt_with:
+        server.drop("post")
+        mention = server.mention(ana, bot, "hi")
+        await dealt_with(1)
+    await ledger.move(None)
+    async with running():
+        assert [(post.text, post.reply_to) for post in server.sent] == [
+            ("much hello\n\nvery paragraph", mention)
+        ]
+    assert (len(model.requests), server.calls.count("post")) == (1, 1)
+
+
+async def test_stop_holds_at_once_and_across_a_restart_until_resume(running, server, bot, ana):
+    async with running() as dealt_with:
+        for text in ("hi", "please stop", "hello?"):
+            server.mention(ana, bot, text)
+        await dealt_with(3)
+    async with running() as dealt_with:
+        server.mention(ana, bot, "still there?")
+        await dealt_with(4)
+        server.mention(ana, bot, "resume")
+        back = server.mention(ana, bot, "i am back")
+        await dealt_with(6)
+    assert [post.reply_to for post in server.sent] == [back]
+
+
+async def test_an_overlong_reply_is_rewritten_or_not_posted(running, server, bot, ana, model):
+    long = " ".join(f"word{n}" for n in range(60))
+    model.script(long, "much short", long, long)
+    async with running() as dealt_with:
+        for count in (1, 2):
+            server.mention(ana, bot, "tell me all")
+            await dealt_with(count)
+    assert [post.text for post in server.sent] == ["much short"]
+    assert "too long" in model.requests[1].text
+
+
+async def test_no_notice_and_no_answer_to_a_command_is_posted(running, server, bot, ana, model):
+    model.fail_with = 402
+    async with running() as dealt_with:
+        for count, text in enumerate(("/help", "/why", "hi"), 1):
+            server.mention(ana, bot, text)
+            await dealt_with(count)
+    assert "post" not in server.calls
+
+
+async def test_a_stranger_draws_on_nobody_elses_words(running, server, bot, ana, model):
+    async with running() as dealt_with:
+        told = server.mention(ana, bot, "my dog is called Biscuit")
+        await dealt_with(1)
+        server.mention(server.add_user("ben"), bot, "what is ana's dog called?", reply_to=told)
+        await dealt_with(2)
+        server.mention(ana, bot, "what is my dog called?")
+        await dealt_with(3)
+    assert ["Biscuit" in request.text for request in model.requests] == [True, False, True]
+
+
+async def test_somebody_elses_bot_soon_gets_no_more_replies(running, server, bot, ana, model):
+    model.reply = lambda _: f"wow {len(model.requests)}"
+    async with running() as dealt_with:
+        for n in range(SPARING_REPLIES_A_DAY + 2):
+            server.mention(ana, bot, f"beep {n}")
+        await dealt_with(SPARING_REPLIES_A_DAY + 2)
+    assert len(server.sent) == SPARING_REPLIES_A_DAY
+
+
+async def test_a_scheduled_post_whose_answer_is_lost_is_made_once(opened, server, model, clock):
+    write_character("doge", posts=[{"cron": "0 13 * * *", "to": "x", "mode": "live"}])
+    model.reply = "such afternoon. very post"
+    server.drop("post")
+    async with opened() as app:
+        [account] = app.accounts()
+        posts = app.pipeline([account]).posts
+        for minutes in (0, 60, 5, 5):
+            clock.advance(minutes=minutes)
+            await posts.tick()
+        await account.platform.close()
+    assert [post.text for post in server.sent] == [model.reply]
+    assert server.calls == ["post", "timeline"]
