@@ -46,6 +46,7 @@ def test_lengths_that_the_suite_leaves_out(text, length):
         ("read [the news](https://example.org/n).", "read the news."),
         ("much coin.so wow", "much coin. so wow"),
         ("hi @doge.com", "hi"),
+        ("two a.com  b.com links", "two links"),
         ("$DOGE beats $BTC by $5", "$DOGE beats BTC by $5"),
         ("two\n\nlines\ufeff", "two\n\nlines"),
     ],

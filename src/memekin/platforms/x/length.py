@@ -23,7 +23,7 @@ _AT_SIGN = regex.compile(r"(?=[@＠])(?:(?<![A-Za-z0-9_@＠])(?<!//\S+)|(?<=\b[R
 _CASHTAG = regex.compile(r"(?<![\w$])\$+([A-Za-z]{1,6})\b")
 _MARKDOWN_LINK = regex.compile(r"\[([^\[\]]*)\]\((https?://[^\s()]+)\)")
 _SURELY_A_SITE = regex.compile(r"(?i)www\..*|.*\.(?:com|net|org|io|xyz|gg)")
-_GAP = regex.compile(r"[ \t]*(?:\(\0\)|<\0>|\0)(?:[ \t]*\0)*")
+_GAP = regex.compile(r"(?<![ \t])[ \t]*+(?:\(\0\)|<\0>|\0)")
 
 
 def weighted_length(text: str) -> int:
