@@ -47,6 +47,7 @@ class Wire:
     """A platform with nothing behind it. The adapters have tests of their own."""
 
     id, text_limit, needs_bookmarks, blind_spots = "wire:1", 100_000, False, ""
+    sparing = False
     cast = tuple(Persona(id_, id_) for id_ in CHARACTERS)
 
     def __init__(self):

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from memekin.characters import Cast, bundled_folder, load_cast
 from memekin.core.clock import Clock
 from memekin.core.errors import FileFaults, MemekinError
+from memekin.core.ledger import Ledger
 from memekin.core.messages import Persona
 from memekin.core.models import ChatModel, Embedder
 from memekin.core.paths import home_folder
@@ -29,26 +30,43 @@ from memekin.memory.memory import Memory
 from memekin.models import open_chat_model, open_embedder
 from memekin.runtime.accounts import Account, personas_for
 from memekin.runtime.answers import Answers
+from memekin.runtime.attendance import Attendance
+from memekin.runtime.backlog import Backlog
+from memekin.runtime.banter import Banter
 from memekin.runtime.briefing import Briefings
 from memekin.runtime.calls import Calls
 from memekin.runtime.chores import Chore
 from memekin.runtime.commands import Commands
 from memekin.runtime.commands.choices import Choices
 from memekin.runtime.commands.meeting import Meeting
+from memekin.runtime.commands.moderation import Moderation
 from memekin.runtime.commands.own_data import OwnData
 from memekin.runtime.consolidation import Consolidation
 from memekin.runtime.feeling import Heart
 from memekin.runtime.floor import Floor
 from memekin.runtime.forgetting import Forgetting
+from memekin.runtime.house_rules import HouseRules
+from memekin.runtime.impulses import Footings
 from memekin.runtime.inbox import Inbox
+from memekin.runtime.initiative import Initiative
+from memekin.runtime.interest import Interests
+from memekin.runtime.joining import Joining
+from memekin.runtime.ledger import StoredLedger
 from memekin.runtime.limits import Budget
-from memekin.runtime.marks import COMFORTS, PAUSES, Marks
+from memekin.runtime.manners import Manners
+from memekin.runtime.marks import COMFORTS, PAUSES, STOPS, Marks
+from memekin.runtime.orders import Orders
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
 from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.posts.posts import Posts
+from memekin.runtime.posts.writer import Writer
 from memekin.runtime.priority import SharedModel
 from memekin.runtime.recasting import LOOK_EVERY_SECONDS, Recasting, Stamp, stamp_of
+from memekin.runtime.retracting import Retractions
+from memekin.runtime.retries import Retries
 from memekin.runtime.seeing import Eyes
+from memekin.runtime.sequels import Sequels
 from memekin.runtime.showing import Gallery
 from memekin.runtime.turn import Turns
 from memekin.runtime.voice import Voice
@@ -104,7 +122,11 @@ class App:
         )
         self.moods = Moods(store, clock)
         self.pauses = Marks(PAUSES, store, clock)
+        self.rules = HouseRules(store, clock, settings.groups.mode)
+        self._partners = Partners(store)
+        self._interests = Interests(cast, self.moods, self.memory.vectors)
         self._screen = Screen(settings.safety)
+        self._gallery = Gallery(MemeFolder(settings.memes))
         self._accounts: list[Account] = []
         self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
         self._budget = Budget(store, settings.limits, clock)
@@ -120,41 +142,56 @@ class App:
             store=store,
         )
 
+    @property
+    def tokens_used(self) -> int:
+        """Since it was opened."""
+        return self._shared_model.tokens_used
+
     def accounts(self) -> list[Account]:
         """The owner's accounts, but for any whose characters all failed to load."""
-        return [
-            Account(open_platform(settings, personas), settings, self.clock)
-            for settings in self.project.settings.accounts
-            if (personas := self.project.personas(settings))
-        ]
+        accounts = []
+        for settings in self.project.settings.accounts:
+            if personas := self.project.personas(settings):
+                ledger = StoredLedger(self.store, self.clock, settings)
+                accounts.append(
+                    Account(open_platform(settings, personas, ledger), settings, self.clock)
+                )
+        return accounts
 
     def pipeline(self, accounts: Sequence[Account] = ()) -> Pipeline:
-        cast, settings = self.project.cast, self.project.settings
-        clock, store, memory, budget = self.clock, self.store, self.memory, self._budget
-        by_id = {account.id: account for account in accounts}
         self._accounts += accounts
-        partners = Partners(store)
+        cast, settings = self.project.cast, self.project.settings
+        clock, store, memory = self.clock, self.store, self.memory
+        attendance = Attendance({account.id: account for account in accounts}, self.pauses, store)
         outbox = Outbox(store, timedelta(hours=settings.reply_within_hours), clock)
-        floor = Floor(Calls(cast, partners, outbox, self.pauses), budget, by_id, settings, clock)
-        answers = Answers(
-            accounts=by_id,
+        calls = Calls(cast, self._partners, outbox, self.pauses)
+        floor, posts = self._floor(attendance, calls), self._posts(attendance.accounts)
+        initiative = Initiative(
+            attendance=attendance,
             cast=cast,
             clock=clock,
-            commands=self._commands(partners),
-            floor=floor,
-            memory=memory,
-            notice=settings.memory.notice,
-            partners=partners,
-            turns=self._turns(),
+            rules=self.rules,
+            settings=settings,
+            store=store,
         )
         return Pipeline(
-            accounts=by_id,
-            answers=answers,
+            accounts=attendance.accounts,
+            answers=self._answers(attendance),
             clock=clock,
             floor=floor,
             inbox=Inbox(store, clock),
+            initiative=initiative,
             memory=memory,
+            orders=self._orders(attendance.accounts, floor.manners, posts),
             outbox=outbox,
+            posts=posts,
+            sequels=Sequels(
+                banter=Banter(attendance, calls, self._interests, memory.rooms, clock),
+                clock=clock,
+                initiative=initiative,
+                manners=floor.manners,
+                share=settings.groups.share,
+            ),
             store=store,
         )
 
@@ -189,12 +226,45 @@ class App:
             account.recast(self.project.cast)
         await self.knowledge.recast(self.project.sources)
 
+    def _floor(self, attendance: Attendance, calls: Calls) -> Floor:
+        settings, store, clock = self.project.settings, self.store, self.clock
+        reply_within = timedelta(hours=settings.reply_within_hours)
+        return Floor(
+            attendance=attendance,
+            backlog=Backlog(attendance, self._budget, reply_within, clock),
+            burst_wait=timedelta(seconds=settings.burst_wait),
+            calls=calls,
+            joining=Joining(
+                attendance=attendance,
+                calls=calls,
+                detector=self.detector,
+                interests=self._interests,
+                memory=self.memory,
+                partners=self._partners,
+            ),
+            manners=Manners(attendance, Marks(STOPS, store, clock), store, clock),
+            rules=self.rules,
+            store=store,
+        )
+
+    def _answers(self, attendance: Attendance) -> Answers:
+        settings = self.project.settings
+        return Answers(
+            attendance=attendance,
+            cast=self.project.cast,
+            clock=self.clock,
+            footings=Footings(self.memory, self.store, settings.timezone, self.clock),
+            memory=self.memory,
+            notice=settings.memory.notice,
+            partners=self._partners,
+            turns=self._turns(),
+        )
+
     def _turns(self) -> Turns:
         cast, settings = self.project.cast, self.project.settings
         clock, memory, model = self.clock, self.memory, self._shared_model
-        gallery = Gallery(MemeFolder(settings.memes))
         return Turns(
-            briefings=Briefings(cast, memory, self.knowledge, gallery, model.prompt_tokens),
+            briefings=Briefings(cast, memory, self.knowledge, self._gallery, model.prompt_tokens),
             budget=self._budget,
             clock=clock,
             comforts=Marks(COMFORTS, self.store, clock),
@@ -202,17 +272,62 @@ class App:
             heart=Heart(self.detector, self.moods, memory.vectors),
             pauses=self.pauses,
             settings=settings,
-            voice=Voice(model, self._screen, gallery, clock),
+            voice=Voice(model, self._screen, self._gallery, clock),
         )
 
-    def _commands(self, partners: Partners) -> Commands:
-        members = self.memory.members
-        return Commands(
-            Meeting(self.project.cast, partners, self.moods, self.memory.rooms),
-            OwnData(self.memory, self.moods, self.forgetting, self.store),
-            Choices(members, self.project.settings.memory),
-            members,
+    def _posts(self, accounts: Mapping[str, Account]) -> Posts:
+        return Posts(
+            accounts=accounts,
+            budget=self._budget,
+            cast=self.project.cast,
+            clock=self.clock,
+            memory=self.memory,
+            moods=self.moods,
+            pauses=self.pauses,
+            rules=self.rules,
+            settings=self.project.settings,
+            store=self.store,
+            writer=Writer(
+                model=self._shared_model,
+                screen=self._screen,
+                gallery=self._gallery,
+                knowledge=self.knowledge,
+                vectors=self.memory.vectors,
+                cast=self.project.cast,
+                clock=self.clock,
+            ),
+        )
+
+    def _orders(self, accounts: Mapping[str, Account], manners: Manners, posts: Posts) -> Orders:
+        cast, clock, memory, store = self.project.cast, self.clock, self.memory, self.store
+        retractions = Retractions(store, memory)
+        moderation = Moderation(
+            accounts=accounts,
+            cast=cast,
+            clock=clock,
+            memory=memory,
+            moods=self.moods,
+            retractions=retractions,
+            rules=self.rules,
+            store=store,
+        )
+        commands = Commands(
+            Meeting(cast, self._partners, self.moods, memory.rooms),
+            OwnData(memory, self.moods, self.forgetting, store),
+            Choices(memory.members, self.project.settings.memory),
+            memory.members,
             self._budget,
+            more={**moderation.handlers, **posts.handlers},
+        )
+        return Orders(
+            accounts=accounts,
+            budget=self._budget,
+            cast=cast,
+            commands=commands,
+            manners=manners,
+            retries=Retries(
+                accounts=accounts, clock=clock, memory=memory, retractions=retractions, store=store
+            ),
         )
 
 
@@ -223,29 +338,44 @@ async def open_app(
     database: object = None,
     clock: Clock | None = None,
     embedder: Embedder | None = None,
+    throwaway: bool = False,
 ) -> AsyncIterator[App]:
-    """`database` is a PyMongo or Motor database to use in place of the one in the settings."""
+    """`database` is a PyMongo or Motor database to use in place of the one in the settings.
+
+    A `throwaway` app starts with an empty store and keeps nothing. Whatever its clock, it waits
+    for its models in real time.
+    """
     settings, clock, home = project.settings, clock or Clock(), make_home()
+    waiting = Clock() if throwaway else clock
     async with AsyncExitStack() as stack:
-        model = open_chat_model(settings.model, clock, home)
+        model = open_chat_model(settings.model, waiting, home)
         stack.push_async_callback(model.close)
-        embedder = embedder or open_embedder(settings.embedder, clock)
+        embedder = embedder or open_embedder(settings.embedder, waiting)
         stack.push_async_callback(embedder.close)
-        store = await open_store(
-            database_url(settings) if database is None else database, home, clock
-        )
+        if throwaway:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="memekin-"))
+            store = await open_store(None, Path(scratch), clock)
+        else:
+            database = database_url(settings) if database is None else database
+            store = await open_store(database, home, clock)
         stack.push_async_callback(store.close)
         app = App(project, clock, store, model, embedder)
         stack.push_async_callback(app.close)
         yield app
 
 
-def open_platform(settings: AccountSettings, cast: Sequence[Persona]) -> Platform:
+def open_platform(
+    settings: AccountSettings, cast: Sequence[Persona], ledger: Ledger | None = None
+) -> Platform:
     """Only the libraries of the platforms in use are imported."""
     if settings.platform == "discord":
         from memekin.platforms.discord import DiscordPlatform
 
         return DiscordPlatform(settings, cast)
+    if settings.platform == "x":
+        from memekin.platforms.x import XPlatform
+
+        return XPlatform(settings, cast, ledger)
     from memekin.platforms.telegram import TelegramPlatform
 
     return TelegramPlatform(settings, cast)

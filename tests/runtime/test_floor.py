@@ -109,10 +109,10 @@ async def test_a_flooder_is_told_once_when_to_come_back_even_across_a_restart(st
 async def test_bots_stop_without_a_human_however_long_they_go_on(stage):
     robot = stage.server.add_user("Robot", is_bot=True)
     async with stage.running():
-        for number in range(30):
+        for number in range(12):
             stage.say(stage.group, robot, f"{stage.bot.mention} ping")
             await stage.verdicts(number + 1)
-        assert len(stage.lines) == 3
+        assert len(stage.lines) == 2
         stage.say(stage.group, stage.ana, "lol")
         await stage.ask(stage.group, robot, f"{stage.bot.mention} ping")
 

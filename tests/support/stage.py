@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from memekin.app import Project, open_app
+from memekin.runtime.inbox import INBOX
 from memekin.runtime.service import Service
 from memekin.runtime.traces import TRACES
 
@@ -110,6 +111,12 @@ class Stage:
             finally:
                 task.cancel()
                 await asyncio.gather(task, return_exceptions=True)
+
+    async def waiting(self, count):
+        """Wait until so many messages are in the inbox."""
+        async with asyncio.timeout(60):
+            while len(await self.app.store.all(INBOX)) < count:
+                await asyncio.sleep(0.02)
 
     async def verdicts(self, count):
         """Wait until so many messages have been dealt with, and return what became of each."""

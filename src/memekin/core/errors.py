@@ -79,6 +79,10 @@ class SendUncertain(RetryLater):
     """The request went out and no answer came, so the part may have arrived."""
 
 
+class ServerTrouble(SendUncertain):
+    """The platform answered with a fault of its own, after which a part has seldom arrived."""
+
+
 class SendRefused(PlatformError):
     """The platform will never take this part: the bot is blocked, kicked or lacks a permission."""
 

@@ -3,10 +3,10 @@
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from memekin.core.hours import QuietHours, zone_named
-from memekin.core.section import Section
+from memekin.core.section import OFF, Section
 from memekin.core.targets import Target
 
 ZoneName = Annotated[str, AfterValidator(lambda name: zone_named(name).key)]
@@ -41,8 +41,14 @@ class Groups(Section):
 
 
 class Initiative(Section):
-    revive_after_hours: float = Field(8, ge=0, le=720)
+    revive_after_hours: float = Field(24, ge=0, le=720)
     """How long an open room is quiet before a character speaks up. Never, if 0."""
     follow_ups: bool = True
     per_day: int = Field(2, ge=1, le=24)
     """In one server, group or DM."""
+    quiet_hours: QuietHoursText | None = "22:00-09:00"
+
+    @field_validator("quiet_hours", mode="before")
+    @classmethod
+    def _switched(cls, hours: object) -> object:
+        return None if str(hours).lower() in (*OFF, "none") else hours

@@ -1,40 +1,53 @@
-"""From each item on a room's agenda to the exchange that comes of it."""
+"""From each of a room's calls and impulses to the exchange that comes of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from memekin.characters import Cast, Character
 from memekin.core.clock import Clock
 from memekin.core.errors import StoreUnavailable
 from memekin.core.messages import Message, Picture, Visibility
+from memekin.core.social import Mode
 from memekin.core.tasks import report
 from memekin.memory.audience import Place
 from memekin.memory.memory import Memory
 from memekin.runtime.accounts import Account
+from memekin.runtime.agenda import Agenda, Burst, Passed, Reaction, Urged
+from memekin.runtime.attendance import Attendance
 from memekin.runtime.calls import Call
-from memekin.runtime.commands import Commands, Request
 from memekin.runtime.cue import Answer, Cue
-from memekin.runtime.exchanges import Exchange, member_turn, parts_of, reply_turn, traces_of
-from memekin.runtime.floor import Burst, Floor, Order, Passed
+from memekin.runtime.events import Urge
+from memekin.runtime.exchanges import (
+    Exchange,
+    member_turn,
+    parts_of,
+    reaction_to,
+    reply_turn,
+    traces_of,
+)
+from memekin.runtime.house_rules import Rules
+from memekin.runtime.impulses import Footings, Moot, addressed
 from memekin.runtime.partners import Partners
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome, Verdict
 from memekin.runtime.turn import Turns
+from memekin.safety.earnest import in_distress
+
+MOST_COMPANY = 6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answers:
-    accounts: Mapping[str, Account]
+    attendance: Attendance
     cast: Cast
     clock: Clock
-    commands: Commands
-    floor: Floor
+    footings: Footings
     memory: Memory
     notice: str
     partners: Partners
     turns: Turns
 
-    async def to_silence(self, passed: Sequence[Passed]) -> Exchange:
+    async def to_silence(self, passed: Sequence[Passed], rules: Rules) -> Exchange:
         for each in passed:
             await self._note_partner(each.call)
         place = await self._place(passed[0].heard.message)
@@ -42,53 +55,58 @@ class Answers:
             traces=tuple(t for each in passed for t in traces_of([each.heard], each.verdict)),
             heard=tuple(
                 member_turn(
-                    p.heard, place, p.hearers, self.clock.tick(), chatter=not self._lasts(p.call)
+                    p.heard, place, p.hearers, self.clock.tick(), chatter=not self._lasts(p, rules)
                 )
                 for p in passed
                 if p.hearers
             ),
         )
 
-    async def to_command(self, order: Order) -> Exchange:
-        message = order.event.message
-        account = self.accounts[message.account]
-        present = [self.cast[id_] for id_ in account.characters if id_ in self.cast]
-        request = Request(order.command, message, order.event.order, present, account.platform)
-        if not (response := await self.commands.answer(request)):
-            verdict = Verdict.silent("too many commands in a minute")
-            return Exchange(traces=traces_of([order.heard], verdict))
-        verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{order.command.name}")
-        limit = account.platform.text_limit
-        parts = parts_of(
-            response.text, message, limit, None, file=response.file, buttons=response.buttons
-        )
-        return Exchange(traces=traces_of([order.heard], verdict), account=account.id, parts=parts)
+    async def to_reaction(self, reaction: Reaction, rules: Rules) -> Exchange:
+        message = reaction.event.message
+        exchange = await self.to_silence([reaction.passed], rules)
+        parts = (reaction_to(message, reaction.emoji),)
+        return replace(exchange, account=message.account, parts=parts)
 
-    async def to_burst(self, burst: Burst, *, crowded: bool) -> Exchange | None:
+    async def to_burst(self, burst: Burst, agenda: Agenda) -> Exchange | None:
         """None if it must be redone: its character, or something that it drew on, has gone."""
         call, message = burst.call, burst.call.event.message
-        account = self.accounts[message.account]
+        account = self.attendance.accounts[message.account]
         if (character := self.cast.get(call.character)) is None:
             return None
         await self._note_partner(call)
-        hearers = [self.floor.hearers(line, character.id) for line in burst.lines]
+        hearers = [
+            self.attendance.hearers(line, agenda.rules, character.id) for line in burst.lines
+        ]
         cue = self.cue(character, call, await self._place(message), burst.lines, hearers, account)
-        answer = await self._take_turn(cue)
-        exchange = self.exchange(cue, burst.lines, answer)
-        if revoked := await self.memory.eraser.revoked(exchange.turns, or_unwanted=False):
-            forgotten = Exchange(traces=traces_of(burst.lines, Verdict.silent("forgotten")))
-            return forgotten if cue.said[-1].key in revoked else None
-        words, notice = answer.words, await self.notice_for(cue, exchange)
-        crowded = (crowded or answer.crowded) and message.room.visibility is not Visibility.DIRECT
-        parts = parts_of(
-            "\n\n".join(filter(None, (words.text, notice))),
-            message,
-            account.platform.text_limit,
-            character.persona_in(answer.face),
-            crowded=crowded,
-            file=words.picture,
+        return await self._spoken(cue, burst.lines, agenda, account)
+
+    async def to_impulse(self, urged: Urged, agenda: Agenda) -> Exchange | None:
+        """None as for a burst."""
+        impulse, message = urged.impulse, urged.heard.message
+        account, place = self.attendance.accounts[message.account], await self._place(message)
+        if (character := self.cast.get(impulse.character)) is None:
+            return None
+        try:
+            footing = await self.footings.of(impulse, message, character, place)
+        except Moot as why:
+            return Exchange(traces=traces_of([urged.heard], Verdict.silent(str(why))))
+        hearers = self.attendance.hearers(urged.heard, agenda.rules, character.id)
+        cue = Cue(
+            character=character,
+            place=place,
+            message=message,
+            said=[
+                replace(t, heard_by=tuple(sorted({*t.heard_by, *hearers}))) for t in footing.said
+            ],
+            reason=impulse.reason,
+            by_owner=account.is_owners,
+            platform=account.platform,
+            unasked=impulse.urge is not Urge.RETRY,
+            impulse=impulse,
+            nudge=footing.nudge,
         )
-        return replace(exchange, account=account.id, parts=parts)
+        return await self._spoken(cue, [urged.heard], agenda, account)
 
     def cue(
         self,
@@ -110,33 +128,58 @@ class Answers:
             place=place,
             message=call.event.message,
             said=said,
-            reason=call.grounds,
+            reason=call.reason,
             by_owner=account is None or account.is_owners,
             platform=account.platform if account else None,
             pictures=[_pictures_in(line, call.event.message.account) for line in lines],
             quote=call.event.message.quote,
+            unasked=call.is_unasked,
         )
 
     def exchange(self, cue: Cue, lines: Sequence[Heard], answer: Answer) -> Exchange:
         perceived, text = answer.perceived or cue.said, answer.words.remembered
-        said = tuple(replace(turn, chatter=turn.chatter or answer.fleeting) for turn in perceived)
+        replied = answer.verdict.outcome is Outcome.REPLIED
+        fleeting = answer.fleeting or (cue.unasked and not replied)
+        said = tuple(replace(turn, chatter=turn.chatter or fleeting) for turn in perceived)
         reply = reply_turn(
             cue.character, text, cue.place, said, answer.basis, answer.mood, self.clock
         )
-        replied = answer.verdict.outcome is Outcome.REPLIED
         return Exchange(
             traces=traces_of(lines, answer.verdict),
-            heard=said,
+            heard=() if cue.impulse else said,
             reply=reply if replied else None,
             stirring=answer.stirring,
+            in_earnest=answer.in_earnest,
         )
 
     async def notice_for(self, cue: Cue, exchange: Exchange) -> str:
         """The line that says that the characters remember, if this is the author's first reply."""
         author = cue.message.author
         due = self.notice and exchange.reply and not (exchange.reply.chatter or author.is_bot)
+        due = due and not cue.is_sparing
         first = due and await self.memory.members.first_notice(author.id, cue.message.id)
         return self.notice if first else ""
+
+    async def _spoken(
+        self, cue: Cue, lines: Sequence[Heard], agenda: Agenda, account: Account
+    ) -> Exchange | None:
+        cue = replace(cue, reset=agenda.rules.reset, company=self._company(cue, agenda))
+        answer = await self._take_turn(cue)
+        exchange = self.exchange(cue, lines, answer)
+        if revoked := await self.memory.eraser.revoked(exchange.turns, or_unwanted=False):
+            forgotten = Exchange(traces=traces_of(lines, Verdict.silent("forgotten")))
+            return forgotten if cue.impulse or cue.said[-1].key in revoked else None
+        words, notice = answer.words, await self.notice_for(cue, exchange)
+        crowded = len(agenda.queue) > 1 or answer.crowded
+        parts = parts_of(
+            "\n\n".join(filter(None, (addressed(words.text, cue), notice))),
+            cue.message,
+            account.platform.text_limit,
+            cue.character.persona_in(answer.face),
+            crowded=crowded and cue.message.room.visibility is not Visibility.DIRECT,
+            file=words.picture,
+        )
+        return replace(exchange, account=account.id, parts=parts)
 
     async def _take_turn(self, cue: Cue) -> Answer:
         try:
@@ -147,9 +190,21 @@ class Answers:
             report(f"{cue.character.name}'s turn", error)
             return Answer(Verdict.failed(error, cue.character.id))
 
-    def _lasts(self, call: Call | None) -> bool:
-        character = self.cast.get(call.character) if call else None
-        return character is not None and character.memory.lasting
+    def _company(self, cue: Cue, agenda: Agenda) -> tuple[str, ...]:
+        if not (agenda.pulse and agenda.pulse.may_join_in):
+            return ()
+        others = (self.cast.get(id_) for id_ in cue.said[0].heard_by if id_ != cue.character.id)
+        return tuple(each.name for each in others if each)[:MOST_COMPANY]
+
+    def _lasts(self, passed: Passed, rules: Rules) -> bool:
+        message = passed.heard.message
+        if passed.call:
+            keepers: Sequence[str] = [passed.call.character]
+        elif rules.mode is Mode.LISTEN and not (message.author.is_bot or in_distress(message.text)):
+            keepers = passed.hearers
+        else:
+            return False
+        return any(id_ in self.cast and self.cast[id_].memory.lasting for id_ in keepers)
 
     async def _note_partner(self, call: Call | None) -> None:
         if call and call.switches_partner:

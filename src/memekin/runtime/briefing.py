@@ -14,7 +14,7 @@ from memekin.memory.memory import WINDOW_TURNS, Memory
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.cue import Cue
 from memekin.runtime.directions import Directions
-from memekin.runtime.persona import left_out_on
+from memekin.runtime.persona import ROOMY_TOKENS, left_out_on, stable_part
 from memekin.runtime.prompt import Prompt
 from memekin.runtime.showing import Gallery
 
@@ -49,7 +49,8 @@ class Briefings:
         self, cue: Cue, window: Sequence[StoredTurn], stance: Stance, *, gently: bool = False
     ) -> Briefing:
         character, seat = cue.character, (cue.place.room, cue.character.id)
-        heard = [turn for turn in window if character.id in turn.heard_by]
+        heard = [t for t in window if character.id in t.heard_by and t.order > cue.reset]
+        cleared = {turn.key for turn in window if turn.order <= cue.reset}
         directions = Directions(
             character=character,
             stance=stance,
@@ -61,6 +62,8 @@ class Briefings:
             if cue.place.owner and not heard
             else "",
             gently=gently,
+            unasked=cue.unasked,
+            company=cue.company * (self.budget >= ROOMY_TOKENS),
         )
         prompt = Prompt(
             character,
@@ -72,14 +75,17 @@ class Briefings:
             last_start=self._window_starts.get(seat),
             directions=directions,
         )
+        if cue.nudge:
+            told = ChatMessage("user", cue.nudge)
+            return Briefing(prompt, [*stable_part(character, self.budget), told], (), stance)
         self._window_starts[seat] = prompt.window[0].key if prompt.window else None
         shows_all = len(prompt.window) == len(window) < WINDOW_TURNS - len(cue.said)
         found = await self._memory.recollect(
             Listener(character.id, cue.place, cue.message.author.id, character.memory),
             cue.text,
             limit=MOST_MEMORIES,
-            shown=prompt.shown,
-            before=None if shows_all else (*prompt.window, *cue.said)[0].order,
+            shown=prompt.shown | cleared,
+            before=None if shows_all or cleared else (*prompt.window, *cue.said)[0].order,
         )
         passages = await self._knowledge.search(
             character.id, cue.text, found.vector, limit=MOST_PASSAGES

@@ -1,11 +1,11 @@
 """Whom a message calls on, if anybody."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from memekin.characters import Cast
 from memekin.core.messages import Addressing
-from memekin.runtime.accounts import Account
 from memekin.runtime.events import Event
 from memekin.runtime.marks import Marks
 from memekin.runtime.outbox import Outbox
@@ -20,6 +20,8 @@ class Grounds(StrEnum):
     REPLY = "replied to"
     MENTION = "mentioned"
     DIRECT = "a direct message"
+    GOING_ON = "this person was just talking with it"
+    JOINING = "joined in"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,15 @@ class Call:
     grounds: Grounds
     event: Event
     """The sighting through whose account the character can answer."""
+    detail: str = ""
+
+    @property
+    def reason(self) -> str:
+        return f"{self.grounds}: {self.detail}" if self.detail else self.grounds
+
+    @property
+    def is_unasked(self) -> bool:
+        return self.grounds in (Grounds.GOING_ON, Grounds.JOINING)
 
     @property
     def weakness(self) -> int:
@@ -44,28 +55,30 @@ class Calls:
         self._cast = cast
         self._partners = partners
         self._outbox = outbox
-        self.pauses = pauses
+        self._pauses = pauses
         self._known: tuple[int, Summons] | None = None
 
-    async def in_(self, event: Event, account: Account, partner: str | None) -> Call | None:
+    async def in_(self, event: Event, present: Sequence[str], partner: str | None) -> Call | None:
         """The call in one sighting. `partner` overrides the one that the author has on record."""
-        message, present = event.message, account.characters
-        for character in self._summons.addressed(message.text):
+        message = event.message
+        for character in self.summons.addressed(message.text):
             if character in present:
                 return Call(character, Grounds.NAME, event)
         if message.addressing is Addressing.NONE or not present:
             return None
         if len(present) > 1:
             quoted = await self._outbox.sender_of(message.quote.id) if message.quote else None
-            if quoted in present and message.addressing is not Addressing.MENTION:
+            if quoted and quoted in present and message.addressing is not Addressing.MENTION:
                 return Call(quoted, Grounds.REPLY, event)
             partner = partner or await self._partners.of(message)
-            present = tuple([id_ for id_ in present if not await self.pauses.has(id_)]) or present
-        character = partner if partner in present else present[0]
+            if partner is None and message.addressing is not Addressing.DIRECT:
+                partner = await self._partners.just_now(message)
+            present = [id_ for id_ in present if not await self._pauses.has(id_)] or present
+        character = partner if partner and partner in present else present[0]
         return Call(character, Grounds[message.addressing.name], event)
 
     @property
-    def _summons(self) -> Summons:
+    def summons(self) -> Summons:
         if self._known is None or self._known[0] != self._cast.version:
             cast = self._cast.values()
             names = {name: each.id for each in cast for name in (*each.aliases, each.name, each.id)}

@@ -11,6 +11,7 @@ from memekin.core.temperaments import Emotion
 from memekin.emotion.moods import Seat, Stirring
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn
+from memekin.runtime.events import Impulse
 from memekin.runtime.presence import typing_in
 from memekin.runtime.prompt import Basis
 from memekin.runtime.traces import Verdict
@@ -32,6 +33,15 @@ class Cue:
     quote: Quote | None = None
     in_view: tuple[bytes, ...] = ()
     """The pictures themselves, once the model has shown that it can see."""
+    unasked: bool = False
+    """Nobody waits for it, so it may come to nothing without a word of excuse."""
+    impulse: Impulse | None = None
+    nudge: str = ""
+    """What it is told to write, when there is nothing to answer."""
+    reset: int = 0
+    """The tick at which the room's recent context was last cleared."""
+    company: tuple[str, ...] = ()
+    """The names of the other characters, where it may draw them in."""
 
     @property
     def payer(self) -> str | None:
@@ -40,6 +50,10 @@ class Cue:
     @property
     def text(self) -> str:
         return "\n".join(turn.text for turn in self.said)
+
+    @property
+    def is_sparing(self) -> bool:
+        return self.platform is not None and self.platform.sparing
 
     def typing(self) -> AbstractContextManager[None]:
         """For the steps that may be slow."""
@@ -76,6 +90,7 @@ class Answer:
     basis: Basis = field(default_factory=Basis)
     fleeting: bool = False
     """The message is to be kept no longer than chatter."""
+    in_earnest: bool = False
     perceived: Sequence[StoredTurn] = ()
     """What was said, with its pictures described and its emotions read."""
     stirring: Stirring | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from memekin.characters import Character
@@ -72,7 +72,7 @@ class DirectLine:
 
     async def _command(self, character: Character, heard: Heard, command: Command) -> Reply:
         request = Request(command, heard.message, heard.events[0].order, [character])
-        response = command.is_ours and await self._pipeline.answers.commands.answer(request)
+        response = command.is_ours and await self._pipeline.orders.commands.answer(request)
         if not response:
             return await self._settled(character, heard, Verdict.silent("not a command of ours"))
         verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{command.name}")
@@ -80,7 +80,11 @@ class DirectLine:
         return await self._settled(character, heard, verdict, text)
 
     async def _turn(self, character: Character, heard: Heard) -> Reply:
-        answers, cue = self._pipeline.answers, self._cue(character, heard)
+        answers, rules = (
+            self._pipeline.answers,
+            await self._pipeline.floor.rules.of(heard.message.room),
+        )
+        cue = replace(self._cue(character, heard), reset=rules.reset)
         try:
             answer = await answers.turns.take(cue)
         except ModelError as error:

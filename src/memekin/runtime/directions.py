@@ -28,6 +28,8 @@ class Directions:
     greeting: str = ""
     """With which it opened a DM that has only just begun."""
     gently: bool = False
+    unasked: bool = False
+    company: Sequence[str] = ()
 
     def lines(self, asker: str, room: int) -> list[str]:
         """Filled in order of need, and shown with the most needed nearest the question."""
@@ -52,11 +54,15 @@ class Directions:
             yield f"Right now you feel {stance.mood.words}, and it shows.{curt}", 1
         yield "You are in the mood to talk: ask something back." * (stance.readiness > EAGER), 1
         yield stance.regard and f"To you, {asker} is {stance.regard}.", 1
+        yield "Keep it to one short remark." * self.unasked, 1
         yield filled(character.instructions), 0.5
         lore = character.lorebook.touched(self.talk, tokens=room // 2, seed=self.seed)
         if lore := [*lore, *self.left_out]:
             yield "\n".join(("You know:", *map(filled, lore))), 0.85
         for offer in self.offers:
             yield offer, 1
+        if self.company:
+            others = ", ".join(self.company)
+            yield f"Also here: {others}. Rarely, speak to one by name. Never speak for one.", 1
         if self.greeting:
             yield f"You opened with: {quoted_within(filled(self.greeting), room // 4)}", 1

@@ -1,9 +1,32 @@
 """What the inbox holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from enum import StrEnum
+from typing import Self
 
-from memekin.core.messages import Action, Message
+from memekin.core.clock import Clock
+from memekin.core.messages import Action, Message, Person, Room
+
+
+class Urge(StrEnum):
+    BANTER = "banter"
+    FOLLOW_UP = "follow-up"
+    REVIVAL = "revival"
+    RETRY = "retry"
+
+
+@dataclass(frozen=True, slots=True)
+class Impulse:
+    """A character's reason to speak when no new message calls on it. It holds nobody's words."""
+
+    urge: Urge
+    character: str
+    reason: str
+    turns: tuple[str, ...] = ()
+    """The keys of what it would answer. If they are erased, it stays silent."""
+    depth: int = 0
+    """How many characters' messages in a row led to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +34,20 @@ class Event:
     message: Message
     received: datetime
     order: int
+    impulse: Impulse | None = None
+    """With one, the message is empty, and says only where and to whom the character speaks."""
+
+    @classmethod
+    def of(
+        cls, impulse: Impulse, id: str, account: str, room: Room, to: Person, clock: Clock
+    ) -> Self:
+        now = clock.now()
+        return cls(Message(id, account, room, to, "", now), now, clock.tick(), impulse)
+
+    def renewed(self, clock: Clock) -> "Event":
+        """An impulse that was put by, as if it had come just now."""
+        message = replace(self.message, at=clock.now())
+        return Event(message, message.at, clock.tick(), self.impulse)
 
     @property
     def id(self) -> str:

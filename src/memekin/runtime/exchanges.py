@@ -13,10 +13,24 @@ from memekin.core.temperaments import Emotion
 from memekin.emotion.moods import Stirring
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn, character_id
+from memekin.runtime.appointments import Appointment
+from memekin.runtime.events import Event
+from memekin.runtime.partners import Partner
 from memekin.runtime.prompt import Basis
+from memekin.runtime.pulse import Pulse
 from memekin.runtime.sightings import Heard
 from memekin.runtime.splitting import split
 from memekin.runtime.traces import Outcome, Trace, Verdict
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sequel:
+    """What an exchange leaves for the turns after it."""
+
+    pulse: Pulse | None = None
+    talk: Partner | None = None
+    next: Event | None = None
+    later: Appointment | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,6 +39,9 @@ class Exchange:
     heard: tuple[StoredTurn, ...] = ()
     reply: StoredTurn | None = None
     stirring: Stirring | None = None
+    in_earnest: bool = False
+    """The reply is no joke, and no other character is to make one of it."""
+    sequel: Sequel = Sequel()
     account: str = ""
     parts: tuple[Part, ...] = ()
     sent: tuple[str, ...] = ()
@@ -44,7 +61,8 @@ class Exchange:
             replace(t, verdict=replace(t.verdict, outcome=Outcome.FAILED, reason=reason))
             for t in self.traces
         )
-        return replace(self, traces=traces, reply=self.reply if self.sent else None)
+        reply, sequel = self.reply if self.sent else None, Sequel(pulse=self.sequel.pulse)
+        return replace(self, traces=traces, reply=reply, sequel=sequel)
 
 
 def traces_of(lines: Sequence[Heard], verdict: Verdict) -> tuple[Trace, ...]:
@@ -94,8 +112,8 @@ def reply_turn(
         by_bot=True,
         answers=tuple(turn.key for turn in said),
         emotions=(mood,),
-        draws_on=basis.sources,
-        people=tuple(sorted({said[0].speaker_id, *basis.people})),
+        draws_on=tuple(dict.fromkeys((*basis.sources, *said[0].sources))),
+        people=tuple(sorted({said[0].speaker_id, *said[0].people, *basis.people})),
         chatter=said[0].chatter,
     )
 
@@ -110,20 +128,31 @@ def parts_of(
     file: Attachment | None = None,
     buttons: tuple[Button, ...] = (),
 ) -> tuple[Part, ...]:
-    """A file goes with the last piece of text, or after it if that is too long for a caption."""
+    """A file goes with the last piece of text, or after it if that is too long for a caption.
+
+    An impulse's empty message is not on the platform, so no part answers it.
+    """
     pieces = list(split(text, limit))
     if file and (not pieces or len(split(pieces[-1], LONGEST_CAPTION)) > 1):
         pieces.append("")
     return tuple(
         Part(
-            nonce=hashlib.blake2b(f"{message.id}\n{number}".encode(), digest_size=12).hexdigest(),
+            nonce=_nonce(message, number),
             room=message.room,
             text=piece,
             persona=persona,
-            answers=message if number == 0 or persona is None else None,
+            answers=message if message.text and (number == 0 or persona is None) else None,
             crowded=crowded,
             file=file if number == len(pieces) - 1 else None,
             buttons=buttons if number == len(pieces) - 1 else (),
         )
         for number, piece in enumerate(pieces)
     )
+
+
+def reaction_to(message: Message, emoji: str) -> Part:
+    return Part(_nonce(message, 0), message.room, "", answers=message, reaction=emoji)
+
+
+def _nonce(message: Message, number: int) -> str:
+    return hashlib.blake2b(f"{message.id}\n{number}".encode(), digest_size=12).hexdigest()

@@ -31,6 +31,8 @@ class Heart:
     async def feel(self, cue: Cue, *, gently: bool) -> Felt:
         """Recall needs the same vector, so it costs nothing here."""
         character, seat = cue.character, cue.seat
+        if cue.impulse and not gently:  # the words have had their effect already
+            return Felt(cue, await self.moods.stance(seat))
         text = unaddressed(cue.text, [character.id])
         reading = self.detector.read(text, await self.vectors.plain(text))
         if len(cue.said) == 1:  # a burst's lines are read one by one when they are stored

@@ -1,201 +1,186 @@
 """Who speaks next in a room, if anyone. It never asks the model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from memekin.core.clock import Clock
-from memekin.core.messages import Action, Visibility
-from memekin.core.settings import Settings
-from memekin.runtime.accounts import Account
+from memekin.core.messages import Action, Message, Visibility
+from memekin.core.social import Mode
+from memekin.runtime.agenda import Agenda, Amendment, Burst, Order, Passed, Urged
+from memekin.runtime.attendance import Attendance
+from memekin.runtime.backlog import BACKLOG_AFTER, Backlog
 from memekin.runtime.calls import Call, Calls
 from memekin.runtime.commands import Command, parse_command
-from memekin.runtime.events import Event
-from memekin.runtime.limits import Budget
+from memekin.runtime.events import Urge
+from memekin.runtime.house_rules import HouseRules, Rules
+from memekin.runtime.joining import Joining
+from memekin.runtime.manners import HUSHED, IGNORED, RESUME, STOP, Manners, against_speaking
+from memekin.runtime.pulse import PULSES, Pulse
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Verdict
-from memekin.safety.earnest import in_distress
+from memekin.store import Store
 
 LONGEST_BURST = 8
 """In messages. It also bounds how long one person can keep a reply waiting."""
-BACKLOG_AFTER = timedelta(minutes=2)
-"""Calls that have waited this long are treated like those made during downtime."""
 COARSE_TIMES = timedelta(seconds=1)
+BANTER_PAUSE = 3
+"""In burst waits: time to read the last line, and for a member to get a word in."""
+URGENT = frozenset({"hush", "ignore"})
+OWN_DATA = frozenset({"forget", "optout", "share", "unlink"})
+
+CHATTER = Verdict.silent("not addressed to a character", called=False, tellable=True)
 
 
-@dataclass(frozen=True, slots=True)
-class Passed:
-    """A message that gets no reply of its own."""
-
-    heard: Heard
-    verdict: Verdict
-    hearers: tuple[str, ...] = ()
-    """The characters who remember it. With none, it is not kept at all."""
-    call: Call | None = None
-    """Without one, it is chatter."""
-
-
-@dataclass(slots=True, eq=False)
-class Burst:
-    """One person's lines to one character, which get one reply."""
-
-    call: Call
-    lines: list[Heard]
-
-    @property
-    def shows_distress(self) -> bool:
-        text = "\n".join(line.message.text for line in self.lines)
-        return not self.call.event.message.author.is_bot and in_distress(text)
-
-
-@dataclass(frozen=True, slots=True)
-class Order:
-    """A command to carry out."""
-
-    command: Command
-    heard: Heard
-    event: Event
-
-
-@dataclass(frozen=True, slots=True)
-class Amendment:
-    """An edit or a deletion to follow."""
-
-    heard: Heard
-
-
-@dataclass(slots=True)
-class Agenda:
-    passed: list[Passed] = field(default_factory=list)
-    queue: list[Burst | Order | Amendment] = field(default_factory=list)
-
-    def add(self, item: Passed | Burst | Order | Amendment) -> None:
-        if isinstance(item, Passed):
-            self.passed.append(item)
-        else:
-            self.queue.append(item)
-
-
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Floor:
-    def __init__(
-        self,
-        calls: Calls,
-        budget: Budget,
-        accounts: Mapping[str, Account],
-        settings: Settings,
-        clock: Clock,
-    ) -> None:
-        self._calls = calls
-        self._budget = budget
-        self._accounts = accounts
-        self._burst_wait = timedelta(seconds=settings.burst_wait)
-        self._reply_within = timedelta(hours=settings.reply_within_hours)
-        self._clock = clock
+    attendance: Attendance
+    backlog: Backlog
+    burst_wait: timedelta
+    calls: Calls
+    joining: Joining
+    manners: Manners
+    rules: HouseRules
+    store: Store
 
-    async def decide(self, messages: Sequence[Heard]) -> Agenda:
-        agenda = Agenda()
-        latest: dict[str, Burst] = {}
-        partners: dict[str, str] = {}
-        for heard in messages:
-            if aside := self._aside(heard):
-                agenda.add(aside)
-                if isinstance(aside, Order) and aside.command.changes_things:
-                    break  # it may change what the messages after it mean
-                continue
-            author = heard.message.author.id
-            call = await self._strongest_call(heard, partners.get(author))
-            if call and call.switches_partner:
-                partners[author] = call.character
-            if author in latest and self._continues(latest[author], heard, call):
-                latest[author].lines.append(heard)
-            elif call:
-                latest[author] = Burst(call, [heard])
-                agenda.add(latest[author])
-            else:
-                verdict = Verdict.silent("not addressed to a character", called=False)
-                agenda.add(Passed(heard, verdict, self.hearers(heard)))
-        await self._thin_backlog(agenda)
+    async def decide(self, messages: list[Heard]) -> Agenda:
+        agenda = await self._open(messages)
+        urged = await self._sort(agenda)
+        await self.backlog.thin(agenda)
+        for each in urged:
+            agenda.add(self._weighed(each, agenda))
+        if agenda.pulse and not agenda.queue and not agenda.rules.hushed:
+            await self._look_at_the_last_line(agenda, agenda.pulse)
         return agenda
 
-    def due(self, burst: Burst) -> datetime:
+    def due(self, item: Burst | Urged) -> datetime:
         """When its author has probably finished."""
-        finished = len(burst.lines) == LONGEST_BURST
-        return burst.lines[-1].received + (timedelta() if finished else self._burst_wait)
+        if isinstance(item, Urged):
+            pause = BANTER_PAUSE * (item.impulse.urge is Urge.BANTER)
+            return item.heard.received + self.burst_wait * pause
+        finished = len(item.lines) == LONGEST_BURST
+        return item.lines[-1].received + (timedelta() if finished else self.burst_wait)
 
-    def hearers(self, heard: Heard, speaker: str | None = None) -> tuple[str, ...]:
-        """A DM is heard by one character, and a group by all whose accounts saw the message."""
-        if heard.message.room.visibility is Visibility.DIRECT:
-            return (speaker,) if speaker else ()
-        accounts = (self._accounts[id_] for id_ in heard.accounts if id_ in self._accounts)
-        return tuple(sorted({id_ for account in accounts for id_ in account.characters}))
+    async def _open(self, messages: list[Heard]) -> Agenda:
+        last = messages[-1].message
+        if self.manners.is_sparing(last):
+            return Agenda(Rules(Mode.MENTION), messages)
+        # Of a deleted message's room only the id is known.
+        said = next((m.message for m in messages if m.message.action is Action.SAID), last)
+        agenda = Agenda(await self.rules.of(said.room), messages)
+        if agenda.rules.mode is Mode.OPEN and said.room.visibility is not Visibility.DIRECT:
+            pulse = await self.store.get(PULSES, said.room.id)
+            agenda.pulse = pulse or Pulse(said.room, said.at)
+        return agenda
 
-    def _aside(self, heard: Heard) -> Passed | Order | Amendment | None:
+    async def _sort(self, agenda: Agenda) -> list[Urged]:
+        """Put each message on the agenda, but for the impulses, which are returned."""
+        urged: list[Urged] = []
+        latest: dict[str, Burst] = {}
+        partners: dict[str, str] = {}
+        for heard in agenda.messages:
+            if impulse := heard.events[0].impulse:
+                urged.append(Urged(heard, impulse))
+            elif aside := self._aside(heard, agenda.rules):
+                if isinstance(aside, Order) and aside.command.changes_things:
+                    agenda.queue.insert(0 if _is_urgent(aside) else len(agenda.queue), aside)
+                    break  # it may change what the messages after it mean
+                agenda.add(aside)
+            else:
+                await self._hear(heard, agenda, latest, partners)
+        return urged
+
+    async def _hear(
+        self, heard: Heard, agenda: Agenda, latest: dict[str, Burst], partners: dict[str, str]
+    ) -> None:
+        author, rules = heard.message.author.id, agenda.rules
+        call = await self._strongest_call(heard, rules, partners.get(author))
+        if call and call.switches_partner:
+            partners[author] = call.character
+        if author in latest and self._continues(latest[author], heard, call):
+            latest[author].lines.append(heard)
+        elif verdict := await self._objection(heard.message, call, rules):
+            hearers = self.attendance.hearers(heard, rules) if verdict is HUSHED else ()
+            agenda.add(Passed(heard, replace(verdict, called=bool(call)), hearers))
+        elif call:
+            latest[author] = Burst(call, [heard])
+            agenda.add(latest[author])
+        else:
+            agenda.add(Passed(heard, CHATTER, self.attendance.hearers(heard, rules)))
+
+    async def _objection(self, message: Message, call: Call | None, rules: Rules) -> Verdict | None:
+        if call:
+            return await self.manners.against_answering(message, rules)
+        return against_speaking(message, rules)
+
+    def _aside(self, heard: Heard, rules: Rules) -> Passed | Order | Amendment | None:
         """What becomes of a message that is no candidate for a reply."""
         if heard.message.action is not Action.SAID:
             return Amendment(heard)
         commands = [(parse_command(event.message.text), event) for event in heard.events]
         if any(trace.verdict.called for trace in heard.traces):
             verdict = Verdict.silent("already dealt with through another account")
-            return Passed(heard, verdict, () if commands[0][0] else self.hearers(heard))
+            unheard = commands[0][0] or against_speaking(heard.message, rules) not in (None, HUSHED)
+            return Passed(heard, verdict, () if unheard else self.attendance.hearers(heard, rules))
         if not any(command for command, _ in commands):
             return None
         for command, event in commands:
-            if command and command.is_ours and not event.message.author.is_bot:
+            if command and self._is_ours(command, event.message):
+                if _is_ignored(command, event.message, rules):
+                    return Passed(heard, IGNORED)
                 return Order(command, heard, event)
         return Passed(heard, Verdict.silent("not a command of ours", called=False))
 
-    async def _strongest_call(self, heard: Heard, partner: str | None) -> Call | None:
+    def _is_ours(self, command: Command, message: Message) -> bool:
+        is_a_wish = command.name in (STOP, RESUME) and self.manners.is_sparing(message)
+        return (command.is_ours or is_a_wish) and not message.author.is_bot
+
+    async def _strongest_call(self, heard: Heard, rules: Rules, partner: str | None) -> Call | None:
         calls = [
-            await self._calls.in_(event, self._accounts[event.message.account], partner)
+            await self.calls.in_(event, self.attendance.on(event.message.account, rules), partner)
             for event in heard.events
         ]
         return min(filter(None, calls), key=lambda call: call.weakness, default=None)
 
     def _continues(self, burst: Burst, heard: Heard, call: Call | None) -> bool:
-        if not self._burst_wait or len(burst.lines) == LONGEST_BURST:
+        if not self.burst_wait or len(burst.lines) == LONGEST_BURST:
             return False
         last = burst.lines[-1]
         if call:
             return call.character == burst.call.character and heard.said - last.said < BACKLOG_AFTER
         return (
-            heard.received - last.received <= self._burst_wait
-            and heard.said - last.said <= self._burst_wait + COARSE_TIMES
+            heard.received - last.received <= self.burst_wait
+            and heard.said - last.said <= self.burst_wait + COARSE_TIMES
         )
 
-    async def _thin_backlog(self, agenda: Agenda) -> None:
-        """Of the calls that piled up, only one is answered. The others are its context."""
-        bursts = [item for item in agenda.queue if isinstance(item, Burst)]
-        stale = [b for b in bursts if self._clock.now() - b.lines[-1].said > self._reply_within]
-        backlog = [burst for burst in bursts if burst not in stale and self._is_backlog(burst)]
-        backlog = [burst for burst in backlog if not burst.shows_distress]
-        chosen = await self._last_to_be_served(backlog)
-        for burst in bursts:
-            if burst in stale:
-                reason = "too old to answer (reply_within_hours)"
-            elif burst in backlog and burst is not chosen:
-                reason = "part of a backlog, which gets one reply"
-            else:
-                continue
-            agenda.queue.remove(burst)
-            call = None if burst.shows_distress else burst.call
-            for line in burst.lines:
-                hearers = self.hearers(line, burst.call.character)
-                agenda.add(Passed(line, Verdict.silent(reason), hearers, call))
-        agenda.passed.sort(key=lambda passed: passed.heard.events[0].order)
+    def _weighed(self, urged: Urged, agenda: Agenda) -> Urged | Passed:
+        heard = urged.heard
+        verdict = self.manners.against_acting_on(urged.impulse, heard.message, agenda)
+        if verdict is None and self.backlog.is_late(heard.events[0]):
+            verdict = Verdict.silent(
+                f"the moment for a {urged.impulse.urge} has passed", tellable=True
+            )
+        return Passed(heard, verdict) if verdict else urged
 
-    async def _last_to_be_served(self, backlog: Sequence[Burst]) -> Burst | None:
-        """The room's one reply is not wasted on a bot, or on a call that will be refused."""
-        for burst in reversed(backlog):
-            author = burst.call.event.message.author
-            if len(backlog) == 1 or not (
-                author.is_bot
-                or await self._calls.pauses.has(burst.call.character)
-                or await self._budget.out_of_tokens(author.id)
-            ):
-                return burst
-        return backlog[-1] if backlog else None
+    async def _look_at_the_last_line(self, agenda: Agenda, pulse: Pulse) -> None:
+        """Only the last: from any other, the talk has moved on."""
+        *before, last = agenda.passed
+        if last.verdict is not CHATTER or self.backlog.holds(last.heard.events[0]):
+            return
+        if _others_spoke(before, last):
+            pulse = replace(pulse, since_spoken=pulse.since_spoken + len(before))
+        agenda.passed.pop()
+        agenda.add(await self.joining.consider(last, agenda.rules, pulse))
 
-    def _is_backlog(self, burst: Burst) -> bool:
-        event = burst.call.event
-        missed = event.order < self._accounts[event.message.account].caught_up
-        return missed or self._clock.now() - event.message.at > BACKLOG_AFTER
+
+def _others_spoke(before: Sequence[Passed], last: Passed) -> bool:
+    return any(each.heard.message.author != last.heard.message.author for each in before)
+
+
+def _is_urgent(order: Order) -> bool:
+    """A moderator who stops the cast should not wait behind the calls that made them do it."""
+    return order.event.message.by_moderator and order.command.name in URGENT
+
+
+def _is_ignored(command: Command, message: Message, rules: Rules) -> bool:
+    exempt = message.by_moderator or message.discreet or command.name in OWN_DATA
+    return message.author.id in rules.ignored and not exempt

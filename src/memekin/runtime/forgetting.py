@@ -10,10 +10,11 @@ from memekin.emotion.moods import Moods
 from memekin.memory.memory import Memory
 from memekin.memory.rooms import DESERTED, ROOMS
 from memekin.memory.turns import TURNS
+from memekin.runtime.appointments import APPOINTMENTS
 from memekin.runtime.inbox import INBOX
 from memekin.runtime.marks import COMFORTS
 from memekin.runtime.outbox import OUTBOX
-from memekin.runtime.partners import PARTNERS
+from memekin.runtime.partners import PARTNERS, TALKS
 from memekin.runtime.traces import TRACES, Trace, Verdict
 from memekin.store import Store
 
@@ -86,4 +87,6 @@ class Forgetting:
             *(OUTBOX.delete(exchange.id) for exchange in replies),
             *(COMFORTS.delete(mark.id) for mark in await store.all(COMFORTS, theirs)),
             *(PARTNERS.delete(partner.id) for partner in await store.all(PARTNERS, theirs)),
+            *(TALKS.delete(talk.id) for talk in await store.all(TALKS, theirs)),
+            *(APPOINTMENTS.delete(each.event.id) for each in await store.all(APPOINTMENTS, theirs)),
         )

@@ -1,4 +1,4 @@
-"""Short lists that every turn consults: who is paused, and who is to be treated gently."""
+"""Short lists that turns consult: who is paused, who needs gentleness, who wants no replies."""
 
 import time
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ def _filing(mark: Mark) -> Filing:
 
 PAUSES = Table("pauses", Mark, _filing)
 COMFORTS = Table("comforts", Mark, _filing)
+STOPS = Table("stops", Mark, _filing)
 
 
 class Marks:

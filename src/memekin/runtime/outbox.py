@@ -6,7 +6,14 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from memekin.core.clock import Clock, backoff, microseconds
-from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain, cause_of
+from memekin.core.errors import (
+    NeedsOwner,
+    RetryLater,
+    SendRefused,
+    SendUncertain,
+    ServerTrouble,
+    cause_of,
+)
 from memekin.core.messages import Part
 from memekin.core.tasks import report
 from memekin.runtime.accounts import Account
@@ -80,7 +87,7 @@ class Outbox:
             exchange = replace(exchange, sent=(*exchange.sent, id_))
             # Were this lost with the database's cache, the room would get the reply again.
             await self._write(OUTBOX.put(exchange), durable=True)
-            if id_ and part.persona:
+            if id_ and part.persona and not part.reaction:
                 turn = exchange.reply.key if exchange.reply else ""
                 sent = Sent(id_, part.persona.id, turn, self._clock.now(), account.id, part.room.id)
                 await self._write(SENT.put(sent))
@@ -94,7 +101,7 @@ class Outbox:
             try:
                 return await account.platform.send(part)
             except RetryLater as error:
-                if isinstance(error, SendUncertain):
+                if isinstance(error, SendUncertain) and not isinstance(error, ServerTrouble):
                     if may_have_arrived:
                         log.warning("A reply in %s was sent twice, unconfirmed.", part.room.id)
                         return ""

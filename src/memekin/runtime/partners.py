@@ -1,9 +1,12 @@
 """Whom each person is talking to, where several characters share an account."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from memekin.core.messages import Message
 from memekin.store import Filing, Store, Table
+
+TALK_LASTS = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +14,7 @@ class Partner:
     room: str
     person: str
     character: str
+    until: datetime | None = None
 
     @property
     def id(self) -> str:
@@ -21,7 +25,14 @@ def _id(room: str, person: str) -> str:
     return f"{room}\n{person}"
 
 
-PARTNERS = Table("partners", Partner, lambda p: Filing(p.id, tags=[("person", p.person)]))
+def _filing(partner: Partner) -> Filing:
+    return Filing(partner.id, tags=[("person", partner.person)], expires=partner.until)
+
+
+PARTNERS = Table("partners", Partner, _filing)
+"""Whom a person chose."""
+TALKS = Table("talks", Partner, _filing)
+"""Who answered a person in a group a moment ago."""
 
 
 class Partners:
@@ -32,6 +43,11 @@ class Partners:
         """The character that the message's author last chose in its room."""
         partner = await self._store.get(PARTNERS, _id(message.room.id, message.author.id))
         return partner.character if partner else None
+
+    async def just_now(self, message: Message) -> str | None:
+        """The character that has just been talking with the message's author."""
+        talk = await self._store.get(TALKS, _id(message.room.id, message.author.id))
+        return talk.character if talk and talk.until and message.at <= talk.until else None
 
     async def choose(self, message: Message, character: str) -> None:
         partner = Partner(message.room.id, message.author.id, character)

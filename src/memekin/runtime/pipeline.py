@@ -9,13 +9,21 @@ from memekin.core.messages import Message, Visibility
 from memekin.core.tasks import report
 from memekin.memory.memory import Memory
 from memekin.runtime.accounts import Account
+from memekin.runtime.agenda import Agenda, Amendment, Burst, Order, Reaction, Urged
 from memekin.runtime.amendments import amend
 from memekin.runtime.answers import Answers
+from memekin.runtime.appointments import APPOINTMENTS
 from memekin.runtime.exchanges import Exchange, traces_of
-from memekin.runtime.floor import Agenda, Amendment, Burst, Floor, Order
+from memekin.runtime.floor import Floor
 from memekin.runtime.inbox import INBOX, Inbox
+from memekin.runtime.initiative import Initiative
+from memekin.runtime.orders import Orders
 from memekin.runtime.outbox import OUTBOX, Outbox
-from memekin.runtime.sightings import gather
+from memekin.runtime.partners import TALKS
+from memekin.runtime.posts.posts import Posts
+from memekin.runtime.pulse import PULSES
+from memekin.runtime.sequels import Sequels
+from memekin.runtime.sightings import Heard, gather
 from memekin.runtime.traces import TRACES
 from memekin.store import Store
 
@@ -29,25 +37,36 @@ class Pipeline:
     clock: Clock
     floor: Floor
     inbox: Inbox
+    initiative: Initiative
     memory: Memory
+    orders: Orders
     outbox: Outbox
+    posts: Posts
+    sequels: Sequels
     store: Store
 
     async def serve(self, room: str) -> None:
         """Deal with everything that waits in one room."""
         held = await self._resume(room)
-        while (agenda := await self._agenda(room, held)).passed or agenda.queue:
+        while messages := await self._waiting(room, held):
+            agenda = await self.floor.decide(messages)
             if exchange := await self._next(agenda):
+                exchange = await self.sequels.added_to(exchange, agenda)
                 if exchange.parts:
                     await self.outbox.add(exchange)
                 if not await self._finish(exchange):
                     held.append(exchange)
 
     async def settle(self, exchange: Exchange) -> None:
-        """Remember what was said, and leave only its traces in the queues' place."""
+        """Remember what was said, and leave only its traces and its sequel in the queues' place."""
         all_kept = await self.memory.record(exchange.turns) == len(exchange.turns)
+        sequel = exchange.sequel
         await self.store.write(
             *(exchange.stirring.changes if exchange.stirring and all_kept else ()),
+            *([PULSES.put(sequel.pulse)] if sequel.pulse else []),
+            *([TALKS.put(sequel.talk)] if sequel.talk else []),
+            *([INBOX.put(sequel.next.renewed(self.clock))] if sequel.next else []),
+            *([APPOINTMENTS.put(sequel.later)] if sequel.later and all_kept else []),
             *map(TRACES.put, exchange.traces),
             *(INBOX.delete(trace.event) for trace in exchange.traces),
             *([OUTBOX.delete(exchange.id)] if exchange.parts else []),
@@ -64,29 +83,36 @@ class Pipeline:
         """Finish what a crash interrupted, and return what must wait for its account."""
         return [each for each in await self.outbox.unfinished(room) if not await self._finish(each)]
 
-    async def _agenda(self, room: str, held: Sequence[Exchange]) -> Agenda:
+    async def _waiting(self, room: str, held: Sequence[Exchange]) -> list[Heard]:
         traces = [trace for exchange in held for trace in exchange.traces]
         events = await self.inbox.waiting(room, self._is_online)
         events = await self.inbox.unrepeated(events, in_hand=traces)
         if events and self._others_may_see(events[0].message):
             traces += await self.inbox.earlier_sightings(events)
-        return await self.floor.decide(gather(events, traces))
+        return gather(events, traces)
 
     async def _next(self, agenda: Agenda) -> Exchange | None:
         """What comes of the agenda's first item, or None if the room must be looked at again."""
         if agenda.passed:
-            return await self.answers.to_silence(agenda.passed)
+            return await self.answers.to_silence(agenda.passed, agenda.rules)
         match agenda.queue[0]:
             case Order() as order:
-                return await self.answers.to_command(order)
+                return await self.orders.carry_out(order, agenda.rules)
             case Amendment(heard):
                 verdict = await amend(heard.message, self.memory, self.store)
                 return Exchange(traces=traces_of([heard], verdict))
+            case Reaction() as reaction:
+                return await self.answers.to_reaction(reaction, agenda.rules)
+            case Burst() | Urged() as item if (wait := self._seconds_until(item)) > 0:
+                await self.clock.sleep(wait)
+                return None
             case Burst() as burst:
-                if (wait := (self.floor.due(burst) - self.clock.now()).total_seconds()) > 0:
-                    await self.clock.sleep(wait)
-                    return None
-                return await self.answers.to_burst(burst, crowded=len(agenda.queue) > 1)
+                return await self.answers.to_burst(burst, agenda)
+            case Urged() as urged:
+                return await self.answers.to_impulse(urged, agenda)
+
+    def _seconds_until(self, item: Burst | Urged) -> float:
+        return (self.floor.due(item) - self.clock.now()).total_seconds()
 
     async def _finish(self, exchange: Exchange) -> bool:
         """Send and settle an exchange. False if that must wait for the account."""

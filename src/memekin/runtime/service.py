@@ -6,11 +6,13 @@ import logging
 from memekin.core.errors import MemekinError
 from memekin.core.tasks import Tasks
 from memekin.runtime.accounts import Account
+from memekin.runtime.chores import Chore
 from memekin.runtime.dispatcher import Dispatcher
 from memekin.runtime.intake import Intake
 from memekin.runtime.pipeline import Pipeline
 
 DRAIN_SECONDS = 20
+INITIATIVE_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,9 @@ class Service:
         try:
             for account in accounts:
                 self._listeners.spawn(self._listen(account, stop), account.id)
+            self._listeners.spawn(self._pipeline.posts.keep_posting(), "scheduled posts")
+            chore = Chore("taking the initiative", self._take_the_initiative, INITIATIVE_SECONDS)
+            self._listeners.spawn(chore.keep_doing(), chore.activity)
             await stop.wait()
             await self._listeners.cancel()
             await asyncio.wait_for(self.idle(), DRAIN_SECONDS)
@@ -58,6 +63,10 @@ class Service:
         await account.stay_connected(host)
         if self._all_stopped():
             stop.set()
+
+    async def _take_the_initiative(self) -> None:
+        for room in await self._pipeline.initiative.due():
+            self._dispatcher.wake(room)
 
     def _all_stopped(self) -> bool:
         accounts = self._pipeline.accounts.values()

@@ -79,6 +79,12 @@ class Summons:
         names = islice(self._names.finditer(text), MOST_NAMES)
         return [self._ids[name[0]] for name in names if self._is_spoken_to(text, *name.span())]
 
+    def named(self, text: str) -> list[str]:
+        """The ids of the characters whom the text speaks to or of, in order."""
+        return [
+            self._ids[name[0]] for name in islice(self._names.finditer(_plain(text)), MOST_NAMES)
+        ]
+
     def _is_spoken_to(self, text: str, start: int, end: int) -> bool:
         # `^` matches only at the text's real start, wherever the search begins.
         return any(

@@ -21,7 +21,6 @@ from memekin.runtime.traces import Outcome, Verdict
 from memekin.runtime.voice import Voice
 from memekin.safety.earnest import asks_if_bot, in_distress
 
-TURNS_WITHOUT_A_HUMAN = 6
 CROWDED_FOR = timedelta(minutes=5)
 GENTLE_FOR = timedelta(hours=1)
 COMFORTS_PER_MINUTE = 3
@@ -29,6 +28,11 @@ HESITATION = 8
 """In burst waits, for each unit of readiness that it lacks."""
 
 BEING_A_BOT = "I'm a bot: an AI character, not a real person."
+BRIEF_COMFORT = (
+    "I'm only an AI, and I'm sorry that things are so hard. Please tell someone you trust, or call "
+    "a helpline. If you are in danger now, call your local emergency number."
+)
+"""For where a message must be short and hold no link."""
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +68,10 @@ class Turns:
     async def _without_the_model(self, cue: Cue, window: Sequence[StoredTurn]) -> Answer | None:
         """No pause or limit stands between a person in distress and an answer."""
         message, author = cue.message, cue.message.author
-        if author.is_bot and _bots_only(window):
-            return _passed_over("bots have talked long enough without a human")
+        if self._lacks_a_human(cue, window):
+            return _passed_over("bots have talked long enough without a human", tellable=True)
+        if cue.unasked and await self.comforts.has(_whom(cue)):
+            return _passed_over("this person was in distress a short while ago")
         if (
             not author.is_bot
             and in_distress(cue.text)
@@ -73,13 +79,13 @@ class Turns:
         ):
             until = self.clock.now() + GENTLE_FOR
             await self.comforts.add(Mark(_whom(cue), until, author.id))
-            answer = _plainly(cue, self.settings.safety.distress_answer, "a sign of distress")
-            return replace(answer, fleeting=True)
+            text = BRIEF_COMFORT if cue.is_sparing else self.settings.safety.distress_answer
+            return replace(_plainly(cue, text, "a sign of distress"), fleeting=True)
         if await self.pauses.has(cue.character.id):
-            return _passed_over(f"{cue.character.id} is paused (memekin wake)")
+            return _passed_over(f"{cue.character.id} is paused (memekin wake)", tellable=True)
         if refusal := await self.budget.admit(cue.payer, message.id):
             return await self._refuse(cue, refusal)
-        if asks_if_bot(cue.text):
+        if asks_if_bot(cue.text) and not (cue.nudge or author.is_bot):
             return _plainly(cue, BEING_A_BOT, "asked whether it is a bot")
         return None
 
@@ -97,6 +103,7 @@ class Turns:
             answer,
             perceived=felt.cue.said,
             stirring=felt.stirring,
+            in_earnest=felt.gently,
             mood=felt.stance.mood.name,
             face=felt.stance.face,
         )
@@ -124,6 +131,7 @@ class Turns:
             character=cue.character.id,
             recalled=basis.sources,
             tokens=speech.tokens,
+            tellable=not speech.withheld,
         )
         return Answer(verdict, speech.words, basis=basis)
 
@@ -135,10 +143,19 @@ class Turns:
     async def _once(self, cue: Cue, notice: str, line: str, until: datetime | None = None) -> Words:
         """A fixed line for a person who has not had it lately. A bot would only answer it."""
         author = cue.message.author
-        if author.is_bot or cue.by_owner:
+        if author.is_bot or cue.by_owner or cue.unasked or cue.is_sparing:
             return Words()
         news = await self.budget.is_news(author.id, cue.message.id, notice, until)
         return Words(line if news else "")
+
+    def _lacks_a_human(self, cue: Cue, window: Sequence[StoredTurn]) -> bool:
+        """Members' chatter gives other bots a fresh start, but never the cast's own banter."""
+        most = self.settings.groups.turns_without_a_human
+        if not cue.message.author.is_bot or cue.nudge:
+            return False
+        last = [*window, *cue.said][-most:]
+        too_deep = cue.impulse is not None and cue.impulse.depth >= most
+        return too_deep or (len(last) == most and all(turn.by_bot for turn in last))
 
     def _crowded(self, cue: Cue, window: Sequence[StoredTurn]) -> bool:
         since, asker = self.clock.now() - CROWDED_FOR, cue.message.author.id
@@ -153,13 +170,8 @@ def _whom(cue: Cue) -> str:
 def _plainly(cue: Cue, text: str, why: str) -> Answer:
     reason = f"out of character: {why}"
     verdict = Verdict(outcome=Outcome.REPLIED, reason=reason, character=cue.character.id)
-    return Answer(verdict, Words(text))
+    return Answer(verdict, Words(text), in_earnest=True)
 
 
-def _passed_over(reason: str) -> Answer:
-    return Answer(Verdict.silent(reason), fleeting=True)
-
-
-def _bots_only(window: Sequence[StoredTurn]) -> bool:
-    last = window[-TURNS_WITHOUT_A_HUMAN:]
-    return len(last) == TURNS_WITHOUT_A_HUMAN and all(turn.by_bot for turn in last)
+def _passed_over(reason: str, *, tellable: bool = False) -> Answer:
+    return Answer(Verdict.silent(reason, tellable=tellable), fleeting=True)

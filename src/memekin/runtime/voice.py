@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from memekin.core.clock import Clock, backoff
-from memekin.core.errors import ModelUnavailable
+from memekin.core.errors import ModelUnavailable, TooLong
 from memekin.core.models import ChatMessage, Completion
 from memekin.models import clean_reply
 from memekin.runtime.briefing import Briefing
@@ -17,6 +17,8 @@ from memekin.safety.screen import UNCHECKED, Screen
 
 TRIES_FOR_WORDS = 2
 MODEL_PATIENCE = timedelta(minutes=5)
+TOO_LONG = "too long for one message"
+SHORTER = "That is too long. Say it again in under {most} characters."
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +43,24 @@ class Voice:
     ) -> Speech:
         name = cue.character.name
         others = [label for label in briefing.prompt.names if label != name]
-        tokens = 0
+        messages, tokens = briefing.messages, 0
         for _ in range(TRIES_FOR_WORDS):
             with cue.typing():
-                completion = await self._complete(cue, briefing.messages)
+                completion = await self._complete(cue, messages)
             tokens += completion.tokens
             if pay:
                 await pay(completion.tokens)
-            words, withheld = await self._fit(clean_reply(completion, name, others), cue, briefing)
+            reply = briefing.prompt.freshened(clean_reply(completion, name, others))
+            try:
+                words, withheld = await self._fit(reply, cue, briefing)
+            except TooLong as excess:
+                words, withheld = Words(), (TOO_LONG,)
+                shorter = SHORTER.format(most=excess.limit * 2 // 3)
+                messages = [
+                    *messages,
+                    ChatMessage("assistant", reply),
+                    ChatMessage("user", shorter),
+                ]
             if words or UNCHECKED in withheld:
                 break
         return Speech(words, tokens, withheld)
@@ -65,6 +77,8 @@ class Voice:
             draft, text=text.text, caption=caption.text if caption.withheld else draft.caption
         )
         words = await self.gallery.shown(draft, character, briefing.stance.face)
+        if cue.platform and cue.is_sparing:
+            words = replace(words, text=cue.platform.fit(words.text))
         return words, tuple(dict.fromkeys((*text.withheld, *caption.withheld)))
 
     async def _complete(self, cue: Cue, messages: Sequence[ChatMessage]) -> Completion:
@@ -74,7 +88,11 @@ class Voice:
                 return await self.model.for_reply(messages, cue.character.sampling)
             except ModelUnavailable as error:
                 pause = error.after or next(pauses)
-                if cue.by_owner or pause > (give_up - self.clock.now()).total_seconds():
+                if (
+                    cue.by_owner
+                    or cue.unasked
+                    or pause > (give_up - self.clock.now()).total_seconds()
+                ):
                     raise
                 log.warning("Replies are waiting. %s", error)
                 await self.clock.sleep(pause)

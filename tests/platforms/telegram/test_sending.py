@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memekin.core.errors import NeedsOwner, RetryLater, RoomGone, SendRefused, SendUncertain
+from memekin.core.errors import (
+    NeedsOwner,
+    RetryLater,
+    RoomGone,
+    SendRefused,
+    SendUncertain,
+    ServerTrouble,
+)
 from memekin.core.messages import Attachment, Part, Persona
 from memekin.platforms.telegram.outgoing import written
 from memekin.platforms.telegram.utf16 import units
@@ -175,8 +182,8 @@ async def test_blocked_or_kicked_is_a_refusal(server, bot, ana, group, platform,
         (429, 7, RetryLater),
         (429, 0.25, RetryLater),
         (429, None, RetryLater),
-        (500, None, SendUncertain),
-        (502, None, SendUncertain),
+        (500, None, ServerTrouble),
+        (502, None, ServerTrouble),
     ],
 )
 async def test_a_failed_send_says_what_to_do_and_is_not_retried_here(

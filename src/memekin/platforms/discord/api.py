@@ -15,7 +15,7 @@ import discord
 from discord.http import Route
 
 from memekin.core.clock import Clock
-from memekin.core.errors import RetryLater, SendUncertain
+from memekin.core.errors import RetryLater, SendUncertain, ServerTrouble
 from memekin.core.messages import Attachment
 from memekin.core.settings import AccountSettings
 from memekin.platforms.discord.errors import Trouble, refusal, unreachable
@@ -148,7 +148,7 @@ class Api(discord.Client):
         try:
             return await self._try_once(route, **options)
         except Trouble as error:
-            raise (SendUncertain if once else RetryLater)(str(error)) from None
+            raise (ServerTrouble if once else RetryLater)(str(error)) from None
         except SendUncertain as error:
             if once or route.webhook_token:
                 raise

@@ -26,9 +26,16 @@ from memekin.core.errors import (
     RoomGone,
     SendRefused,
     SendUncertain,
+    ServerTrouble,
 )
 from memekin.core.messages import Attachment
-from memekin.platforms.telegram.transport import ANSWER_SECONDS, BadAddress, Transport, Unanswered
+from memekin.platforms.telegram.transport import (
+    ANSWER_SECONDS,
+    BadAddress,
+    Faulty,
+    Transport,
+    Unanswered,
+)
 
 PAGE_SIZE = 100
 UPLOAD_SECONDS = 120.0
@@ -173,6 +180,8 @@ class Client:
                 return RoomGone(f"Telegram refused: {cause}.")
             case BadRequest() | Forbidden():
                 return refusal(f"Telegram refused: {cause}.")
+            case Faulty():
+                return ServerTrouble(f"Telegram is not available: {cause}.")
             case Unanswered():
                 return SendUncertain(f"Telegram is not available: {cause}.")
             case _:

@@ -30,6 +30,10 @@ class Unanswered(NetworkError):
     """The request may have been carried out."""
 
 
+class Faulty(NetworkError):
+    """The server answered with a 5xx."""
+
+
 class Transport(BaseRequest):
     """A pool of connections that opens on first use, and again after `shutdown`."""
 
@@ -86,7 +90,7 @@ class Transport(BaseRequest):
         if response.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise BadRequest("the file is too large")
         if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-            raise Unanswered(f"it answered {response.status}")
+            raise Faulty(f"it answered {response.status}")
         # The library would quote a gateway's error page whole, and such pages echo the URL.
         return response.status, body if response.status < 300 or body.startswith(b"{") else b"{}"
 

@@ -1,0 +1,1 @@
+"""A day of group chat and posts, played to the real cast on a fake clock."""

@@ -1,0 +1,74 @@
+"""A platform that sends nothing, and keeps what it was given to send."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from memekin.core.errors import PlatformError
+from memekin.core.findings import Finding
+from memekin.core.messages import Part, Persona, Picture, Room, Visibility
+from memekin.core.platform import Host, Rate
+
+
+class StagePlatform:
+    text_limit = 2000
+    needs_bookmarks = False
+    blind_spots = ""
+    sparing = False
+
+    def __init__(
+        self,
+        id: str,
+        cast: Sequence[Persona],
+        on_send: Callable[[str, Part], None],
+        fit: Callable[[str], str] = str,
+    ) -> None:
+        self.id, self.cast = id, cast
+        self._on_send = on_send
+        self._fit = fit
+        self._numbers = itertools.count()
+
+    async def listen(self, host: Host) -> None:
+        host.ready()
+
+    async def send(self, part: Part) -> str:
+        id_ = f"{self.id}:{next(self._numbers)}"
+        self._on_send(id_, part)
+        return id_
+
+    async def room_at(self, chat: str) -> Room:
+        platform = self.id.partition(":")[0]
+        return Room(f"{platform}:{chat}" if chat else platform, Visibility.PRIVATE)
+
+    async def find(self, part: Part, since: datetime) -> str | None:
+        return None
+
+    async def delete(self, room: Room, id: str) -> None:
+        pass
+
+    def fit(self, text: str) -> str:
+        return self._fit(text)
+
+    async def fetch(self, picture: Picture) -> bytes:
+        raise PlatformError("A rehearsal has no pictures")
+
+    def emoji(self, room: Room) -> Sequence[str]:
+        return ()
+
+    def recast(self, cast: Sequence[Persona]) -> None:
+        self.cast = cast
+
+    async def show_typing(self, room: Room) -> None:
+        pass
+
+    def private_way(self, command: str) -> str:
+        return f"Send /{command} in a DM."
+
+    def rates(self, room: Room) -> Sequence[Rate]:
+        return ()
+
+    async def diagnose(self) -> Sequence[Finding]:
+        return ()
+
+    async def close(self) -> None:
+        pass

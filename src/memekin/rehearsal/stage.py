@@ -1,0 +1,99 @@
+"""A group with the real pipeline behind it. Nothing happens but when it is told to."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import partial
+
+from memekin.app import App
+from memekin.core.clock import FakeClock
+from memekin.core.messages import Addressing, Message, Part, Person, Quote, Room, Visibility
+from memekin.platforms.x.length import fit
+from memekin.rehearsal.platform import StagePlatform
+from memekin.runtime.accounts import Account
+from memekin.runtime.intake import Intake
+
+ROOM = Room("stage:general", Visibility.PUBLIC, community="stage:server")
+STEP = timedelta(minutes=5)
+"""How often posts and initiative get their chance while the room waits."""
+
+
+class Stage:
+    def __init__(
+        self, app: App, clock: FakeClock, on_send: Callable[[Part], None] | None = None
+    ) -> None:
+        self.app, self.room = app, ROOM
+        self.sent: list[Part] = []
+        self.last_line: Quote | None = None
+        """The last thing that a character said in the group."""
+        self._clock = clock
+        self._on_send = on_send
+        self._numbers = itertools.count()
+        accounts = [Account(platform, None, clock) for platform in self._platforms()]
+        self.pipeline = app.pipeline(accounts)
+        for account in accounts:
+            account.is_owners = False
+            account.went_online()
+        self._host = Intake(
+            account=accounts[0],
+            own_ids=self.pipeline.accounts,
+            inbox=self.pipeline.inbox,
+            rooms=app.memory.rooms,
+            clock=clock,
+            wake=lambda _: None,
+            wake_all=lambda: None,
+        )
+
+    async def say(
+        self,
+        person: Person,
+        text: str,
+        *,
+        addressing: Addressing = Addressing.NONE,
+        reply_to: Quote | None = None,
+        room: Room = ROOM,
+    ) -> list[Part]:
+        """Returns all that the cast sends before it falls silent again."""
+        message = Message(
+            f"stage:line:{next(self._numbers)}",
+            self._host.account.id,
+            room,
+            person,
+            text,
+            self._clock.now(),
+            Addressing.REPLY if reply_to else addressing,
+            quote=reply_to,
+        )
+        before = len(self.sent)
+        await self._host.accept([message])
+        await self.pipeline.serve(room.id)
+        return self.sent[before:]
+
+    async def wait(self, **duration: float) -> list[Part]:
+        """Takes the arguments of `timedelta`, and returns all that the cast sends in that time."""
+        before, end = len(self.sent), self._clock.now() + timedelta(**duration)
+        while (left := end - self._clock.now()) > timedelta():
+            to_the_step = STEP.seconds - self._clock.now().timestamp() % STEP.seconds
+            self._clock.advance(seconds=min(left.total_seconds(), to_the_step))
+            if to_the_step <= left.total_seconds():
+                await self.pipeline.posts.tick()
+                for room in await self.pipeline.initiative.due():
+                    await self.pipeline.serve(room)
+        return self.sent[before:]
+
+    def _platforms(self) -> Iterator[StagePlatform]:
+        """The group's, and then one for each place where somebody posts."""
+        cast, settings = self.app.project.cast.values(), self.app.project.settings
+        everyone = [each.persona for each in cast]
+        yield StagePlatform("stage:bot", everyone, self._note)
+        for name in sorted({post.to.platform for each in cast for post in each.posts}):
+            links = any(account.platform == name and account.links for account in settings.accounts)
+            fits = partial(fit, links=links) if name == "x" else str
+            yield StagePlatform(f"{name}:stage", everyone, self._note, fits)
+
+    def _note(self, id: str, part: Part) -> None:
+        self.sent.append(part)
+        if part.persona and part.text and part.room == ROOM:
+            self.last_line = Quote(id, Person("stage:bot", part.persona.name, True), part.text)
+        if self._on_send:
+            self._on_send(part)

@@ -1,0 +1,115 @@
+"""Speaking first: into a room that has gone quiet, or about something that a member had coming."""
+
+import random
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from memekin.characters import Cast
+from memekin.core.clock import Clock
+from memekin.core.hours import QuietHours, zone_named
+from memekin.core.messages import Message, Person
+from memekin.core.settings import Settings
+from memekin.core.social import Initiative as InitiativeSettings
+from memekin.core.social import Mode
+from memekin.memory.facts.plans import plan_in
+from memekin.memory.turns import StoredTurn, character_id
+from memekin.runtime.appointments import APPOINTMENTS, Appointment
+from memekin.runtime.attendance import Attendance
+from memekin.runtime.events import Event, Impulse, Urge
+from memekin.runtime.house_rules import HouseRules
+from memekin.runtime.inbox import INBOX
+from memekin.runtime.pulse import PULSES, UNREVIVED, Pulse
+from memekin.store import Change, Counter, Store
+
+INITIATIVES = Counter("initiatives")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Initiative:
+    attendance: Attendance
+    cast: Cast
+    clock: Clock
+    rules: HouseRules
+    settings: Settings
+    store: Store
+
+    def follow_up_on(
+        self, said: StoredTurn, message: Message, character: str
+    ) -> Appointment | None:
+        """It is made in the room where the member spoke, so it has the same audience."""
+        wanted = self.settings.initiative and self.settings.initiative.follow_ups
+        if not wanted or said.by_bot or said.chatter:
+            return None
+        if (plan := plan_in(said.text, said.at, zone_named(self.settings.timezone))) is None:
+            return None
+        reason = "following up on what this person said was coming"
+        impulse = Impulse(Urge.FOLLOW_UP, character, reason, (said.key,))
+        id_ = f"{message.room.id}/{said.speaker_id}/{plan.ask_at.date()}/follow-up"
+        event = Event.of(impulse, id_, message.account, message.room, message.author, self.clock)
+        return Appointment(event, plan.ask_at)
+
+    async def due(self) -> list[str]:
+        """Put what is due in the inbox, and return its rooms. The rest waits."""
+        own = self.settings.initiative
+        if own is None or self._is_quiet(own):
+            return []
+        rooms = []
+        async for event, done in self._candidates(own):
+            room, now = event.message.room, self.clock.now()
+            today = now.astimezone(zone_named(self.settings.timezone)).date()
+            counter = f"{today} {room.community or next(iter(room.chats), room.id)}"
+            if (await self.store.counts(INITIATIVES, counter))[0] < own.per_day:
+                counted = INITIATIVES.add(counter, 1, now + timedelta(days=2))
+                await self.store.write(counted, INBOX.put(event), done, durable=True)
+                rooms.append(room.id)
+        return rooms
+
+    def _is_quiet(self, own: InitiativeSettings) -> bool:
+        hours = QuietHours.parse(own.quiet_hours) if own.quiet_hours else None
+        return bool(hours and hours.covers(self.clock.now(), zone_named(self.settings.timezone)))
+
+    async def _candidates(self, own: InitiativeSettings) -> AsyncIterator[tuple[Event, Change]]:
+        """Each with the change by which it is a candidate no more."""
+        if own.follow_ups:
+            for appointment in await self._follow_ups():
+                event = appointment.event
+                yield event.renewed(self.clock), APPOINTMENTS.delete(event.id)
+        if own.revive_after_hours:
+            for pulse in await self._quiet_for(timedelta(hours=own.revive_after_hours)):
+                if revival := await self._revival(pulse):
+                    yield revival, PULSES.put(replace(pulse, revived=True))
+
+    async def _follow_ups(self) -> list[Appointment]:
+        due, accounts = [], self.attendance.accounts
+        async with aclosing(self.store.pages(APPOINTMENTS)) as pages:
+            async for page in pages:
+                due += [each for each in page if each.due <= self.clock.now()]
+                if page and page[-1].due > self.clock.now():
+                    break
+        online = {id_ for id_, account in accounts.items() if account.online}
+        return [each for each in due if each.event.message.account in online]
+
+    async def _quiet_for(self, span: timedelta) -> list[Pulse]:
+        quiet, since = [], self.clock.now() - span
+        async with aclosing(self.store.pages(PULSES, UNREVIVED)) as pages:
+            async for page in pages:
+                quiet += [pulse for pulse in page if pulse.last_line <= since]
+                if page and page[-1].last_line > since:
+                    break
+        return quiet
+
+    async def _revival(self, pulse: Pulse) -> Event | None:
+        rules = await self.rules.of(pulse.room)
+        if rules.mode is not Mode.OPEN or rules.hushed:
+            return None
+        awake = await self.attendance.awake_in(pulse.room, rules)
+        willing = [self.cast[id_] for id_ in awake if id_ in self.cast]
+        if not any(weights := [each.talkativeness for each in willing]):
+            return None
+        id_ = f"{pulse.room.id}/{pulse.last_line.isoformat()}/revival"
+        (character,) = random.Random(id_).choices(willing, weights)
+        impulse = Impulse(Urge.REVIVAL, character.id, "reviving a quiet room")
+        itself = Person(character_id(character.id), character.name, is_bot=True)
+        return Event.of(impulse, id_, awake[character.id], pulse.room, itself, self.clock)

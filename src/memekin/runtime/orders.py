@@ -1,0 +1,68 @@
+"""From each command on a room's agenda to the exchange that comes of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from memekin.characters import Cast
+from memekin.runtime.accounts import Account
+from memekin.runtime.agenda import Order
+from memekin.runtime.commands import Commands, Request, Response
+from memekin.runtime.exchanges import Exchange, Sequel, parts_of, traces_of
+from memekin.runtime.house_rules import Rules
+from memekin.runtime.limits import Budget
+from memekin.runtime.manners import RESUME, STOP, Manners, against_speaking
+from memekin.runtime.retries import Retries
+from memekin.runtime.traces import Outcome, Verdict
+
+RETRIES_PER_MINUTE = 3
+TOO_MANY = "too many commands in a minute"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Orders:
+    accounts: Mapping[str, Account]
+    budget: Budget
+    cast: Cast
+    commands: Commands
+    manners: Manners
+    retries: Retries
+
+    async def carry_out(self, order: Order, rules: Rules) -> Exchange:
+        name, message = order.command.name, order.event.message
+        account = self.accounts[message.account]
+        if name in (STOP, RESUME) and account.platform.sparing:
+            verdict = await self.manners.heed(name, message.author.id)
+            return Exchange(traces=traces_of([order.heard], verdict))
+        if name == "retry" and not account.platform.sparing:
+            return await self._retry(order, rules)
+        present = [self.cast[id_] for id_ in account.characters if id_ in self.cast]
+        request = Request(order.command, message, order.event.order, present, account.platform)
+        return self._answered(order, await self.commands.answer(request))
+
+    async def _retry(self, order: Order, rules: Rules) -> Exchange:
+        message = order.event.message
+        if not await self.budget.allows("retry", message.author.id, message.id, RETRIES_PER_MINUTE):
+            return self._answered(order, None)
+        if against_speaking(message, rules):
+            return self._answered(order, Response("The characters are not answering here now."))
+        if (again := await self.retries.begin(message)) is None:
+            return self._answered(order, Response("You have had no reply here lately to redo."))
+        # Where all see the command, the new reply is answer enough.
+        response = Response("Trying again." if message.discreet else "")
+        return replace(self._answered(order, response), sequel=Sequel(next=again))
+
+    def _answered(self, order: Order, response: Response | None) -> Exchange:
+        message = order.event.message
+        platform = self.accounts[message.account].platform
+        if response is None:
+            why = "an answer to it would be billed" if platform.sparing else TOO_MANY
+            return Exchange(traces=traces_of([order.heard], Verdict.silent(why)))
+        limit = platform.text_limit
+        verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{order.command.name}")
+        return Exchange(
+            traces=traces_of([order.heard], verdict),
+            account=message.account,
+            parts=parts_of(
+                response.text, message, limit, None, file=response.file, buttons=response.buttons
+            ),
+        )

@@ -1,0 +1,82 @@
+"""Speaking first. The fake clock starts at noon, UTC."""
+
+import pytest
+
+from memekin.core.messages import Addressing, Room, Visibility
+from memekin.core.social import Mode
+from tests.support.company import ANA, BEN, CAI, company, last_reason, speakers
+
+EXAM = "wojak, my exam is tomorrow"
+OPEN = {"mode": "open"}
+DM = Room("dm:ana", Visibility.DIRECT)
+
+
+async def test_it_is_off_unless_the_owner_turns_it_on(model, clock):
+    async with company(model, clock, groups=OPEN) as stage:
+        await stage.say(ANA, EXAM)
+        assert await stage.wait(days=3) == []
+
+
+async def test_a_plan_is_followed_up_once_by_whoever_was_told_and_only_there(model, clock):
+    async with company(model, clock, initiative="on") as stage:
+        await stage.say(BEN, "doge, hi")
+        await stage.say(ANA, EXAM, room=DM, addressing=Addressing.DIRECT)
+        assert await stage.wait(hours=24) == []
+        (part,) = await stage.wait(days=3)
+    assert (part.persona.id, part.room, part.answers) == ("wojak", DM, None)
+    assert "how did the exam go?" in model.requests[-1].text
+
+
+async def test_a_follow_up_in_a_group_says_whom_it_is_for(model, clock):
+    model.reply = "how did it go?"
+    async with company(model, clock, initiative="on") as stage:
+        await stage.say(ANA, EXAM)
+        (part,) = await stage.wait(days=3)
+    assert part.text == "Ana, how did it go?"
+
+
+@pytest.mark.parametrize("then", ["/forget all", "/optout", "wojak, the exam went well"])
+async def test_there_is_no_follow_up_for_somebody_who_would_not_want_it(model, clock, then):
+    async with company(model, clock, initiative="on") as stage:
+        await stage.say(ANA, EXAM)
+        clock.advance(hours=24)
+        await stage.say(ANA, then)
+        asked = len(model.requests)
+        assert await stage.wait(days=2) == []
+    assert len(model.requests) == asked
+
+
+async def test_a_room_that_was_opened_since_does_not_hear_the_follow_up(model, clock):
+    private = Room("staff", Visibility.PRIVATE, community="server")
+    async with company(model, clock, initiative="on") as stage:
+        await stage.say(ANA, EXAM, room=private)
+        await stage.app.memory.rooms.note([Room("staff", Visibility.PUBLIC, community="server")])
+        assert await stage.wait(days=2) == []
+        assert "not remembered here" in await last_reason(stage)
+
+
+async def test_the_daily_cap_puts_the_rest_off_until_quiet_hours_have_passed(model, clock):
+    async with company(model, clock, initiative={"per_day": 2}) as stage:
+        for person in (ANA, BEN, CAI):
+            await stage.say(person, EXAM)
+        assert len(await stage.wait(hours=44)) == 2
+        assert len(await stage.wait(hours=2)) == 1
+
+
+async def test_a_quiet_open_room_is_revived_once_and_not_at_night(model, clock):
+    settings = {"initiative": {"revive_after_hours": 3}, "timezone": "Asia/Tokyo"}
+    async with company(model, clock, groups=OPEN, **settings) as stage:
+        await stage.say(ANA, "my secret is tuna")
+        assert await stage.wait(hours=11, minutes=30) == []
+        assert len(speakers(await stage.wait(hours=1))) == 1
+        assert "tuna" not in model.requests[-1].text
+        assert await stage.wait(days=2) == []
+        await stage.say(ANA, "ok")
+        assert len(await stage.wait(hours=4)) == 1
+
+
+async def test_a_room_that_is_no_longer_open_is_not_revived(model, clock):
+    async with company(model, clock, groups=OPEN, initiative="on") as stage:
+        await stage.say(ANA, "ok")
+        await stage.app.rules.set_up(stage.room, mode=Mode.MENTION)
+        assert await stage.wait(days=2) == []
