@@ -14,6 +14,10 @@ from tests.support.stage import Stage
 OWNERS_VARIABLES = (
     "DISCORD_TOKEN",
     "TELEGRAM_TOKEN",
+    "X_API_KEY",
+    "X_API_SECRET",
+    "X_ACCESS_TOKEN",
+    "X_ACCESS_TOKEN_SECRET",
     "MEMEKIN_KEY",
     "MEMEKIN_OLD_KEY",
     "OPENAI_API_KEY",
