@@ -46,8 +46,8 @@ async def test_one_persons_dms_with_two_bots_are_two_dms(stage, second):
     assert stage.prompt.count("tuna") == 1
 
 
-async def test_the_owners_bots_do_not_answer_each_other(stage, second):
-    stage.model.reply = "stonks, what do you think?"
+async def test_the_owners_bots_do_not_answer_each_others_echo(stage, second):
+    stage.model.reply = f"{second.mention} what do you think?"
     async with stage.running():
         await stage.ask(stage.group, stage.ana, "doge, hi")
         await stage.ask(stage.group, stage.ana, "doge, hi again")

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -125,9 +126,48 @@ def test_other_characters_are_quoted_without_their_catchphrases(banter, budget):
     [
         ("much crumb. Not stonks. This is fine. wow", "much crumb. wow"),
         ("bread has lost all value. still eat it. wow", "still eat it. wow"),
-        ("Bread has lost all value. WOW!", ""),
         ("wow", "wow"),
     ],
 )
 def test_in_banter_nobody_speaks_in_anothers_words(banter, written, shown):
     assert prompt_of(banter, DOGE).freshened(written) == shown
+
+
+@pytest.mark.parametrize(
+    ("written", "parroted"),
+    [
+        ("Bread has lost all value. WOW!", True),
+        ("mine toasts by itself now", True),
+        ("Bread has lost all value. still gonna eat it", False),
+        ("wow", False),
+    ],
+)
+def test_a_small_models_copy_is_known_for_one(banter, written, parroted):
+    assert prompt_of(banter, DOGE).is_parroted(written) is parroted
+    assert not prompt_of(banter, DOGE, 3000).is_parroted(written)
+
+
+def test_a_small_model_does_not_hand_the_message_back():
+    prompt = prompt_of(talk("Wojak, I have an interview"))
+    assert prompt.freshened("Wojak, good luck") == "good luck"
+    assert prompt.is_parroted(prompt.freshened("Wojak, I have an interview. feels bad man"))
+
+
+def test_a_long_sentence_with_one_word_changed_is_a_copy():
+    prompt = prompt_of(talk("I am here to ponder the mysteries of life"))
+    assert prompt.is_parroted("I'm here to ponder the mysteries of life.")
+    assert not prompt.is_parroted("I'm here to ignore the mysteries of life.")
+
+
+def test_a_small_model_is_held_to_its_length_and_keeps_its_catchphrase():
+    start = "hey bro. today is a slump. the sofa has me."
+    ramble = f"{start} and then it is night. so it goes. feels bad man. and so to bed."
+    assert prompt_of(talk("hi")).freshened(ramble) == f"{start} feels bad man."
+    assert prompt_of(talk("hi"), budget=3000).freshened(ramble) == ramble
+
+
+def test_a_small_model_sees_a_groups_talk_only_since_the_last_long_silence():
+    morning, noon = [said("Ana", "toast"), said("Ben", "jam")], said("Ben", "soup")
+    later = [replace(t, at=noon.at + timedelta(hours=3)) for t in (noon, said("Ana", "wojak?"))]
+    assert prompt_of([*morning, *later]).window == later[:1]
+    assert prompt_of([*morning, *later], budget=3000).window == [*morning, later[0]]

@@ -18,13 +18,13 @@ CALLS = ("{}, how was your day?", "hey {}", "what do you think, {}?", "{}: thoug
 CHATTER = (
     COFFEE,
     "anyone up for a walk later",
-    "so many meetings today",
+    "there are so many meetings today",
     "instant noodles for dinner again",
     "the moon looks huge tonight",
-    "is time even real",
+    "but is time even real",
     "my train is late",
     "who has the spare charger?",
-    "I got the job!!",
+    "I got the job, I am so happy!!",
     "that film was terrible",
     "lol",
     "brb",
@@ -54,7 +54,7 @@ async def test_in_a_thousand_lines_the_cast_keeps_to_its_share_and_answers_every
             kinds["banter"] += len(spoke[1:])
             kinds["reactions"] += sum(bool(part.reaction) for part in parts)
     said = speakers(stage.sent)
-    print(kinds, len(said) / (1000 + len(said)))
+    print(f"{kinds}; the share is {len(said) / (1000 + len(said)):.1%}")
     assert len(cast) == 5
     assert len(said) / (1000 + len(said)) <= 0.15
     assert min(kinds.values()) >= 10
@@ -62,7 +62,11 @@ async def test_in_a_thousand_lines_the_cast_keeps_to_its_share_and_answers_every
 
 @pytest.mark.parametrize(
     ("line", "character"),
-    [(COFFEE, "thisisfine"), ("three meetings before lunch", "stonks"), ("time for a nap", "doge")],
+    [
+        (COFFEE, "thisisfine"),
+        ("I have three meetings before lunch", "stonks"),
+        ("it is time for a nap", "doge"),
+    ],
 )
 async def test_the_character_whose_topic_it_is_joins_in(model, clock, line, character):
     async with company(model, clock, groups=OPEN) as stage:
@@ -76,6 +80,7 @@ async def test_nobody_joins_in_what_is_for_somebody_else_or_is_no_joke(model, cl
         "I want to kill myself, coffee does nothing",
         "you idiot, you drank my coffee",
         "the quarterly VAT return is filed",
+        "living the dream",
     )
     async with company(model, clock, groups=OPEN) as stage:
         for line in lines:
@@ -144,7 +149,7 @@ async def test_good_news_gets_an_emoji_and_no_model_call(model, clock):
 async def test_an_unasked_turn_that_fails_says_nothing(model, clock):
     async with company(model, clock, groups=OPEN, limits={"tokens_per_day": 1}) as stage:
         await stage.say(BEN, "doge, hi")
-        await small_talk(stage, 4)
+        await small_talk(stage, 6)
         assert await stage.say(ANA, COFFEE) == []
         assert "tokens for the day" in await last_reason(stage)
 

@@ -86,6 +86,15 @@ async def test_a_send_that_fails_once_arrives_once(stage, status, retry_after):
     assert stage.lines == ["gm"]
 
 
+async def test_a_reply_outlasts_a_run_of_server_errors(stage):
+    async with stage.running():
+        for _ in range(3):
+            stage.server.fail_next_send(503)
+        stage.say(stage.dm, stage.ana, "hi")
+        await stage.verdicts(1)
+    assert stage.lines == ["gm"]
+
+
 async def test_a_refused_send_is_traced_and_forgotten_and_the_room_goes_on(stage):
     stage.model.script("lost")
     async with stage.running():

@@ -11,6 +11,7 @@ from pathlib import Path
 from memekin.app import App, Project, open_app
 from memekin.cli.progress import progress
 from memekin.core.errors import Fault, FileFaults
+from memekin.core.text import printable
 from memekin.library import CastMemory
 from memekin.memory.audience import Place
 from memekin.memory.episodes import EPISODES
@@ -51,11 +52,11 @@ async def show(app: App, room: str | None, person: str | None) -> None:
         print("Accounts:", ", ".join(account["id"] for account in export["accounts"]))
         for fact in (*export["facts"], *export["wishes"]):
             held = f"{fact['since'][:10]} to {(fact['until'] or 'now')[:10]}"
-            print(f"{held:24}  {_plain(fact['text'])}")
+            print(f"{held:24}  {printable(fact['text'])}")
         print(f"{len(export['turns']):,} turns.")
     elif room is not None:
         place = await _place(app, room)
-        print(f"Audience: {_plain(place.audience)}")
+        print(f"Audience: {printable(place.audience)}")
         for episode in (await app.store.newest(EPISODES, ("room", place.room), limit=MOST_SHOWN))[
             ::-1
         ]:
@@ -133,7 +134,7 @@ async def _overview(app: App) -> None:
             names[turn.speaker_id] = turn.speaker
     print(f"{rooms.total():,} turns, in {len(rooms):,} rooms, with {len(people):,} people.")
     for id_, count in (*rooms.most_common(MOST_SHOWN), *people.most_common(MOST_SHOWN)):
-        print(f"{count:8,}  {_plain(id_)}  {_plain(names.get(id_, ''))}".rstrip())
+        print(f"{count:8,}  {printable(id_)}  {printable(names.get(id_, ''))}".rstrip())
 
 
 async def _turns(
@@ -159,9 +160,4 @@ def _hearer(app: App, character: str | None) -> str:
 
 def _line(at: datetime | None, room: str, speaker: str, text: str) -> str:
     when = f"{at:%Y-%m-%d %H:%M}" if at else "knowledge"
-    return _plain(f"{when}  {room}  {speaker}: {text}")
-
-
-def _plain(text: str) -> str:
-    """Members' words must not move the cursor or recolour the owner's terminal."""
-    return "".join(each if each.isprintable() else " " for each in text)
+    return printable(f"{when}  {room}  {speaker}: {text}")

@@ -58,13 +58,13 @@ class _Transcript:
 
 def _part(part: Part) -> Text:
     if part.reaction:
-        return Text(f"  {part.reaction}")
+        return Text(f"» {part.reaction}", "bold yellow")
     name = part.persona.name if part.persona else "Memekin"
     if part.room != ROOM:
         name += " posts" + (
             ", as a sample" if part.room.id == str(SAMPLES) else f" to {part.room.id}"
         )
-    words = " ".join(filter(None, (part.text, part.file and "[a picture]")))
+    words = " ".join(filter(None, (part.text, "[a picture]" * bool(part.file))))
     return Text.assemble((f"» {name}: ", "bold yellow"), words.replace("\n", "\n" + " " * 9))
 
 

@@ -15,6 +15,11 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def printable(text: str) -> str:
+    """Others' words must not move the cursor or recolour the owner's terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def without_quotations(text: str) -> str:
     """With code, quotes and links, which are not the writer's own speech, each as one sign."""
     return re.sub(_QUOTATION, " ¤ ", text)

@@ -11,6 +11,7 @@ from memekin.runtime.calls import Calls
 from memekin.runtime.events import Event, Impulse, Urge
 from memekin.runtime.house_rules import Rules
 from memekin.runtime.interest import KEEN, Interests
+from memekin.runtime.joining import stands_alone
 from memekin.runtime.pulse import Pulse
 
 
@@ -27,7 +28,7 @@ class Banter:
     ) -> Event | None:
         """Anywhere, one who is spoken to. In an open room, also one who is drawn to the line."""
         summons = self.calls.summons
-        called = summons.addressed(line.text)
+        called, named = summons.addressed(line.text), summons.named(line.text)
         if not (pulse.may_go_on if pulse else called):
             return None
         others = {
@@ -37,8 +38,8 @@ class Banter:
         }
         if character := next((id_ for id_ in called if id_ in others), None):
             why = f"spoken to by {line.speaker}"
-        elif pulse and pulse.may_join_in and others:
-            place, named = await self.rooms.place(room, ""), summons.named(line.text)
+        elif pulse and pulse.may_join_in and others and (named or stands_alone(line.text)):
+            place = await self.rooms.place(room, "")
             interest = await self.interests.keenest(
                 line.text, list(others), place, line.speaker_id, seed=line.id, spoken_of=named
             )

@@ -11,6 +11,7 @@ RECENT_LINES = 6
 FEWEST_WORDS = 4
 """A shorter sentence is a manner of speaking, and no joke."""
 FEWEST_NEW_WORDS = 3
+LONG_SENTENCE_WORDS = 8
 OPENING_WORDS = 3
 MOST_OPENINGS_NAMED = 4
 LONGEST_WORD = 20
@@ -50,6 +51,26 @@ def unborrowed(
     return "".join(each.text for each in kept).strip() if is_its_own else ""
 
 
+def only_echoes(reply: str, lines: Sequence[str], character: Character) -> bool:
+    """Whether it holds a sentence of `lines` and next to nothing else, or is one of them."""
+    whole, phrases = sentences(reply), signature_of(character).phrases
+    said = {each.words for line in lines for each in sentences(line)} - phrases
+    copied = {s.words for s in whole if s.words and any(_copies(s.words, each) for each in said)}
+    new = sum(len(s.words) for s in whole if s.words not in copied and s.words not in phrases)
+    return new < FEWEST_NEW_WORDS and bool(copied)
+
+
+def to_the_point(reply: str, character: Character) -> str:
+    """No more full sentences than it was asked for, and then the catchphrase that it closes on."""
+    whole = sentences(reply)
+    full = [at for at, each in enumerate(whole) if _can_wear(each)]
+    if len(full) <= character.reply_length:
+        return reply
+    rest = whole[full[character.reply_length] :]
+    closing = [s for s in rest if s.words in signature_of(character).phrases][:1]
+    return "".join(s.text for s in (*whole[: -len(rest)], *closing)).strip()
+
+
 def wearing(lines: Sequence[str], character: Character, message: str) -> list[str]:
     """Its lines, less what it may well say again: its signature, and what the message asks for."""
     phrases, asked = signature_of(character).phrases, _subject(message, character)
@@ -65,7 +86,7 @@ def asked_again(message: str, earlier: Mapping[str, str], character: Character) 
     now = _subject(message, character)
 
     def is_alike(text: str) -> bool:
-        if now and (then := _subject(text, character)):
+        if now and (then := _subject(text, character)) and ("?" in text or "?" not in message):
             return 2 * len(now & then) > min(len(now), len(then))
         return [s.words for s in sentences(message)] == [s.words for s in sentences(text)]
 
@@ -100,6 +121,13 @@ def _opening(line: str, phrases: frozenset[tuple[str, ...]]) -> tuple[str, ...]:
     first = tuple(word[:LONGEST_WORD] for word in sentences(line)[0].words) if line else ()
     is_signature = any(first[:length] in phrases for length in (*range(OPENING_WORDS), len(first)))
     return () if is_signature else first[:OPENING_WORDS]
+
+
+def _copies(words: Sequence[str], earlier: Sequence[str]) -> bool:
+    """A long sentence may differ by a word, as "I'm" does from "I am"."""
+    return words == earlier or (
+        len(words) >= LONG_SENTENCE_WORDS and len({*words} - {*earlier}) <= 1
+    )
 
 
 def _can_wear(sentence: Sentence) -> bool:

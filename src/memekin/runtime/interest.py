@@ -17,8 +17,8 @@ from memekin.runtime.cue import seat_of
 
 NAMED = 0.6
 """The nearness of a line that speaks of the character or, with no vector, names a topic."""
-KEEN, CURIOUS = 0.48, 0.42
-"""The interest at which it speaks, and at which it may react."""
+KEEN = 0.52
+"""The interest at which it wants to speak."""
 WHIM = 0.12
 """How far chance moves an interest either way, as a part of it."""
 MOST_TOPICS, MOST_WEIGHED, TOPICS_KEPT = 24, 3, 4096

@@ -13,15 +13,17 @@ from memekin.runtime.attendance import Attendance
 from memekin.runtime.calls import Call, Calls, Grounds
 from memekin.runtime.events import Event
 from memekin.runtime.house_rules import Rules
-from memekin.runtime.interest import CURIOUS, KEEN, Interest, Interests
+from memekin.runtime.interest import KEEN, Interest, Interests
 from memekin.runtime.partners import Partners
 from memekin.runtime.pulse import Pulse
 from memekin.runtime.traces import Outcome, Verdict
 from memekin.safety.earnest import in_distress
 
-LINES_BETWEEN_REMARKS, LINES_BETWEEN_REACTIONS = 4, 12
-FEWEST_TERMS = 2
-"""Less than this, as in "lol" or "ok then", leaves nothing to answer."""
+LINES_BETWEEN_REMARKS = 6
+LINES_BEFORE_SHARING_A_FEELING, LINES_BEFORE_A_GLANCE = 6, 30
+"""Since the last reaction."""
+FEWEST_TERMS, FEWEST_WORDS = 2, 5
+"""Fewer terms, as in "lol", leave nothing to answer. Fewer words belong to the line before."""
 STRONG_FEELING = 0.8
 EMOJI = {"joy": "🎉", "sadness": "😢", "surprise": "🤯", "fear": "😱"}
 SHARE_HAD = "the cast has had its share of the room"
@@ -55,12 +57,12 @@ class Joining:
                 return _because(chatter, SHARE_HAD)
             return Burst(Call(partner, Grounds.GOING_ON, sightings[awake[partner]]), [heard])
         may_speak = pulse.may_join_in and pulse.since_spoken >= LINES_BETWEEN_REMARKS
-        may_react = pulse.since_reacted >= LINES_BETWEEN_REACTIONS and pulse.since_spoken > 0
+        may_react = pulse.since_reacted >= LINES_BEFORE_SHARING_A_FEELING and pulse.since_spoken
         if not may_speak:
             chatter = _because(
                 chatter, "the cast has just spoken" if pulse.may_join_in else SHARE_HAD
             )
-        if not (has_substance and (may_speak or may_react)):
+        if not (has_substance and stands_alone(message.text) and (may_speak or may_react)):
             return chatter
         place = await self.memory.rooms.place(message.room, message.author.id)
         interest = await self.interests.keenest(
@@ -72,7 +74,7 @@ class Joining:
         event = sightings[awake[interest.character]]
         if may_speak and interest.strength >= KEEN:
             return Burst(Call(interest.character, Grounds.JOINING, event, interest.reason), [heard])
-        if may_react and (reaction := _reaction(chatter, event, interest, reading)):
+        if may_react and (reaction := _reaction(chatter, event, interest, reading, pulse)):
             return reaction
         return _because(chatter, "no character was drawn to it") if may_speak else chatter
 
@@ -88,18 +90,24 @@ class Joining:
         )
 
 
+def stands_alone(text: str) -> bool:
+    """Scripts with no spaces are counted by their terms."""
+    return max(len(text.split()), len(terms(text))) >= FEWEST_WORDS
+
+
 def _because(chatter: Passed, why: str) -> Passed:
     reason = f"{chatter.verdict.reason}, and {why}"
     return replace(chatter, verdict=replace(chatter.verdict, reason=reason))
 
 
 def _reaction(
-    chatter: Passed, event: Event, interest: Interest, reading: Reading
+    chatter: Passed, event: Event, interest: Interest, reading: Reading, pulse: Pulse
 ) -> Reaction | None:
     feeling = max(reading.scores, key=reading.scores.__getitem__)
+    may_glance = pulse.since_reacted >= LINES_BEFORE_A_GLANCE
     if feeling in EMOJI and reading.scores[feeling] >= STRONG_FEELING and not reading.warmth:
         emoji, why = EMOJI[feeling], f"it read {feeling} in the message"
-    elif interest.strength >= CURIOUS and feeling in ("neutral", "joy"):
+    elif may_glance and interest.strength >= KEEN and feeling in ("neutral", "joy"):
         emoji, why = "🤔" if "?" in event.message.text else "👀", interest.reason
     else:
         return None

@@ -6,6 +6,7 @@ to be answered.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import groupby
 from typing import TypeAlias
 
@@ -35,6 +36,7 @@ LINE_SHARE = 0.07
 FEWEST_TO_HALVE = 6
 LINES_IN_A_RUT = 2
 """After many lines with no reply between them, a small model rambles."""
+SCENE_BREAK = timedelta(minutes=30)
 
 NOW_HEADING = "Now, in your own voice as {name}, answer:"
 """Without it, a small model answers any line of others' talk. After memories, it ignores those."""
@@ -67,7 +69,7 @@ class Prompt:
     ) -> None:
         self._character = character
         self._self = character_id(character.id)
-        self._talk, self._answered = window, said
+        self._talk, self._answered, self._is_small = window, said, budget < ROOMY_TOKENS
         self._own = [turn for turn in window if turn.speaker_id == self._self]
         self._line_tokens = int(budget * LINE_SHARE)
         self._now = NOW_HEADING.format(name=character.name)
@@ -80,14 +82,14 @@ class Prompt:
         room -= estimate_tokens(self._said)
         allowed = int(room * DIRECTIONS_SHARE)
         self._directions = directions.lines(self._asker, allowed) if directions else []
-        if budget >= ROOMY_TOKENS and not (directions and directions.gently):
+        if not self._is_small and not (directions and directions.gently):
             own = [turn.text for turn in self._own[-freshness.RECENT_LINES :]]
             self._directions[:0] = filter(None, [freshness.other_openings(own, character)])
         room -= sum(estimate_tokens(line) + 1 for line in self._directions)
         newest_first = ((turn, self._earlier(turn)) for turn in reversed(window))
         recent = fitting(newest_first, int(room * WINDOW_SHARE), lambda pair: cost(pair[1]))[::-1]
         recent = recent[_start_of([turn.key for turn, _ in recent], last_start) :]
-        recent, hidden = self._for_a_small_model(recent) if budget < ROOMY_TOKENS else (recent, [])
+        recent, hidden = self._for_a_small_model(recent) if self._is_small else (recent, [])
         self.window = [turn for turn, _ in recent]
         self.shown = {turn.key for turn in (*said, *self.window, *hidden)}
         self._history = [message for _, message in recent]
@@ -112,16 +114,29 @@ class Prompt:
         return freshness.wearing(lines, self._character, message)
 
     def freshened(self, reply: str) -> str:
-        """Less its worn sentences and others' catchphrases. Empty if it only echoes in banter."""
-        character, talk = self._character, (*self._talk, *self._answered)
-        theirs = [t for t in talk if t.speaker_id in self._cast and t.speaker_id != self._self]
-        if theirs and theirs[-1] is talk[-1]:
+        """Less its worn sentences and, in banter, the words of the others."""
+        character, theirs = self._character, self._fellows_turns
+        if self._is_small:  # it hands its own name back, and rambles
+            reply = freshness.to_the_point(reply.removeprefix(f"{character.name}, "), character)
+        if theirs and theirs[-1] is self._answered[-1]:
             others = {turn.speaker_id: self._cast[turn.speaker_id] for turn in theirs}
             lines = [turn.text for turn in theirs]
-            reply = freshness.unborrowed(reply, character, others.values(), lines)
+            reply = freshness.unborrowed(reply, character, others.values(), lines) or reply
         if not freshness.repeats(reply, [t.text for t in self._own[-freshness.RECENT_LINES :]]):
             return reply
         return freshness.unworn(reply, self.own_lines, signature_of(character).phrases)
+
+    def is_parroted(self, reply: str) -> bool:
+        """Whether a small model has only copied what it was shown."""
+        if not self._is_small:
+            return False
+        name = self._character.name
+        heard = [t.text.removeprefix(f"{name}, ") for t in (*self._fellows_turns, *self._answered)]
+        return freshness.only_echoes(reply, [*self.own_lines, *heard], self._character)
+
+    def bare(self) -> list[ChatMessage]:
+        """The character and the message, with nothing else to copy."""
+        return _merged([*self._stable, ChatMessage("user", f"{self._now}\n{self._said}")])
 
     def messages(self, found: Recollection, passages: Sequence[Passage] = ()) -> list[ChatMessage]:
         sections = Notes(self._labels, self._asker, self._memory_room).sections(found, passages)
@@ -148,6 +163,11 @@ class Prompt:
         people.update(turn.speaker_id for turn in echoed)
         return Basis(tuple(dict.fromkeys(filter(None, sources))), tuple(sorted(people)))
 
+    @property
+    def _fellows_turns(self) -> list[StoredTurn]:
+        talk = (*self._talk, *self._answered)
+        return [t for t in talk if t.speaker_id in self._cast and t.speaker_id != self._self]
+
     def _for_a_small_model(self, recent: list[_Line]) -> tuple[list[_Line], list[StoredTurn]]:
         """It copies what it sees: other characters in banter, and itself once it has begun to.
 
@@ -155,6 +175,8 @@ class Prompt:
         """
         if self._answered[-1].speaker_id in self._cast:
             return [], [turn for turn in self._talk if turn.speaker_id in self._cast]
+        if len({turn.speaker_id for turn in self._talk if not turn.by_bot}) > 1:
+            recent = _last_scene(recent, self._answered[0])
         if not freshness.in_a_rut([turn.text for turn in self._own], self._character):
             return recent, []
         others = [(turn, message) for turn, message in recent if message.role == "user"]
@@ -185,6 +207,13 @@ class Prompt:
         return ChatMessage(
             "user", f"{label}: {quoted_within(self._heard(turn), self._line_tokens)}"
         )
+
+
+def _last_scene(lines: list[_Line], now: StoredTurn) -> list[_Line]:
+    """A group's talk since its last long silence."""
+    times = [*(turn.at for turn, _ in lines), now.at]
+    breaks = (n for n in range(1, len(times)) if times[n] - times[n - 1] > SCENE_BREAK)
+    return lines[max(breaks, default=0) :]
 
 
 def _start_of(keys: Sequence[str], last_start: str | None) -> int:

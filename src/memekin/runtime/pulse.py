@@ -9,6 +9,7 @@ from memekin.core.messages import Room
 from memekin.store import Filing, Table
 
 MOST_CREDIT, MOST_DEBT = 3, 20
+LONG_AGO = 100
 KEPT_FOR = timedelta(days=45)
 UNREVIVED = ("state", "unrevived")
 
@@ -21,9 +22,9 @@ class Pulse:
     last_line: datetime
     """When a member last spoke."""
     credit: float = MOST_CREDIT
-    since_spoken: int = MOST_DEBT
+    since_spoken: int = LONG_AGO
     """Members' lines since the cast last spoke."""
-    since_reacted: int = MOST_DEBT
+    since_reacted: int = LONG_AGO
     revived: bool = False
 
     def after_lines(self, count: int, at: datetime, share: float) -> Self:

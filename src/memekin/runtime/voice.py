@@ -15,9 +15,8 @@ from memekin.runtime.priority import SharedModel
 from memekin.runtime.showing import Gallery
 from memekin.safety.screen import UNCHECKED, Screen
 
-TRIES_FOR_WORDS = 2
 MODEL_PATIENCE = timedelta(minutes=5)
-TOO_LONG = "too long for one message"
+TOO_LONG, PARROTED = "too long for one message", "a copy of an earlier line"
 SHORTER = "That is too long. Say it again in under {most} characters."
 
 log = logging.getLogger(__name__)
@@ -41,26 +40,25 @@ class Voice:
     async def speak(
         self, cue: Cue, briefing: Briefing, pay: Callable[[int], Awaitable[None]] | None = None
     ) -> Speech:
-        name = cue.character.name
-        others = [label for label in briefing.prompt.names if label != name]
+        name, prompt = cue.character.name, briefing.prompt
+        others = [label for label in prompt.names if label != name]
         messages, tokens = briefing.messages, 0
-        for _ in range(TRIES_FOR_WORDS):
+        for is_last in (False, True):
             with cue.typing():
                 completion = await self._complete(cue, messages)
             tokens += completion.tokens
             if pay:
                 await pay(completion.tokens)
-            reply = briefing.prompt.freshened(clean_reply(completion, name, others))
+            reply = prompt.freshened(clean_reply(completion, name, others))
+            words = Words()
+            withheld: tuple[str, ...] = (PARROTED,)
+            if (cue.unasked or not is_last) and prompt.is_parroted(reply):
+                messages = messages if cue.nudge or cue.in_view else prompt.bare()
+                continue
             try:
                 words, withheld = await self._fit(reply, cue, briefing)
             except TooLong as excess:
-                words, withheld = Words(), (TOO_LONG,)
-                shorter = SHORTER.format(most=excess.limit * 2 // 3)
-                messages = [
-                    *messages,
-                    ChatMessage("assistant", reply),
-                    ChatMessage("user", shorter),
-                ]
+                messages, withheld = [*messages, *_asking_for_less(reply, excess)], (TOO_LONG,)
             if words or UNCHECKED in withheld:
                 break
         return Speech(words, tokens, withheld)
@@ -88,11 +86,13 @@ class Voice:
                 return await self.model.for_reply(messages, cue.character.sampling)
             except ModelUnavailable as error:
                 pause = error.after or next(pauses)
-                if (
-                    cue.by_owner
-                    or cue.unasked
-                    or pause > (give_up - self.clock.now()).total_seconds()
-                ):
+                is_patient = not (cue.by_owner or cue.unasked)
+                if not is_patient or pause > (give_up - self.clock.now()).total_seconds():
                     raise
                 log.warning("Replies are waiting. %s", error)
                 await self.clock.sleep(pause)
+
+
+def _asking_for_less(reply: str, excess: TooLong) -> list[ChatMessage]:
+    request = SHORTER.format(most=excess.limit * 2 // 3)
+    return [ChatMessage("assistant", reply), ChatMessage("user", request)]
