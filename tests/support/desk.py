@@ -50,6 +50,14 @@ class Flat:
         return np.full((len(texts), 4), 0.5, np.float32)
 
 
+class Unmeaning(Flat):
+    async def start(self):
+        pass
+
+    async def close(self):
+        pass
+
+
 @dataclass
 class Deleter:
     id: str

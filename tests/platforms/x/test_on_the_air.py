@@ -10,16 +10,8 @@ from memekin.runtime.manners import SPARING_REPLIES_A_DAY
 from memekin.runtime.service import Service
 from memekin.runtime.traces import TRACES
 from tests.support.characters import write_character
-from tests.support.desk import Flat
+from tests.support.desk import Unmeaning
 from tests.support.stage import write_settings
-
-
-class Unmeaning(Flat):
-    async def start(self):
-        pass
-
-    async def close(self):
-        pass
 
 
 @pytest.fixture(autouse=True)
