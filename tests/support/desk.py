@@ -51,6 +51,11 @@ class Flat:
 
 
 class Unmeaning(Flat):
+    """No text is like any other to it."""
+
+    async def embed(self, texts, **_):
+        return np.zeros((len(texts), 4), np.float32)
+
     async def start(self):
         pass
 

@@ -36,7 +36,7 @@ from memekin.core.styles import MEMORY_STYLES
 from memekin.core.textfile import refusal, unreadable
 from memekin.core.validation import Binder, Place
 from memekin.core.x_settings import X_SECRETS
-from memekin.core.yamlfile import Node, Text, read_yaml
+from memekin.core.yamlfile import Node, Pairs, Text, read_yaml
 
 __all__ = ["check_accounts", "find_settings", "load_env", "load_settings"]
 
@@ -65,17 +65,19 @@ _ADVICE = {
 }
 
 
-def load_settings(path: Path | None = None) -> Settings:
+def load_settings(path: Path | None = None, *, only: Collection[str] = ()) -> Settings:
     """The settings in `path`, else in the working folder's file, else the defaults.
 
     Loads `.env` from beside the file and from the working folder first. Raises `FileFaults`.
+    With `only`, the other keys are not read, so the secrets that they name need not be set.
     """
     path = path or find_settings()
     folder = path.absolute().parent if path else Path.cwd()
     binder = _SettingsBinder(Form(path or Path("memekin.yaml"), _ADVICE))
     origins = _load_env_files(binder.form, folder)
     try:
-        data = binder.shape(read_yaml(path) if path else Text(1, ""), Settings)
+        tree = read_yaml(path) if path else Text(1, "")
+        data = binder.shape(_pruned(tree, only, binder.form) if only else tree, Settings)
     except FileFaults as error:
         raise FileFaults([*binder.form.faults, *error.faults]) from None
 
@@ -85,7 +87,7 @@ def load_settings(path: Path | None = None) -> Settings:
     _settle_embedder(binder, data.get("embedder", {}))
     if "accounts" in data:
         settle_accounts(binder, data["accounts"], origins)
-    else:
+    elif not only:
         data["accounts"] = accounts_from_environment(binder.form, origins)
     settings = binder.validate(Settings, data)
     binder.form.raise_faults()
@@ -137,6 +139,12 @@ def check_accounts(path: Path | None, known: Collection[str]) -> list[Fault]:
         for place, name in entries(account, ("accounts", number), "characters")
         if name.lower() not in known
     ]
+
+
+def _pruned(tree: Node, only: Collection[str], form: Form) -> Pairs:
+    values = form.keys(tree, "the file", Settings.model_fields)
+    kept = ((Text(node.line, key), node) for key, node in values.items() if key in only)
+    return Pairs(tree.line, tuple(kept))
 
 
 def _load_env_files(form: Form, folder: Path) -> dict[str, tuple[Path, int]]:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, TooLong
+from memekin.core.text import printable
 from memekin.runtime.commands.arguments import plain_name
 from memekin.runtime.commands.menu import Handler, Request, Response
 from memekin.runtime.posts.commission import Unwritable
@@ -33,7 +34,7 @@ class NoSuchDraft(MemekinError):
 
 
 def outcome_of(post: Post) -> str:
-    return f"{post} {OUTCOMES[post.state]}. {post.reason}".strip()
+    return printable(f"{post} {OUTCOMES[post.state]}. {post.reason}").strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +65,16 @@ class Drafts:
             raise NoSuchDraft("That draft is too old to send.")
         return post
 
-    async def approve(self, draft: Post) -> Post:
-        """And send it, if that can be done at once."""
-        return await self.steps.advance(await self._move(self._again(draft, State.READY)))
+    async def release(self, draft: Post) -> Post:
+        """Approve it, for whichever process comes first to send."""
+        return await self._move(self._again(draft, State.READY))
 
     async def reject(self, draft: Post, who: str) -> Post:
         rejected = draft.become(State.REJECTED, self.clock.now(), f"{who} turned it down.")
         return await self._move(replace(rejected, untold=False))
 
     async def _approve(self, draft: Post, _: Request) -> str:
-        return outcome_of(await self.approve(draft))
+        return outcome_of(await self.steps.advance(await self.release(draft)))
 
     async def _reject(self, draft: Post, request: Request) -> str:
         return outcome_of(await self.reject(draft, plain_name(request.message.author.name)))

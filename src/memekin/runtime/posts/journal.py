@@ -9,6 +9,7 @@ from typing import Self
 from memekin.core.clock import microseconds
 from memekin.core.schedules import Schedule
 from memekin.core.temperaments import Emotion
+from memekin.core.timetable import Timetable
 from memekin.runtime.cue import Words
 from memekin.store import Counter, Filing, Store, Table
 
@@ -51,6 +52,9 @@ class Entry:
     @property
     def id(self) -> str:
         return short_id(f"{self.character} {self.schedule.key}")
+
+    def timetable(self, default_zone: str) -> Timetable:
+        return Timetable(self.schedule, default_zone, self.character)
 
     def __str__(self) -> str:
         return f"{self.character} to {self.schedule.to}, {self.schedule.in_words()}"

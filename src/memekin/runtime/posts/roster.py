@@ -10,6 +10,7 @@ from itertools import chain, pairwise
 from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.timetable import Slot, Timetable
+from memekin.runtime.posts.choosing import entries_of
 from memekin.runtime.posts.journal import KEPT_FOR, Entry, Journal, Post, State
 from memekin.store import Filing, Store, Table
 
@@ -53,11 +54,10 @@ class Roster:
     async def entries(self) -> list[Entry]:
         """A character's file prevails over the same schedule made in chat."""
         added = [each.entry for each in await self.store.all(ADDED)]
-        own = [Entry(each.id, schedule) for each in self.cast.values() for schedule in each.posts]
-        return list({entry.id: entry for entry in (*added, *own)}.values())
+        return list({entry.id: entry for entry in (*added, *entries_of(self.cast))}.values())
 
     def timetable(self, entry: Entry) -> Timetable:
-        return Timetable(entry.schedule, self.timezone, entry.character)
+        return entry.timetable(self.timezone)
 
     async def drop_all_but(self, entries: Collection[Entry]) -> None:
         """A schedule that returns is new. A character that failed to load keeps its place."""
@@ -83,6 +83,14 @@ class Roster:
             await self.store.amend(
                 TRACKS, track.id, lambda old: replace(old, booked=max(old.booked, booked))
             )
+
+    async def book_extra(self, entry: Entry) -> Post:
+        """A post that is due now, beside the schedule's slots."""
+        await self.begin(entry)
+        now = self.clock.now()
+        post = Post.of(entry, now, now + entry.schedule.grace, now)
+        await Journal(self.store).add(post)
+        return post
 
     async def paused(self, entry: Entry) -> str:
         track = await self.store.get(TRACKS, entry.id)

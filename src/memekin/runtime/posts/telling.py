@@ -10,6 +10,7 @@ from memekin.core.messages import Button, Part, Room
 from memekin.core.platform import LONGEST_CAPTION
 from memekin.core.settings import Settings
 from memekin.core.targets import Target
+from memekin.core.text import printable
 from memekin.core.zones import zone_named
 from memekin.memory.memory import Memory
 from memekin.memory.turns import StoredTurn, character_id
@@ -87,10 +88,12 @@ class Teller:
             log.info("%s is a draft. To send it: memekin posts approve %s", post, post.id)
             await self._tell_the_staff(post, self.draft(post))
         elif post.state not in TROUBLES:
-            log.info("%s: %s. %s", post, post.state, post.reason or post.words.remembered)
+            log.info(
+                "%s: %s. %s", post, post.state, printable(post.reason or post.words.remembered)
+            )
         else:
             text = f"{self._named(post)} {TROUBLES[post.state]}. {post.reason}"
-            log.warning("%s", text)
+            log.warning("%s", printable(text))
             if await self._is_news(post):
                 await self._tell_the_staff(post, Response(text))
 

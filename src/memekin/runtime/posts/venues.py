@@ -65,15 +65,16 @@ class Venues:
         found = await self.accounts_for(entry.schedule.to, entry.character)
         return min(found, key=lambda account: account.id != entry.account, default=None)
 
+    async def sender_of(self, entry: Entry) -> Account:
+        if account := await self.account_of(entry):
+            return account
+        platform = entry.schedule.to.platform
+        raise Unplaced(f"No {platform} account has {entry.character}. Add one to `accounts`.")
+
     async def of(self, post: Post) -> Venue:
         """Raises `Unplaced` or `PlatformError`."""
-        entry, to = post.entry, post.entry.schedule.to
-        account = self.accounts.get(post.account) or await self.account_of(entry)
-        if account is None:
-            raise Unplaced(
-                f"No {to.platform} account has {entry.character}. Add one to `accounts`."
-            )
-        return Venue(account, await account.platform.room_at(to.chat))
+        account = self.accounts.get(post.account) or await self.sender_of(post.entry)
+        return Venue(account, await account.platform.room_at(post.entry.schedule.to.chat))
 
     async def check_awake(self, entry: Entry) -> None:
         if await self.pauses.has(entry.character):

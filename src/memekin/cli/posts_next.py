@@ -1,0 +1,50 @@
+"""`memekin posts next`, which reads the characters' files and needs nothing else."""
+
+import heapq
+import json
+import logging
+from itertools import islice, repeat
+from pathlib import Path
+
+from memekin.characters import load_cast
+from memekin.core.clock import Clock
+from memekin.core.errors import FileFaults
+from memekin.core.settings_file import load_settings
+from memekin.core.timetable import Slot
+from memekin.runtime.posts.choosing import entries_named, entries_of
+from memekin.runtime.posts.journal import Entry
+
+log = logging.getLogger(__name__)
+
+
+def show_next(path: Path | None, name: str, count: int, as_json: bool) -> None:
+    settings = load_settings(path, only=("characters", "timezone"))
+    cast, faults = load_cast(settings.characters)
+    if not cast:
+        raise FileFaults(faults)
+    for fault in faults:
+        log.warning("%s", fault)
+    now = Clock().now()
+    each_schedules = (
+        zip(entry.timetable(settings.timezone).after(now), repeat(entry))
+        for entry in entries_named(name, entries_of(cast), cast)
+    )
+    slots = list(islice(heapq.merge(*each_schedules, key=lambda pair: pair[0]), count))
+    if as_json:
+        print(json.dumps([_as_json(*pair) for pair in slots], indent=1))
+    elif not slots:
+        print(f"{cast.require(name).id} has no `posts` in its file.")
+    else:
+        for slot, entry in slots:
+            print(f"{slot.due:%a %Y-%m-%d %H:%M %z}  {entry.schedule.mode:7}  {entry}")
+
+
+def _as_json(slot: Slot, entry: Entry) -> dict[str, str]:
+    return {
+        "at": slot.due.isoformat(),
+        "slot": slot.at.isoformat(),
+        "character": entry.character,
+        "to": str(entry.schedule.to),
+        "mode": entry.schedule.mode,
+        "schedule": entry.id,
+    }
