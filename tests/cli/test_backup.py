@@ -17,6 +17,7 @@ from memekin.memory.members import MEMBERS, Member
 from memekin.memory.turns import TURNS, StoredTurn
 from memekin.runtime.inbox import INBOX
 from memekin.store import open_store
+from tests.support.characters import write_character
 from tests.support.stage import memekin, write_settings
 from tests.support.terminal import on_a_terminal
 
@@ -104,10 +105,12 @@ async def test_a_new_machine_that_had_a_first_run_counts_as_empty(
     os.environ["MEMEKIN_HOME"] = str(tmp_path)
     await probe_database(load_settings())
     Path("lore.txt").write_text("The moon is made of cheese.")
+    write_character("doge", posts={"cron": "@yearly", "to": stage.server.target(stage.group)})
     stage.configure(knowledge=["lore.txt"])
     async with stage.running():
         stage.app.start_chores()
-        while not any("vectors" in name for name in await stage.app.store.documents.census()):
+        census = stage.app.store.documents.census
+        while not {"knowledge_vectors", "post_tracks"} <= (await census()).keys():
             await asyncio.sleep(0.05)
     with pytest.raises(MemekinError, match="old-keys"):
         await in_process(restore)

@@ -22,7 +22,16 @@ from memekin.store import restore as restores
 from memekin.store.carrying import Carried
 from memekin.store.opening import SQLITE_FILE
 
-COPIED_FIRST = ("bookmarks", "inbox", "outbox", "traces", "turns")
+COPIED_FIRST = (
+    "post_tracks",
+    "posts",
+    "appointments",
+    "bookmarks",
+    "inbox",
+    "outbox",
+    "traces",
+    "turns",
+)
 """A queue is copied before the places that it empties into, and a record that says some work is
 done before the results of that work. Work under way is then repeated, and never skipped."""
 COPIED_LAST = ("members", "erasures")
@@ -30,6 +39,7 @@ COPIED_LAST = ("members", "erasures")
 
 DISPOSABLE = frozenset(
     {"changes", "knowledge", "knowledge_leases", "knowledge_vectors", "probes", "rooms"}
+    | {"cursors", "post_tracks", "spending"}
 )
 """What `doctor` and a run fill though nobody speaks. Any other collection counts as data."""
 
