@@ -77,6 +77,7 @@ class World:
             (),
             self.pipeline.inbox,
             app.memory.rooms,
+            app.store,
             app.clock,
             lambda _: None,
             lambda: None,

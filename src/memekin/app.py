@@ -54,7 +54,7 @@ from memekin.runtime.joining import Joining
 from memekin.runtime.ledger import StoredLedger
 from memekin.runtime.limits import Budget
 from memekin.runtime.manners import Manners
-from memekin.runtime.marks import COMFORTS, PAUSES, STOPS, Marks
+from memekin.runtime.marks import COMFORTS, PAUSES, SOLEMN_ROOMS, STOPS, Marks
 from memekin.runtime.orders import Orders
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
@@ -170,6 +170,7 @@ class App:
             attendance=attendance,
             cast=cast,
             clock=clock,
+            manners=floor.manners,
             rules=self.rules,
             settings=settings,
             store=store,
@@ -229,6 +230,7 @@ class App:
     def _floor(self, attendance: Attendance, calls: Calls) -> Floor:
         settings, store, clock = self.project.settings, self.store, self.clock
         reply_within = timedelta(hours=settings.reply_within_hours)
+        stops, solemn = Marks(STOPS, store, clock), Marks(SOLEMN_ROOMS, store, clock)
         return Floor(
             attendance=attendance,
             backlog=Backlog(attendance, self._budget, reply_within, clock),
@@ -242,7 +244,7 @@ class App:
                 memory=self.memory,
                 partners=self._partners,
             ),
-            manners=Manners(attendance, Marks(STOPS, store, clock), store, clock),
+            manners=Manners(attendance, stops, solemn, store, clock),
             rules=self.rules,
             store=store,
         )
@@ -257,6 +259,7 @@ class App:
             memory=self.memory,
             notice=settings.memory.notice,
             partners=self._partners,
+            retries=self._retries(attendance.accounts),
             turns=self._turns(),
         )
 
@@ -300,14 +303,13 @@ class App:
 
     def _orders(self, accounts: Mapping[str, Account], manners: Manners, posts: Posts) -> Orders:
         cast, clock, memory, store = self.project.cast, self.clock, self.memory, self.store
-        retractions = Retractions(store, memory)
         moderation = Moderation(
             accounts=accounts,
             cast=cast,
             clock=clock,
             memory=memory,
             moods=self.moods,
-            retractions=retractions,
+            retractions=Retractions(store, memory),
             rules=self.rules,
             store=store,
         )
@@ -325,10 +327,11 @@ class App:
             cast=cast,
             commands=commands,
             manners=manners,
-            retries=Retries(
-                accounts=accounts, clock=clock, memory=memory, retractions=retractions, store=store
-            ),
+            retries=self._retries(accounts),
         )
+
+    def _retries(self, accounts: Mapping[str, Account]) -> Retries:
+        return Retries(accounts, self.clock, self.memory, self.store)
 
 
 @asynccontextmanager

@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
+from memekin.core.clock import FakeClock
 from memekin.core.errors import MemekinError
 from memekin.core.settings import ModelSettings
 from memekin.models import open_chat_model
 from memekin.models.endpoints import resolve_endpoint
-from memekin.core.clock import FakeClock
 
 
 @pytest.fixture(autouse=True)

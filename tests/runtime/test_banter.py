@@ -82,3 +82,11 @@ async def test_banter_is_forgotten_with_the_person_who_began_it(model, clock):
         assert len(await stage.say(ANA, "doge, my cat is called Biscuit")) == 3
         await stage.app.forgetting.person(ANA.id, clock.tick())
         assert "Biscuit" not in str(await decrypted(stage.app.store))
+
+
+async def test_why_explains_a_line_of_banter_that_it_quotes(model, clock):
+    model.script("Wojak, how is the void?", "roomy")
+    async with company(model, clock) as stage:
+        await stage.say(ANA, "doge, hi")
+        (why,) = await stage.say(ANA, "/why", reply_to=stage.last_line)
+    assert why.text == "Wojak replied, banter: spoken to by Doge."

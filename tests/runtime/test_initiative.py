@@ -1,10 +1,16 @@
 """Speaking first. The fake clock starts at noon, UTC."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
+from memekin.app import Project, open_app
 from memekin.core.messages import Addressing, Room, Visibility
 from memekin.core.social import Mode
-from tests.support.company import ANA, BEN, CAI, company, last_reason, speakers
+from memekin.runtime.appointments import APPOINTMENTS
+from memekin.runtime.pulse import PULSES
+from memekin.testing import FakeClock
+from tests.support.company import ANA, BEN, CAI, company, last_reason, small_talk, speakers
 
 EXAM = "wojak, my exam is tomorrow"
 OPEN = {"mode": "open"}
@@ -80,3 +86,61 @@ async def test_a_room_that_is_no_longer_open_is_not_revived(model, clock):
         await stage.say(ANA, "ok")
         await stage.app.rules.set_up(stage.room, mode=Mode.MENTION)
         assert await stage.wait(days=2) == []
+
+
+async def test_news_of_a_plan_calls_off_its_follow_up_however_much_is_said_after(model, clock):
+    async with company(model, clock, initiative="on") as stage:
+        await stage.say(ANA, EXAM)
+        await stage.say(ANA, "my exam got cancelled")
+        await small_talk(stage, 25)
+        assert await stage.wait(days=3) == []
+
+
+async def test_a_thread_is_revived_only_if_it_was_opened_itself(model, clock):
+    threads = [Room(name, Visibility.PRIVATE, is_a_thread=True) for name in ("solved", "lounge")]
+    async with company(model, clock, groups=OPEN, initiative="on") as stage:
+        await stage.app.rules.set_up(threads[1], mode=Mode.OPEN)
+        for thread in threads:
+            await stage.say(ANA, "ok", room=thread)
+        assert [part.room.id for part in await stage.wait(days=2)] == ["lounge"]
+
+
+async def test_a_room_that_was_busy_while_it_was_not_open_is_not_quiet(model, clock):
+    async with company(model, clock, groups=OPEN, initiative="on") as stage:
+        await stage.say(ANA, "ok")
+        await stage.app.rules.set_up(stage.room, mode=Mode.MENTION)
+        clock.advance(days=2)
+        await stage.say(ANA, "ok")
+        await stage.app.rules.set_up(stage.room, mode=Mode.OPEN)
+        assert await stage.wait(hours=1) == []
+
+
+@pytest.mark.parametrize(("platform", "database"), [("telegram", None)])
+class TestOnTelegram:
+    @pytest.fixture
+    async def told(self, stage):
+        group = stage.server.add_group("basic", basic=True)
+        stage.configure(initiative={"quiet_hours": "off"}, groups=OPEN)
+        async with stage.running():
+            await stage.command(group, stage.ana, "talk", "wojak")
+            await stage.ask(group, stage.ana, EXAM)
+        return group
+
+    async def test_nobody_who_has_been_denied_since_is_spoken_to(self, stage, told):
+        account = stage.account(deny={"chats": [told.id]})
+        stage.configure(initiative={"quiet_hours": "off"}, groups=OPEN, accounts=[account])
+        later = FakeClock(datetime.now(UTC) + timedelta(days=2))
+        async with open_app(Project.load(None), clock=later) as app:
+            pipeline = app.pipeline(accounts := app.accounts())
+            accounts[0].went_online()
+            assert await app.store.all(APPOINTMENTS)
+            assert await pipeline.initiative.due() == []
+            assert await app.store.all(APPOINTMENTS) == []
+
+    async def test_a_groups_social_life_follows_it_into_a_supergroup(self, stage, told):
+        async with stage.running():
+            stage.server.upgrade(told)
+            assert await stage.ask(told, stage.ana, f"{stage.bot.mention} hi") == "Wojak: gm"
+            (pulse,) = await stage.app.store.all(PULSES)
+            (appointment,) = await stage.app.store.all(APPOINTMENTS)
+        assert pulse.room.id == appointment.event.message.room.id == f"telegram:{told.id}"

@@ -176,3 +176,25 @@ async def test_a_character_that_moderators_left_out_neither_speaks_nor_hears(mod
         turns = await stage.app.store.all(TURNS)
     assert speakers(stage.sent) == ["wojak"]
     assert {turn.heard_by for turn in turns} == {("wojak",)}
+
+
+@pytest.mark.parametrize("cry", ["I want to kill myself", "doge, I want to kill myself"])
+async def test_for_an_hour_after_distress_the_cast_only_answers(model, clock, cry):
+    model.reply = "Wojak, what now?"
+    async with company(model, clock, groups=OPEN) as stage:
+        await stage.say(BEN, cry)
+        await small_talk(stage, 6)
+        assert await stage.say(BEN, "I am so happy it will all be over tonight!") == []
+        assert await stage.say(ANA, COFFEE) == []
+        assert speakers(await stage.say(ANA, "doge, say something to him")) == ["doge"]
+        clock.advance(minutes=61)
+        await small_talk(stage, 12)
+        assert await stage.say(ANA, COFFEE)
+
+
+async def test_a_model_that_has_nothing_to_say_is_not_asked_at_every_line(model, clock):
+    model.reply = ""
+    async with company(model, clock, groups=OPEN) as stage:
+        for _ in range(12):
+            assert speakers(await stage.say(ANA, COFFEE)) == []
+    assert len(model.requests) == 2 * 2

@@ -2,6 +2,8 @@
 
 import pytest
 
+from memekin.memory.turns import TURNS
+from memekin.runtime.marks import Mark
 from memekin.testing.model import Failure
 from tests.support.company import ANA, BEN, company, speakers
 
@@ -66,3 +68,36 @@ async def test_a_hush_does_not_wait_behind_the_calls_before_it(stage):
         verdicts = await stage.verdicts(4)
     assert [verdict.reason for verdict in verdicts[1:3]] == ["the room is hushed"] * 2
     assert len(stage.model.requests) == 1
+
+
+@pytest.mark.parametrize("hindrance", ["pause", "limit"])
+async def test_a_retry_that_gives_no_new_reply_leaves_the_old(model, clock, hindrance):
+    limits = {"replies_per_minute": 1 if hindrance == "limit" else 10}
+    async with company(model, clock, limits=limits) as stage:
+        await stage.say(ANA, "wojak, hi")
+        if hindrance == "pause":
+            await stage.app.pauses.add(Mark("wojak"))
+        await stage.say(ANA, "/retry")
+        assert [turn.text for turn in await stage.app.store.all(TURNS)] == ["wojak, hi", "gm"]
+
+
+async def test_a_retry_knows_what_the_message_replied_to(model, clock):
+    model.script("the zeppelin leaves at noon")
+    async with company(model, clock) as stage:
+        await stage.say(BEN, "doge, when does it leave?")
+        quoted = stage.last_line
+        await stage.say(BEN, "thanks")
+        await stage.say(ANA, "wojak, is this true?", reply_to=quoted)
+        await stage.say(ANA, "/retry")
+    assert len(model.requests) == 3
+    assert 'Ana (replying to "the zeppelin leaves at noon")' in model.requests[-1].text
+
+
+@sqlite
+async def test_a_retry_does_not_bring_back_what_a_moderator_deleted(stage):
+    stage.server.make_moderator(stage.group, stage.ben)
+    async with stage.running():
+        await stage.ask(stage.group, stage.ana, "wojak, be rude")
+        await stage.command(stage.group, stage.ben, "delete")
+        refusal = await stage.command(stage.group, stage.ana, "retry")
+    assert "no reply here lately" in refusal.text

@@ -41,6 +41,8 @@ class Room:
     """The namespaced id of the server that the room is in."""
     chats: tuple[str, ...] = ()
     """The platform's own ids of the room and those it is nested in, for allow and deny lists."""
+    is_a_thread: bool = False
+    """Or a topic: a part of another room."""
 
 
 class Addressing(StrEnum):

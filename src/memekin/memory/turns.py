@@ -43,6 +43,8 @@ class StoredTurn:
     speaker_id: str
     speaker: str
     text: str
+    quotes: str = ""
+    """The platform's id of the message that it replies to."""
     by_bot: bool = False
     """Said by a character or by somebody else's bot."""
     chatter: bool = False

@@ -39,6 +39,7 @@ class Stage:
             own_ids=self.pipeline.accounts,
             inbox=self.pipeline.inbox,
             rooms=app.memory.rooms,
+            store=app.store,
             clock=clock,
             wake=lambda _: None,
             wake_all=lambda: None,

@@ -28,6 +28,7 @@ from memekin.runtime.exchanges import (
 from memekin.runtime.house_rules import Rules
 from memekin.runtime.impulses import Footings, Moot, addressed
 from memekin.runtime.partners import Partners
+from memekin.runtime.retries import Retries
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome, Verdict
 from memekin.runtime.turn import Turns
@@ -45,6 +46,7 @@ class Answers:
     memory: Memory
     notice: str
     partners: Partners
+    retries: Retries
     turns: Turns
 
     async def to_silence(self, passed: Sequence[Passed], rules: Rules) -> Exchange:
@@ -105,8 +107,12 @@ class Answers:
             unasked=impulse.urge is not Urge.RETRY,
             impulse=impulse,
             nudge=footing.nudge,
+            quote=footing.quote,
         )
-        return await self._spoken(cue, [urged.heard], agenda, account)
+        exchange = await self._spoken(cue, [urged.heard], agenda, account)
+        if exchange and exchange.reply and impulse.urge is Urge.RETRY:
+            await self.retries.make_way(exchange.reply.key, message.room)
+        return exchange
 
     def cue(
         self,

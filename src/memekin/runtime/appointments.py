@@ -19,7 +19,7 @@ class Appointment:
 
 def _filing(appointment: Appointment) -> Filing:
     event, due = appointment.event, appointment.due
-    tags = [("person", event.message.author.id)]
+    tags = [("person", event.message.author.id), ("room", event.message.room.id)]
     return Filing(event.id, microseconds(due), tags, due + WAITS_FOR)
 
 

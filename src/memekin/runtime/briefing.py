@@ -42,7 +42,7 @@ class Briefings:
         self._window_starts: LRUCache[tuple[str, str], str | None] = LRUCache(MOST_WINDOWS)
 
     async def window(self, cue: Cue) -> list[StoredTurn]:
-        keys = {turn.key for turn in cue.said}
+        keys = {cue.replaces, *(turn.key for turn in cue.said)}
         return [turn for turn in await self._memory.latest(cue.place) if turn.key not in keys]
 
     async def prepare(
@@ -84,7 +84,7 @@ class Briefings:
             Listener(character.id, cue.place, cue.message.author.id, character.memory),
             cue.text,
             limit=MOST_MEMORIES,
-            shown=prompt.shown | cleared,
+            shown=prompt.shown | cleared | {cue.replaces},
             before=None if shows_all or cleared else (*prompt.window, *cue.said)[0].order,
         )
         passages = await self._knowledge.search(

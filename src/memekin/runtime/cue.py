@@ -48,6 +48,11 @@ class Cue:
         return None if self.by_owner else self.message.author.id
 
     @property
+    def replaces(self) -> str:
+        """The key of its reply, under which a retry finds the old one still stored."""
+        return f"{self.said[0].key}/reply"
+
+    @property
     def text(self) -> str:
         return "\n".join(turn.text for turn in self.said)
 

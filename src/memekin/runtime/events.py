@@ -49,6 +49,9 @@ class Event:
         message = replace(self.message, at=clock.now())
         return Event(message, message.at, clock.tick(), self.impulse)
 
+    def in_(self, room: Room) -> Self:
+        return replace(self, message=replace(self.message, room=room))
+
     @property
     def id(self) -> str:
         message = self.message

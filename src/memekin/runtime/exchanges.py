@@ -31,6 +31,8 @@ class Sequel:
     talk: Partner | None = None
     next: Event | None = None
     later: Appointment | None = None
+    moot: tuple[str, ...] = ()
+    """The appointments that have lost their cause."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,8 +63,8 @@ class Exchange:
             replace(t, verdict=replace(t.verdict, outcome=Outcome.FAILED, reason=reason))
             for t in self.traces
         )
-        reply, sequel = self.reply if self.sent else None, Sequel(pulse=self.sequel.pulse)
-        return replace(self, traces=traces, reply=reply, sequel=sequel)
+        sequel = Sequel(pulse=self.sequel.pulse, moot=self.sequel.moot)
+        return replace(self, traces=traces, reply=self.reply if self.sent else None, sequel=sequel)
 
 
 def traces_of(lines: Sequence[Heard], verdict: Verdict) -> tuple[Trace, ...]:
@@ -84,6 +86,7 @@ def member_turn(
         speaker_id=message.author.id,
         speaker=message.author.name,
         text=message.text,
+        quotes=message.quote.id if message.quote else "",
         by_bot=message.author.is_bot,
         chatter=chatter,
         received=heard.events[0].order,

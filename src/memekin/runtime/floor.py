@@ -93,6 +93,7 @@ class Floor:
         self, heard: Heard, agenda: Agenda, latest: dict[str, Burst], partners: dict[str, str]
     ) -> None:
         author, rules = heard.message.author.id, agenda.rules
+        await self.manners.note_distress(heard.message)
         call = await self._strongest_call(heard, rules, partners.get(author))
         if call and call.switches_partner:
             partners[author] = call.character
@@ -155,7 +156,8 @@ class Floor:
     def _weighed(self, urged: Urged, agenda: Agenda) -> Urged | Passed:
         heard = urged.heard
         verdict = self.manners.against_acting_on(urged.impulse, heard.message, agenda)
-        if verdict is None and self.backlog.is_late(heard.events[0]):
+        is_asked_for = urged.impulse.urge is Urge.RETRY
+        if verdict is None and not is_asked_for and self.backlog.is_late(heard.events[0]):
             verdict = Verdict.silent(
                 f"the moment for a {urged.impulse.urge} has passed", tellable=True
             )
@@ -165,6 +167,8 @@ class Floor:
         """Only the last: from any other, the talk has moved on."""
         *before, last = agenda.passed
         if last.verdict is not CHATTER or self.backlog.holds(last.heard.events[0]):
+            return
+        if await self.manners.is_solemn(pulse.room):
             return
         if _others_spoke(before, last):
             pulse = replace(pulse, since_spoken=pulse.since_spoken + len(before))

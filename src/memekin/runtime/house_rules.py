@@ -88,6 +88,11 @@ class HouseRules:
             reset=found[ids[0]].reset if ids[0] in found else 0,
         )
 
+    async def is_a_main_room(self, room: Room) -> bool:
+        """Any but a thread or a topic that has no mode of its own."""
+        sheet = await self._store.get(SHEETS, room.id)
+        return not room.is_a_thread or bool(sheet and sheet.mode)
+
     async def set_up(
         self, room: Room, *, mode: Mode | None = None, cast: Sequence[str] | None = None
     ) -> None:

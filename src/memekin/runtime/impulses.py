@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from memekin.characters import Character
 from memekin.core.clock import Clock
 from memekin.core.hours import zone_named
-from memekin.core.messages import Message
+from memekin.core.messages import Message, Person, Quote
 from memekin.memory.audience import Place
 from memekin.memory.facts.plans import plan_in
 from memekin.memory.memory import Memory
-from memekin.memory.turns import TURNS, StoredTurn
-from memekin.memory.words import terms
+from memekin.memory.turns import TURNS, StoredTurn, turn_key
 from memekin.runtime.cue import Cue
 from memekin.runtime.events import Impulse, Urge
 from memekin.runtime.fitting import quoted_within
+from memekin.runtime.outbox import SENT
 from memekin.runtime.quoting import Labels
 from memekin.store import Store
 
@@ -35,6 +35,7 @@ class Moot(Exception):
 class Footing:
     said: Sequence[StoredTurn]
     nudge: str = ""
+    quote: Quote | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,19 +60,26 @@ class Footings:
         # The reply then goes wherever they go, even if they are erased while it is written.
         said[0] = replace(said[0], draws_on=(*said[0].draws_on, *stored))
         if impulse.urge is Urge.FOLLOW_UP:
-            return await self._following_up(said[0], message, place)
-        return Footing(said)
+            return await self._following_up(said[0], message)
+        return Footing(said, quote=await self._quoted_by(said[0], place))
 
-    async def _following_up(self, told: StoredTurn, message: Message, place: Place) -> Footing:
+    async def _quoted_by(self, turn: StoredTurn, place: Place) -> Quote | None:
+        """As far as it is remembered."""
+        if not turn.quotes:
+            return None
+        sent = await self.store.get(SENT, turn.quotes)
+        quoted = await self.store.get(
+            TURNS, sent.turn if sent else turn_key(turn.room, turn.quotes)
+        )
+        if quoted is None or quoted.audience not in place.audiences:
+            return None
+        return Quote(turn.quotes, Person(quoted.speaker_id, quoted.speaker), quoted.text)
+
+    async def _following_up(self, told: StoredTurn, message: Message) -> Footing:
         if (plan := plan_in(told.text, told.at, zone_named(self.timezone))) is None:
             raise Moot("the message that it would follow up was edited")
         if any(each.opted_out for each in await self.memory.members.accounts_of(told.speaker_id)):
             raise Moot("this person has opted out")
-        about = set(terms(plan.what))
-        for turn in await self.memory.latest(place):
-            is_news = turn.speaker_id == told.speaker_id and turn.order > told.order
-            if is_news and about.intersection(terms(turn.text)):
-                raise Moot("this person has spoken of it since")
         nudge = FOLLOW_UP.format(
             name=Labels({}).of(told.speaker_id, told.speaker),
             words=quoted_within(told.text, QUOTED_TOKENS),

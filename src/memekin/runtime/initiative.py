@@ -1,7 +1,7 @@
 """Speaking first: into a room that has gone quiet, or about something that a member had coming."""
 
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -9,18 +9,22 @@ from datetime import timedelta
 from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.hours import QuietHours, zone_named
-from memekin.core.messages import Message, Person
+from memekin.core.messages import Message, Person, Room
 from memekin.core.settings import Settings
 from memekin.core.social import Initiative as InitiativeSettings
 from memekin.core.social import Mode
 from memekin.memory.facts.plans import plan_in
-from memekin.memory.turns import StoredTurn, character_id
+from memekin.memory.turns import TURNS, StoredTurn, character_id
+from memekin.memory.words import terms
+from memekin.runtime import access
 from memekin.runtime.appointments import APPOINTMENTS, Appointment
 from memekin.runtime.attendance import Attendance
 from memekin.runtime.events import Event, Impulse, Urge
 from memekin.runtime.house_rules import HouseRules
 from memekin.runtime.inbox import INBOX
+from memekin.runtime.manners import Manners
 from memekin.runtime.pulse import PULSES, UNREVIVED, Pulse
+from memekin.runtime.traces import TRACES
 from memekin.store import Change, Counter, Store
 
 INITIATIVES = Counter("initiatives")
@@ -31,6 +35,7 @@ class Initiative:
     attendance: Attendance
     cast: Cast
     clock: Clock
+    manners: Manners
     rules: HouseRules
     settings: Settings
     store: Store
@@ -50,6 +55,19 @@ class Initiative:
         event = Event.of(impulse, id_, message.account, message.room, message.author, self.clock)
         return Appointment(event, plan.ask_at)
 
+    async def overtaken_by(self, heard: Sequence[StoredTurn]) -> tuple[str, ...]:
+        """The follow-ups about something of which their member has now spoken again."""
+        if not (self.settings.initiative and self.settings.initiative.follow_ups):
+            return ()
+        return tuple(
+            [
+                appointment.event.id
+                for turn in heard
+                for appointment in await self.store.all(APPOINTMENTS, ("person", turn.speaker_id))
+                if await self._is_news_of(appointment, turn)
+            ]
+        )
+
     async def due(self) -> list[str]:
         """Put what is due in the inbox, and return its rooms. The rest waits."""
         own = self.settings.initiative
@@ -57,6 +75,9 @@ class Initiative:
             return []
         rooms = []
         async for event, done in self._candidates(own):
+            if not self._is_allowed(event.message):
+                await self.store.write(done)
+                continue
             room, now = event.message.room, self.clock.now()
             today = now.astimezone(zone_named(self.settings.timezone)).date()
             counter = f"{today} {room.community or next(iter(room.chats), room.id)}"
@@ -65,6 +86,19 @@ class Initiative:
                 await self.store.write(counted, INBOX.put(event), done, durable=True)
                 rooms.append(room.id)
         return rooms
+
+    async def _is_news_of(self, appointment: Appointment, turn: StoredTurn) -> bool:
+        impulse = appointment.event.impulse
+        told = await self.store.get(TURNS, impulse.turns[0]) if impulse else None
+        if told is None or told.key == turn.key:
+            return False
+        plan = plan_in(told.text, told.at, zone_named(self.settings.timezone))
+        return plan is not None and not set(terms(plan.what)).isdisjoint(terms(turn.text))
+
+    def _is_allowed(self, message: Message) -> bool:
+        """The owner's lists may have changed since the member spoke."""
+        settings = self.attendance.accounts[message.account].settings
+        return not (settings and access.refusal(settings, message))
 
     def _is_quiet(self, own: InitiativeSettings) -> bool:
         hours = QuietHours.parse(own.quiet_hours) if own.quiet_hours else None
@@ -77,8 +111,11 @@ class Initiative:
                 event = appointment.event
                 yield event.renewed(self.clock), APPOINTMENTS.delete(event.id)
         if own.revive_after_hours:
-            for pulse in await self._quiet_for(timedelta(hours=own.revive_after_hours)):
-                if revival := await self._revival(pulse):
+            span = timedelta(hours=own.revive_after_hours)
+            for pulse in await self._quiet_for(span):
+                if await self._may_revive(pulse.room, span) and (
+                    revival := await self._revival(pulse)
+                ):
                     yield revival, PULSES.put(replace(pulse, revived=True))
 
     async def _follow_ups(self) -> list[Appointment]:
@@ -99,6 +136,13 @@ class Initiative:
                 if page and page[-1].last_line > since:
                     break
         return quiet
+
+    async def _may_revive(self, room: Room, span: timedelta) -> bool:
+        """A pulse stands still while its room is not open, so the traces have the last word."""
+        if await self.manners.is_solemn(room) or not await self.rules.is_a_main_room(room):
+            return False
+        last = await self.store.newest(TRACES, ("room", room.id), limit=1)
+        return all(trace.received <= self.clock.now() - span for trace in last)
 
     async def _revival(self, pulse: Pulse) -> Event | None:
         rules = await self.rules.of(pulse.room)

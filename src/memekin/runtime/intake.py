@@ -14,8 +14,10 @@ from memekin.runtime.accounts import Account
 from memekin.runtime.commands import MENU
 from memekin.runtime.events import Event
 from memekin.runtime.inbox import Inbox
+from memekin.runtime.moving import move
 from memekin.runtime.patience import until_stored
 from memekin.runtime.traces import Trace, Verdict
+from memekin.store import Store
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class Intake:
     own_ids: Collection[str]
     inbox: Inbox
     rooms: Rooms
+    store: Store
     clock: Clock
     wake: Callable[[str], None]
     wake_all: Callable[[], None]
@@ -61,6 +64,7 @@ class Intake:
 
     async def room_moved(self, old: Room, new: Room) -> None:
         await until_stored(self.clock, partial(self.rooms.move, old, new))
+        await until_stored(self.clock, partial(move, self.store, old, new))
 
     async def communities(self) -> Sequence[str]:
         return await until_stored(self.clock, partial(self.rooms.communities_of, self.account.id))

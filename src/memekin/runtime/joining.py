@@ -17,7 +17,6 @@ from memekin.runtime.interest import KEEN, Interest, Interests
 from memekin.runtime.partners import Partners
 from memekin.runtime.pulse import Pulse
 from memekin.runtime.traces import Outcome, Verdict
-from memekin.safety.earnest import in_distress
 
 LINES_BETWEEN_REMARKS = 6
 LINES_BEFORE_SHARING_A_FEELING, LINES_BEFORE_A_GLANCE = 6, 30
@@ -79,14 +78,13 @@ class Joining:
         return _because(chatter, "no character was drawn to it") if may_speak else chatter
 
     def _is_not_for_the_room(self, message: Message) -> bool:
-        """It is for one person, or for a character elsewhere, or it is no place for a joke."""
+        """It is for one person, or for a character elsewhere."""
         return bool(
             message.author.is_bot
             or message.quote
             or message.pictures
             or _HANDLE.search(message.text)
             or self.calls.summons.addressed(message.text)
-            or in_distress(message.text)
         )
 
 

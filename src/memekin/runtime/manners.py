@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from memekin.core.clock import Clock
-from memekin.core.messages import Message
+from memekin.core.messages import Action, Message, Room, Visibility
 from memekin.core.social import Mode
 from memekin.runtime.agenda import Agenda
 from memekin.runtime.attendance import Attendance
@@ -20,6 +20,7 @@ STOP, RESUME = "stop", "resume"
 SPARING_REPLIES_A_DAY = 5
 """To one person. Nothing there tells a bot from a human, so this also ends their loops."""
 TRACES_READ = 200
+SOLEMN_FOR = timedelta(hours=1)
 
 OFF = Verdict.silent("the cast is switched off in this room", tellable=True)
 HUSHED = Verdict.silent("the room is hushed", tellable=True)
@@ -30,11 +31,22 @@ IGNORED = Verdict.silent("a moderator has the cast ignore this person")
 class Manners:
     attendance: Attendance
     stops: Marks
+    solemn: Marks
     store: Store
     clock: Clock
 
     def is_sparing(self, message: Message) -> bool:
         return self.attendance.accounts[message.account].platform.sparing
+
+    async def note_distress(self, message: Message) -> None:
+        in_a_group = message.room.visibility is not Visibility.DIRECT
+        by_a_member = message.action is Action.SAID and not message.author.is_bot
+        if in_a_group and by_a_member and in_distress(message.text):
+            await self.solemn.add(Mark(message.room.id, self.clock.now() + SOLEMN_FOR))
+
+    async def is_solemn(self, room: Room) -> bool:
+        """Somebody there was in distress a short while ago, so nothing is said unasked."""
+        return await self.solemn.has(room.id)
 
     async def against_answering(self, message: Message, rules: Rules) -> Verdict | None:
         if self.is_sparing(message):

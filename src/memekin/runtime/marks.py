@@ -26,6 +26,7 @@ def _filing(mark: Mark) -> Filing:
 
 PAUSES = Table("pauses", Mark, _filing)
 COMFORTS = Table("comforts", Mark, _filing)
+SOLEMN_ROOMS = Table("solemn_rooms", Mark, _filing)
 STOPS = Table("stops", Mark, _filing)
 
 

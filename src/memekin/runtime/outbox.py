@@ -37,6 +37,8 @@ class Sent:
     at: datetime
     account: str = ""
     room: str = ""
+    event: str = ""
+    """The id of the trace that has its reason."""
 
 
 def _filing(exchange: Exchange) -> Filing:
@@ -88,8 +90,8 @@ class Outbox:
             # Were this lost with the database's cache, the room would get the reply again.
             await self._write(OUTBOX.put(exchange), durable=True)
             if id_ and part.persona and not part.reaction:
-                turn = exchange.reply.key if exchange.reply else ""
-                sent = Sent(id_, part.persona.id, turn, self._clock.now(), account.id, part.room.id)
+                turn, now = exchange.reply.key if exchange.reply else "", self._clock.now()
+                sent = Sent(id_, part.persona.id, turn, now, account.id, part.room.id, exchange.id)
                 await self._write(SENT.put(sent))
         return exchange
 

@@ -26,7 +26,8 @@ def _id(room: str, person: str) -> str:
 
 
 def _filing(partner: Partner) -> Filing:
-    return Filing(partner.id, tags=[("person", partner.person)], expires=partner.until)
+    tags = [("person", partner.person), ("room", partner.room)]
+    return Filing(partner.id, tags=tags, expires=partner.until)
 
 
 PARTNERS = Table("partners", Partner, _filing)

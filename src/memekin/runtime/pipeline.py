@@ -66,6 +66,7 @@ class Pipeline:
             *([PULSES.put(sequel.pulse)] if sequel.pulse else []),
             *([TALKS.put(sequel.talk)] if sequel.talk else []),
             *([INBOX.put(sequel.next.renewed(self.clock))] if sequel.next else []),
+            *map(APPOINTMENTS.delete, sequel.moot),
             *([APPOINTMENTS.put(sequel.later)] if sequel.later and all_kept else []),
             *map(TRACES.put, exchange.traces),
             *(INBOX.delete(trace.event) for trace in exchange.traces),

@@ -1,12 +1,13 @@
-"""`/retry`: a member's last reply is taken back, and its character answers again."""
+"""`/retry`: a character answers again, and the new reply takes the place of the old."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
 from memekin.core.clock import Clock
-from memekin.core.messages import Message
+from memekin.core.messages import Message, Room
 from memekin.memory.memory import Memory
+from memekin.memory.turns import TURNS
 from memekin.runtime.accounts import Account
 from memekin.runtime.events import Event, Impulse, Urge
 from memekin.runtime.retracting import Retractions
@@ -17,34 +18,43 @@ WITHIN = timedelta(hours=1)
 TRACES_READ = 100
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Retries:
     accounts: Mapping[str, Account]
     clock: Clock
     memory: Memory
-    retractions: Retractions
     store: Store
 
     async def begin(self, command: Message) -> Event | None:
-        """None if the author has had no reply here lately, nor one that failed."""
+        """None if the author has had no reply here lately, nor one that failed.
+
+        A reply that was deleted does not come back this way.
+        """
         place = await self.memory.rooms.place(command.room, command.author.id)
         window = await self.memory.latest(place)
         theirs = {turn.id: turn for turn in window if turn.speaker_id == command.author.id}
+        was_answered = False
         for trace in await self.store.newest(TRACES, ("room", command.room.id), limit=TRACES_READ):
             said, character = theirs.get(trace.message), trace.verdict.character
-            if not (said and character) or trace.verdict.outcome is Outcome.REACTED:
+            if not character or trace.person != command.author.id:
+                continue
+            was_answered = was_answered or trace.verdict.outcome is Outcome.REPLIED
+            if not said or trace.verdict.outcome is Outcome.REACTED:
                 continue
             account = self._voice_of(character, trace.account, command.account)
-            if account is None or command.at - trace.said > WITHIN:
+            old = next((turn for turn in reversed(window) if said.key in turn.answers), None)
+            if account is None or command.at - trace.said > WITHIN or (was_answered and not old):
                 return None
-            old = next((turn for turn in window if said.key in turn.answers), None)
-            if old:
-                await self.retractions.retract(old, command.room, self.accounts)
             keys = old.answers if old else (said.key,)
             impulse = Impulse(Urge.RETRY, character, "asked to try again", keys)
             id_ = f"{command.id}/retry"
             return Event.of(impulse, id_, account, command.room, command.author, self.clock)
         return None
+
+    async def make_way(self, key: str, room: Room) -> None:
+        """Take back the old reply, now that there is a new one."""
+        if old := await self.store.get(TURNS, key):
+            await Retractions(self.store, self.memory).retract(old, room, self.accounts)
 
     def _voice_of(self, character: str, *preferred: str) -> str | None:
         accounts = (

@@ -14,6 +14,7 @@ from memekin.runtime.manners import Manners
 from memekin.runtime.partners import TALK_LASTS, Partner
 from memekin.runtime.pulse import Pulse
 from memekin.runtime.sightings import Heard
+from memekin.runtime.traces import Outcome
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,6 +31,8 @@ class Sequels:
         sequel = exchange.sequel
         if agenda.pulse:
             sequel = replace(sequel, pulse=self._pulse(agenda.pulse, dealt, exchange))
+        if moot := await self.initiative.overtaken_by(exchange.heard):
+            sequel = replace(sequel, moot=moot)
         if exchange.reply and exchange.parts:
             events = (event for heard in dealt for event in heard.events)
             event = next(each for each in events if each.message.account == exchange.account)
@@ -41,7 +44,10 @@ class Sequels:
         pulse = pulse.after_lines(len(lines), dealt[-1].said, self.share)
         if any(part.reaction for part in exchange.parts):
             return pulse.after_reacting()
-        spoken = sum(part.persona is not None for part in exchange.parts)
+        verdict = exchange.traces[0].verdict
+        # A try that came to nothing costs as much, or a poor model would be asked at every line.
+        tried = bool(verdict.tokens or verdict.outcome is Outcome.FAILED)
+        spoken = sum(part.persona is not None for part in exchange.parts) or int(tried)
         return pulse.after_speaking(spoken) if spoken else pulse
 
     async def _after_a_reply(
@@ -60,7 +66,8 @@ class Sequels:
             until = self.clock.now() + TALK_LASTS
             talk = Partner(message.room.id, message.author.id, verdict.character, until)
             sequel = replace(sequel, talk=talk)
-        if exchange.in_earnest or (event.impulse and event.impulse.urge is Urge.FOLLOW_UP):
+        is_personal = event.impulse and event.impulse.urge is Urge.FOLLOW_UP
+        if exchange.in_earnest or is_personal or await self.manners.is_solemn(message.room):
             return sequel
         depth = 1 + (event.impulse.depth if event.impulse else 0)
         banter = await self.banter.after(reply, message.room, agenda.rules, sequel.pulse, depth)

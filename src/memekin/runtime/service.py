@@ -56,6 +56,7 @@ class Service:
             own_ids=pipeline.accounts,
             inbox=pipeline.inbox,
             rooms=pipeline.memory.rooms,
+            store=pipeline.store,
             clock=pipeline.clock,
             wake=self._dispatcher.wake,
             wake_all=self._dispatcher.wake_all,

@@ -30,8 +30,8 @@ async def test_why_passes_over_commands_edits_and_other_rooms(desk):
 async def test_why_explains_a_quoted_message_or_reply_of_this_room(desk):
     silence, elsewhere = await desk.traced(HUSHED), await desk.traced(HUSHED, STAFF)
     asked = await desk.traced(reply("mentioned; kept out: a link", tellable=True))
-    turn = f"{GENERAL.id}\n{asked.id}/reply"
-    await desk.store.write(SENT.put(Sent("r", "doge", turn, desk.clock.now(), BOT, GENERAL.id)))
+    sent = Sent("r", "doge", "", desk.clock.now(), BOT, GENERAL.id, f"{BOT}\n{asked.id}")
+    await desk.store.write(SENT.put(sent))
     await desk.traced(replace(reply("it amused it", tellable=True), outcome=Outcome.REACTED))
     assert await why(desk) == "Doge reacted: it amused it."
     assert await why(desk, quote=silence) == "No reply: the room is hushed."

@@ -111,6 +111,7 @@ class Rooms:
             address=str(address),
             community=namespaced(guild_id),
             chats=tuple(str(chat) for chat in nesting if chat),
+            is_a_thread=bool(address.thread),
         )
 
     def _present(self, room: Room) -> Room:

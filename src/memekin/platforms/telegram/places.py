@@ -32,6 +32,7 @@ class Place:
             visibility=Visibility.DIRECT if self.kind == DM else Visibility.PRIVATE,
             address=f"{self.kind}:{self.chat}:{self.topic or ''}",
             chats=(str(self.chat),),
+            is_a_thread=bool(self.topic),
         )
 
     def holding(self, message_id: str) -> "Place":

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from memekin.characters import Cast
 from memekin.core.messages import Quote
-from memekin.memory.turns import TURNS
 from memekin.runtime.commands.menu import Request
 from memekin.runtime.commands.quoted import quoted_sent
 from memekin.runtime.traces import TRACES, Outcome, Trace, Verdict
@@ -34,8 +33,7 @@ class Explaining:
     async def why(self, request: Request) -> str:
         message = request.message
         if message.quote:
-            ids = await self._meant(message.quote, request)
-            events = {f"{account}\n{id_}" for account in self._accounts for id_ in ids}
+            events = await self._meant(message.quote, request)
             traces = list((await self._store.get_many(TRACES, events)).values())
         else:
             traces = await self._store.newest(TRACES, ("room", message.room.id), limit=MOST_READ)
@@ -48,12 +46,10 @@ class Explaining:
         return UNTOLD if message.quote else "Nothing has been said here lately."
 
     async def _meant(self, quote: Quote, request: Request) -> set[str]:
-        """The id of the quoted message; or, for a reply, of those that it answered."""
-        if (sent := await quoted_sent(self._store, request)) is None:
-            return {quote.id}
-        turn = await self._store.get(TURNS, sent.turn)
-        keys = (turn and turn.answers) or [sent.turn.removesuffix("/reply")]
-        return {key.partition("\n")[2] for key in keys}
+        """The quoted message's events; or, for a reply, the one that it came of."""
+        if sent := await quoted_sent(self._store, request):
+            return {sent.event}
+        return {f"{account}\n{quote.id}" for account in self._accounts}
 
     def _told(self, verdict: Verdict, *, own: bool) -> str:
         if verdict.outcome is Outcome.FAILED:
