@@ -15,6 +15,8 @@ from memekin.core.social import Groups, Initiative, TargetText, ZoneName
 from memekin.core.sources import Source
 from memekin.core.x_settings import X_KEYS, X_SECRETS, Dollars, Prices
 
+LONGEST_REPLY_HOURS = 24
+
 
 def clean_token(token: str) -> str:
     """A bot's token without the white space around it. Raises `Invalid`."""
@@ -318,7 +320,7 @@ class Settings(Section):
     api: Literal[False] = False
     burst_wait: float = Field(1.0, ge=0, le=30)
     """Seconds to wait for the rest of someone's thought."""
-    reply_within_hours: float = Field(6, gt=0, le=24)
+    reply_within_hours: float = Field(6, gt=0, le=LONGEST_REPLY_HOURS)
     """A message that has waited longer, as after downtime, gets no reply."""
     limits: Limits = Limits()
     groups: Groups = Groups()

@@ -129,10 +129,31 @@ async def test_a_revoked_token_needs_the_owner(heard, server, bot):
         ("/stop", ["stop", "/stop", "Please STOP 🛑", "stop it, bot", "unsubscribe", "opt-out"]),
         ("/stop", ["stop replying to me", "Don’t reply to me again", "ugh. leave me alone"]),
         ("/stop", ["can you stop tagging me in this", "not funny, stop replying", "stop @doge"]),
+        ("/stop", ["Doge, stop", "doge stop", "stop spamming me", "can you please stop?"]),
+        ("/stop", ["I said stop", "Stop. Not funny", "I do not want these replies", "stop, pls"]),
+        ("/stop", ["doge never reply to me", "why won't you stop replying to me"]),
+        (None, ["why do you never reply to me?", "you don't answer me", "never stop, doge"]),
+        (None, ["why did you stop replying to me?", "at the bus stop", "don't leave me alone"]),
         ("/resume", ["start", "Resume please", "start replying to me again"]),
         (None, ["can't stop laughing", "stop the count", "my friends don't talk to me", ""]),
         (None, ["don't stop", "where do I start?", "read my resume", "stop talking about cats"]),
     ],
 )
 def test_a_wish_is_told_from_talk(wish, texts):
-    assert {text: wish_in(text) for text in texts} == dict.fromkeys(texts, wish)
+    assert {text: wish_in(text, "Doge") for text in texts} == dict.fromkeys(texts, wish)
+
+
+@pytest.mark.parametrize(("earlier", "billed"), [(0, 1), (1, 11)])
+async def test_no_more_than_a_page_of_stale_mentions_is_paid_for(
+    heard, server, bot, ana, clock, ledger, earlier, billed
+):
+    await heard()
+    for _ in range(earlier):
+        server.mention(ana, bot, "earlier")
+    await heard()
+    for _ in range(40):
+        server.mention(ana, bot, "stale")
+    clock.advance(hours=25)
+    server.mention(ana, bot, "fresh")
+    assert ((await heard())[-1], await heard()) == ("fresh", [])
+    assert (await ledger.statement()).counts[Item.MENTION] == billed

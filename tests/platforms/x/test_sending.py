@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from memekin.core.errors import NeedsOwner, RetryLater, SendRefused, SendUncertain
+from memekin.core.errors import NeedsOwner, PlatformError, RetryLater, SendRefused, SendUncertain
 from memekin.core.ledger import Item, OverBudget
 from memekin.core.messages import Attachment, Message, Part, Person, Persona, Room, Visibility
+from tests.support.host import eventually, listening
 
 PNG = Attachment("meme.png", b"\x89PNG and so on")
 POST = Part("n1", Room("x", Visibility.PRIVATE), "much <post> & wow", Persona("doge", "Doge"))
@@ -59,6 +60,7 @@ async def test_words_go_out_without_a_picture_that_is_refused(platform, server):
         (402, "No credits", SendRefused, "Buy more"),
         (403, "Your account is temporarily locked.", NeedsOwner, "not locked"),
         (403, "Reply to this conversation is not allowed.", SendRefused, "is not allowed"),
+        (403, "You have been blocked by the author.", SendRefused, "blocked"),
         (429, "Too Many Requests", RetryLater, "pause"),
     ],
 )
@@ -145,3 +147,36 @@ async def test_the_log_holds_no_key_and_no_text(platform, bot, caplog):
         await platform.send(POST)
     secrets = [bot.account[key] for key in ("api_key", "api_secret", "access_token")]
     assert not [text for text in (*secrets, POST.text) if text in caplog.text]
+
+
+async def test_a_token_that_cannot_post_reads_no_more_mentions(platform, server, bot):
+    bot.can_write = False
+    with pytest.raises(NeedsOwner):
+        await platform.send(POST)
+    with pytest.raises(NeedsOwner, match="Read and write"):
+        async with listening(platform):
+            pass
+    assert server.calls == ["post"]
+
+
+async def test_a_waiting_reply_is_not_sent_after_a_stop(platform, server, bot, ana):
+    async with listening(platform) as host:
+        for text in ("hi", "stop"):
+            server.mention(ana, bot, text)
+        await eventually(lambda: len(host.messages) == 2)
+        [hi] = [message for message in host.messages if message.text == "hi"]
+        reply = replace(POST, room=hi.room, answers=hi)
+        with pytest.raises(SendRefused, match="no more replies"):
+            await platform.send(reply)
+        server.mention(ana, bot, "resume")
+        await eventually(lambda: len(host.messages) == 3)
+        await platform.send(reply)
+    assert len(server.sent) == 1
+
+
+async def test_a_lost_meme_is_not_taken_for_another(platform, connect, server, clock):
+    lost = replace(POST, text="", file=PNG)
+    await platform.send(replace(lost, nonce="n0"))
+    assert await platform.find(lost, clock.now()) is None
+    with pytest.raises(PlatformError, match="may be another"):
+        await connect().find(lost, clock.now())

@@ -40,7 +40,8 @@ class XPlatform:
 
     async def listen(self, host: Host) -> None:
         if self._settings.replies:
-            await Poller(self.id, self._api, host, self._settings.poll_seconds).run()
+            name, seconds = self.cast[0].name, self._settings.poll_seconds
+            await Poller(self.id, name, self._api, host, seconds, self._sender.heed).run()
         host.ready()
         # Were replies switched on again, all that came meanwhile would be read and billed.
         await self._api.ledger.move(None)

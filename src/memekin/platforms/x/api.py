@@ -58,6 +58,7 @@ class Api:
         self._settings = settings
         self._ledger = ledger
         self._client: Client | None = None
+        self._barred: NeedsOwner | None = None
 
     @property
     def ledger(self) -> Ledger:
@@ -100,6 +101,8 @@ class Api:
                 await self._call("DELETE", f"/2/tweets/{id}")
 
     async def mentions(self, query: Mapping[str, str]) -> Page:
+        if self._barred:  # they would be paid for, and could not be answered
+            raise self._barred
         route = f"/2/users/{await self.user()}/mentions"
         query = {**query, "tweet.fields": _MENTION_FIELDS, "expansions": "author_id"}
         most = dict.fromkeys((Item.MENTION, Item.USER), MENTIONS_A_PAGE)
@@ -168,7 +171,11 @@ class Api:
         if self._client is None:
             module = await asyncio.to_thread(importlib.import_module, f"{__package__}.client")
             self._client = self._client or module.Client(self._settings, self.ledger.clock)
-        return await self._client.call(method, route, query or {}, body)
+        try:
+            return await self._client.call(method, route, query or {}, body)
+        except NeedsOwner as error:
+            self._barred = error
+            raise
 
 
 def timestamp(moment: datetime) -> str:

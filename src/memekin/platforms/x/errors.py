@@ -1,5 +1,6 @@
 """X's refusals, as the errors that say what to do next."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from http import HTTPStatus
@@ -10,9 +11,9 @@ from memekin.core.errors import NeedsOwner, PlatformError, RetryLater, SendRefus
 _USUAL_WAIT_SECONDS = 60.0
 _LONGEST_WAIT_SECONDS = 86_400.0
 _LONGEST_DETAIL = 200
-_ABOUT_THE_ACCOUNT = (
-    *("oauth1", "permissions", "client-forbidden", "client-not-enrolled", "project"),
-    *("unsupported-authentication", "suspended", "locked"),
+_ABOUT_THE_ACCOUNT = re.compile(
+    r"\b(?:oauth1|permissions|client-forbidden|client-not-enrolled|project"
+    r"|unsupported-authentication|suspended|locked)\b"
 )
 
 
@@ -45,7 +46,7 @@ def refusal(status: int, body: Any, headers: Mapping[str, str], now: datetime) -
             return OutOfCredits()
         case HTTPStatus.FORBIDDEN if "duplicate" in clues:
             return Duplicate()
-        case HTTPStatus.FORBIDDEN if any(word in clues for word in _ABOUT_THE_ACCOUNT):
+        case HTTPStatus.FORBIDDEN if _ABOUT_THE_ACCOUNT.search(clues):
             return NeedsOwner(
                 f"X does not permit this app or account to do that ({detail}). Check that the "
                 "account is not locked. At console.x.com, give the app Read and write permission, "

@@ -13,24 +13,37 @@ STOP, RESUME = "/stop", "/resume"
 
 _OPENING_HANDLES = re.compile(r"\A(?:\s*@\w+[,:]?)+\s*", re.ASCII)
 _COURTESY = r"(?:please|pls|plz|thanks|thank you|thx|now|just|ok|okay|hey|bot|already|again)"
-_ME = r"(?: (?:to |at |with )?(?:me|us|my (?:posts|tweets)))?"
-_TALKING = r"(?:repl(?:y|ying|ies)|respond|answer|talk|messag(?:e|ing)|tweet|tag|mention)\w{0,4}"
-_WISHES = {
-    STOP: (
-        rf"(?:stop ?)+(?:it|that|this|all)?|unsubscribe{_ME}|opt ?(?:me )?out|quit|cancel|mute"
-        r"|stfu|shut up|go away|no more"
-    ),
-    RESUME: rf"(?:start|resume|unstop|unmute)(?: {_TALKING}{_ME})?|subscribe|opt ?(?:me )?in",
+_OPENING = (
+    rf"(?:{_COURTESY}|(?:can|could|will|would|why (?:do|wo)nt) (?:you|u)|i (?:said|say)|seriously"
+    r"|(?:i (?:told|asked|want|need)|id like) you to|you (?:can|should|must|need to)|make it"
+    r"|and|so|but|no|oh|omg|ugh|bro|dude|kindly|f\w*king?)"
+)
+_ME = r"(?: (?:to |at |with )?(?:me|us|my (?:posts|tweets)))"
+_TALKING = (
+    r"(?:repl(?:y|ies)|respond|answer|talk|messag|tweet|tag|mention|spam|ping|bother|annoy|harass"
+    r"|pester|contact|comment|writ)\w{0,4}"
+)
+_WHOLE_TEXTS = {
+    STOP: r"quit|cancel|mute|stfu|shut up|go away|no more",
+    RESUME: rf"(?:start|resume|unstop|unmute)(?: {_TALKING}{_ME}?)?|subscribe|opt ?(?:me )?in",
 }
-_PLAIN_STOP = re.compile(
-    rf"(?:^|[.,;!?] ?|\b(?:{_COURTESY}|you|and) )"
-    rf"(?:(?:stop|quit|don'?t(?: ever)?|do not|never|no more) {_TALKING}"
-    rf"(?:{_ME[:-1]}\b|(?: {_COURTESY}| anymore)* ?(?:$|[.,;!]))|leave me alone)"
+_THEN = rf"(?: {_COURTESY}| anymore)*$"
+_STOP_CLAUSE = re.compile(
+    rf"(?:^|\band )(?:{_OPENING} )*(?:"
+    rf"(?:stop(?: stop)*(?: it| that| this| all)?|unsubscribe{_ME}?|opt ?(?:me )?out){_THEN}"
+    rf"|(?:stop|quit|(?:dont|do not)(?: ever)?|never|no more) {_TALKING}(?:{_ME}\b|{_THEN})"
+    rf"|i (?:dont|do not) want (?:these|your|any(?: more)?|you(?: to)?) {_TALKING}{_ME}?{_THEN}"
+    r")|(?<!dont )(?<!not )(?<!never )\bleave me alone\b"
 )
 
 
 def read(
-    post: Mapping[str, Any], handles: Mapping[str, str], account: str, user: str, now: datetime
+    post: Mapping[str, Any],
+    handles: Mapping[str, str],
+    account: str,
+    user: str,
+    now: datetime,
+    name: str = "",
 ) -> Message | None:
     """None unless its author, who is somebody else, chose to address the account."""
     author = post["author_id"]
@@ -45,7 +58,7 @@ def read(
         room=Room(f"{account}:with:{author}", Visibility.PRIVATE),
         author=Person(f"x:{author}", handles.get(author) or "someone"),
         # No other command can be given here, since its answer would be public and billed.
-        text=wish_in(words) or words.lstrip("/ ") or written,
+        text=wish_in(words, name) or words.lstrip("/ ") or written,
         at=datetime.fromisoformat(post["created_at"]) if "created_at" in post else now,
         addressing=Addressing.MENTION,
         ref=post["id"],
@@ -61,14 +74,18 @@ def in_order(messages: Iterable[Message]) -> list[Message]:
     return sorted(ordered, key=lambda message: message.id not in first)
 
 
-def wish_in(text: str) -> str | None:
-    """The command for a text that asks for no more replies, or for replies again."""
-    text = " ".join(re.sub(r"@\w+", " ", text.casefold().replace("’", "'")).split())
-    words = " ".join(re.findall(r"[^\W_]+", text))
-    for command, wish in _WISHES.items():
-        if re.fullmatch(rf"(?:{_COURTESY} )*(?:{wish})(?: {_COURTESY})*", words):
+def wish_in(text: str, name: str = "") -> str | None:
+    """The command for a text that asks `name` for no more replies, or for replies again."""
+    text = re.sub(rf"@\w+|\b{re.escape(name.casefold())}\b|['’]", "", text.casefold())
+    for command, wish in _WHOLE_TEXTS.items():
+        if re.fullmatch(rf"(?:{_COURTESY} )*(?:{wish}){_THEN}", _words(text)):
             return command
-    return STOP if _PLAIN_STOP.search(text) else None
+    clauses = re.split(r"[.,;:!?\n…—]| - ", text)
+    return STOP if any(_STOP_CLAUSE.search(_words(each)) for each in clauses) else None
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text))
 
 
 def _is_explicit(post: Mapping[str, Any], user: str) -> bool:

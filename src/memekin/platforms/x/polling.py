@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import NoReturn
 
 from memekin.core.errors import RetryLater, SendRefused, StoreUnavailable
 from memekin.core.ledger import Cursor, OverBudget
 from memekin.core.messages import Message
 from memekin.core.platform import Host
+from memekin.core.settings import LONGEST_REPLY_HOURS
 from memekin.platforms.x.api import Api, Page, timestamp
 from memekin.platforms.x.mentions import in_order, read
 
@@ -21,8 +24,18 @@ _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Poller:
-    def __init__(self, account: str, api: Api, host: Host, every_seconds: float) -> None:
+    def __init__(
+        self,
+        account: str,
+        name: str,
+        api: Api,
+        host: Host,
+        every_seconds: float,
+        heed: Callable[[Message], None],
+    ) -> None:
         self._account = account
+        self._name = name
+        self._heed = heed
         self._api = api
         self._host = host
         self._every_seconds = every_seconds
@@ -49,21 +62,30 @@ class Poller:
     async def _poll(self) -> None:
         """What was paid for is handed over, also when a later page fails."""
         cursor = await self._api.ledger.cursor()
-        query = _query(cursor)
-        pages = [await self._api.mentions(query)]
+        oldest = self._api.ledger.clock.now() - timedelta(hours=LONGEST_REPLY_HOURS)
+        query = _query(cursor, oldest)
+        pages = [await self._page(query, oldest)]
         try:
             while (token := pages[-1].next) and len(pages) < MOST_PAGES:
-                pages.append(await self._api.mentions(query | {"pagination_token": token}))
+                pages.append(await self._page(query | {"pagination_token": token}, oldest))
         except (OverBudget, RetryLater):
             await self._hand_over(pages, cursor)
             raise
         await self._hand_over(pages, cursor)
 
+    async def _page(self, query: dict[str, str], oldest: datetime) -> Page:
+        """One that reaches past `oldest` is the last: X ignores `start_time` beside `since_id`."""
+        page, limit = await self._api.mentions(query), timestamp(oldest)
+        is_last = any(str(post.get("created_at", limit)) < limit for post in page.posts)
+        return replace(page, next=None) if is_last else page
+
     async def _hand_over(self, pages: list[Page], cursor: Cursor) -> None:
         user = await self._api.user()
-        messages = [message for page in pages for message in self._messages(page, user)]
+        messages = in_order(message for page in pages for message in self._messages(page, user))
+        for message in messages:
+            self._heed(message)
         if messages:
-            await self._host.accept(in_order(messages))
+            await self._host.accept(messages)
         if (moved := _moved(cursor, pages)) != cursor:
             await self._api.ledger.move(moved)
 
@@ -71,7 +93,7 @@ class Poller:
         messages, now = [], self._api.ledger.clock.now()
         for post in page.posts:
             try:
-                messages.append(read(post, page.handles, self._account, user, now))
+                messages.append(read(post, page.handles, self._account, user, now, self._name))
             except _MALFORMED as error:
                 # The error's text may quote a member.
                 kind = type(error).__name__
@@ -79,8 +101,9 @@ class Poller:
         return [message for message in messages if message]
 
 
-def _query(cursor: Cursor) -> dict[str, str]:
-    query = {"since_id": cursor.after} if cursor.after else {"start_time": timestamp(cursor.began)}
+def _query(cursor: Cursor, oldest: datetime) -> dict[str, str]:
+    start = timestamp(max(cursor.began, oldest))
+    query = {"since_id": cursor.after} if cursor.after else {"start_time": start}
     return query | ({"until_id": cursor.gap[0]} if cursor.gap else {})
 
 

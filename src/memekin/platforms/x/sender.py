@@ -9,13 +9,14 @@ from typing import Any
 from cachetools import LRUCache
 
 from memekin.core.errors import PlatformError, RetryLater, SendRefused, SendUncertain, TooLong
-from memekin.core.messages import Part
+from memekin.core.messages import Message, Part
 from memekin.core.settings import AccountSettings
 from memekin.platforms.pictures import picture_in
 from memekin.platforms.x.api import Api, timestamp
 from memekin.platforms.x.errors import Duplicate
 from memekin.platforms.x.length import fit
 from memekin.platforms.x.links import links_in
+from memekin.platforms.x.mentions import RESUME, STOP
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ LARGEST_PICTURE_BYTES = 5_000_000
 MOST_PAGES_SEARCHED = 4
 CLOCKS_MAY_DIFFER_BY = timedelta(minutes=1)
 _PARTS_REMEMBERED = 256
+_WISHES_REMEMBERED = 4096
 
 
 class Sender:
@@ -33,6 +35,14 @@ class Sender:
         self._settings = settings
         self._unconfirmed: LRUCache[str, datetime] = LRUCache(_PARTS_REMEMBERED)
         self._uploads: LRUCache[str, str] = LRUCache(_PARTS_REMEMBERED)
+        self._nonces: LRUCache[str, str] = LRUCache(_PARTS_REMEMBERED)
+        """By the ids of the posts that X confirmed."""
+        self._wishes: LRUCache[str, str] = LRUCache(_WISHES_REMEMBERED)
+
+    def heed(self, message: Message) -> None:
+        """A "stop" also holds for a reply that is written already, and waits to be sent."""
+        if message.text in (STOP, RESUME):
+            self._wishes[message.author.id] = message.text
 
     async def send(self, part: Part) -> str:
         text, began = self._text(part), self._api.ledger.clock.now()
@@ -40,8 +50,10 @@ class Sender:
         if since and (found := await self.find(part, since)):
             return found
         media = await self._picture(part, is_needed=not text)
+        if part.answers and self._wishes.get(part.answers.author.id) == STOP:
+            raise SendRefused("The person has since asked for no more replies.")
         try:
-            return await self._api.post(text, _answered(part), media)
+            posted = await self._api.post(text, _answered(part), media)
         except SendUncertain:
             self._unconfirmed.setdefault(part.nonce, began)
             raise
@@ -51,6 +63,8 @@ class Sender:
             if since and (found := await self.find(part, since)):
                 return found
             raise
+        self._nonces[posted] = part.nonce
+        return posted
 
     async def find(self, part: Part, since: datetime) -> str | None:
         query = {"start_time": timestamp(since - CLOCKS_MAY_DIFFER_BY)}
@@ -59,7 +73,10 @@ class Sender:
             page = await self._api.own_posts(query, for_replies=bool(answered))
             for post in page.posts:
                 is_alike = answered or _words(html.unescape(post.get("text", ""))) == words
-                if is_alike and _parent(post) == answered:
+                is_anothers = self._nonces.get(post["id"], part.nonce) != part.nonce
+                if is_alike and _parent(post) == answered and not is_anothers:
+                    if not (answered or words):
+                        raise PlatformError("X shows a post with no words, which may be another.")
                     return str(post["id"])
             if not page.next:
                 return None
