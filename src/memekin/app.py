@@ -156,6 +156,13 @@ class App:
                 accounts.append(
                     Account(open_platform(settings, personas, ledger), settings, self.clock)
                 )
+            else:
+                remedy = "Mend what `memekin check` finds, and restart"
+                log.warning(
+                    "An account on %s has no character, and stays off. %s.",
+                    settings.platform.title(),
+                    remedy,
+                )
         return accounts
 
     def pipeline(self, accounts: Sequence[Account] = ()) -> Pipeline:

@@ -62,6 +62,7 @@ def test_a_cron_line_needs_no_quotes_on_a_line_of_its_own(line):
         ("{cron: '*/90 * * * *', to: x}", "`every: 90m`"),
         ("{cron: '*/0 * * * *', to: x}", "from 1 to 60"),
         ("{cron: '@reboot', to: x}", "`@daily`"),
+        ("{cron: 0 9 * * mon/wed/fri, to: x}", "Use commas"),
         ("{cron: TZ=UTC 0 9 * * *, to: x}", "`timezone`"),
         ("{corn: 0 9 * * *, to: x}", "did you mean `cron`"),
         ("{every: 4, to: x}", "with a unit"),

@@ -23,8 +23,10 @@ _SKIPPED = re.compile(
 class Cast(Mapping[str, Character]):
     """Characters by id, in the order of their ids."""
 
-    def __init__(self, characters: Iterable[Character] = ()) -> None:
+    def __init__(self, characters: Iterable[Character] = (), broken: Iterable[str] = ()) -> None:
         self.version = 0
+        self.broken = frozenset(broken)
+        """The ids of the files that had faults when it was loaded."""
         self.become(characters)
 
     def become(self, characters: Iterable[Character]) -> None:
@@ -74,7 +76,8 @@ def load_cast(folder: Path | None) -> tuple[Cast, list[Fault]]:
 
 
 def cast_of(files: list[CharacterFile], faults: list[Fault]) -> tuple[Cast, list[Fault]]:
-    cast = Cast(_with_distinct_aliases(files, faults))
+    broken = [id_of(fault.file) for fault in faults]
+    cast = Cast(_with_distinct_aliases(files, faults), broken)
     return cast, sorted(faults, key=lambda fault: fault.file)
 
 

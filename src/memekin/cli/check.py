@@ -11,7 +11,8 @@ from memekin.characters.formats import read_any
 from memekin.core.errors import Fault, FileFaults
 from memekin.core.schedules import PostMode
 from memekin.core.settings import AccountSettings, Settings
-from memekin.core.settings_file import check_accounts, load_settings
+from memekin.core.settings_file import check_accounts, find_settings, load_settings
+from memekin.core.targets import Target
 from memekin.runtime.accounts import personas_for
 
 
@@ -52,7 +53,18 @@ def _found_in_project(path: Path | None) -> list[Fault | _Note]:
     files, faults = read_folder(settings.characters)
     cast, faults = cast_of(files, faults)
     posts = (each for file in files for each in _found_in_posts(file, settings, cast))
-    return [*check_accounts(path, cast), *faults, *posts]
+    return [*check_accounts(path, cast), *_staff_room_faults(path, settings), *faults, *posts]
+
+
+def _staff_room_faults(path: Path | None, settings: Settings) -> Iterator[Fault]:
+    if not (settings.staff_room and (file := path or find_settings())):
+        return
+    platform = Target.parse(settings.staff_room).platform
+    if platform == "x":
+        yield Fault(file, None, "`staff_room` cannot be on X", "Name a room on Discord or Telegram")
+    elif all(account.platform != platform for account in settings.accounts):
+        problem = f"there is no {platform.title()} account to reach the `staff_room`"
+        yield Fault(file, None, problem, "Add one to `accounts`, or name another room")
 
 
 def _found_in_posts(file: CharacterFile, settings: Settings, cast: Cast) -> Iterator[Fault | _Note]:

@@ -23,6 +23,8 @@ _NICKNAMES = {
     **dict.fromkeys(("@yearly", "@annually"), "0 0 1 1 *"),
 }
 _FIVE = 'Write minute, hour, day, month and weekday, as in `"0 9 * * mon"`'
+_NAME = "|".join(name[:3] for name in (*WEEKDAYS, *MONTHS))
+_SLASHED_NAMES = re.compile(rf"\b(?:{_NAME})[a-z]*/(?:{_NAME})")
 _PART = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>\d+))?", re.ASCII)
 
 
@@ -131,6 +133,8 @@ def _five_fields(line: str) -> list[str]:
         remedy = f"Use one of {', '.join(f'`{name}`' for name in _NICKNAMES)}"
         raise Invalid("is not a nickname for a time", remedy)
     words = _NICKNAMES.get(line, line).replace("?", "*").split()
+    if _SLASHED_NAMES.search(line):
+        raise Invalid("has names with `/` between them", "Use commas, as in `mon,wed,fri`")
     if re.search(r"tz=|[a-z]/[a-z]", line):
         raise Invalid("holds a time zone or a command", "Remove it; a zone goes in `timezone`")
     if len(words) in (6, 7):

@@ -9,6 +9,7 @@ from memekin.core.clock import Clock, backoff
 from memekin.core.errors import NeedsOwner, RetryLater
 from memekin.core.messages import Persona
 from memekin.core.platform import Host, Platform
+from memekin.core.schedules import PostMode
 from memekin.core.settings import AccountSettings
 from memekin.core.tasks import report
 from memekin.runtime.pacing import Pacer
@@ -40,6 +41,8 @@ class Account:
     def recast(self, cast: Cast) -> None:
         """Left with no character, it stays connected and answers commands alone."""
         personas = personas_for(self.settings, cast)
+        if self.settings and self.settings.platform == "x":  # a reload never hands it to another
+            personas = [cast[each.id].persona for each in self.platform.cast if each.id in cast]
         self.characters = tuple(persona.id for persona in personas)
         if personas:
             self.platform.recast(personas)
@@ -72,12 +75,20 @@ class Account:
 
 
 def personas_for(settings: AccountSettings | None, cast: Cast) -> list[Persona]:
-    """An X account that names no character is for the first who posts there, else the first."""
     ids = (settings and settings.characters) or tuple(cast)
     if settings and settings.platform == "x" and not settings.characters:
-        posters = [id_ for id_ in ids if any(post.to.platform == "x" for post in cast[id_].posts)]
-        ids = tuple(posters or ids)[:1]
+        ids = _speaker_on_x(cast)
     return [cast[id_].persona for id_ in ids if id_ in cast]
+
+
+def _speaker_on_x(cast: Cast) -> tuple[str, ...]:
+    """The first who posts there, else the first. A file that failed to load may be a poster's."""
+    posters = [
+        each.id
+        for each in cast.values()
+        if any(post.to.platform == "x" and post.mode is not PostMode.DRY_RUN for post in each.posts)
+    ]
+    return tuple(sorted([*posters, *cast.broken - {*cast}]) or cast)[:1]
 
 
 def _pauses() -> Iterator[float]:

@@ -64,8 +64,8 @@ def test_a_mistake_is_one_fault_with_its_remedy(text, env, words):
 
 
 def test_an_account_that_names_nobody_is_for_the_first_who_posts_there(capsys):
-    load("staff_room: discord:1")
-    write_character("abe")
+    load()
+    write_character("abe", posts=[{"every": "4h", "to": "x", "mode": "dry-run"}])
     write_character("bo", posts=[{"every": "4h", "to": "x"}])
     assert check(None, ()) == 0
     write_character("cy", posts=[{"every": "4h", "to": "x"}])
@@ -84,3 +84,12 @@ async def test_the_doctor_shows_the_months_spending_and_a_token_that_cannot_post
     ]
     bot.can_write = False
     assert [finding.level for finding in await examine()] == [Level.FAILURE, Level.WARNING]
+
+
+@pytest.mark.parametrize(
+    ("room", "words"), [("x", "cannot be on X"), ("discord:1", "no Discord account")]
+)
+def test_a_staff_room_that_cannot_be_reached_fails_the_check(room, words, capsys):
+    load(f"staff_room: {room}")
+    assert check(None, ()) == 1
+    assert words in capsys.readouterr().out
