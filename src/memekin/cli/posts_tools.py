@@ -121,7 +121,7 @@ class Office:
         outcome = outcome_of(post)
         if post.state in UNDER_WAY:
             print(outcome, later)
-        elif post.state in (State.POSTED, State.DRY_RUN, State.DRAFT):
+        elif post.state in (State.POSTED, State.DRY_RUN, State.DRAFT) and not post.is_returned:
             print(outcome)
             _show_under(post.words.remembered, "> ")
         else:

@@ -52,13 +52,17 @@ class StoredLedger:
         await self._book(charge, count)
         return charge
 
+    async def afford(self, *items: Item) -> None:
+        """Raises `OverBudget` as charging for these would, and books nothing."""
+        month = await self._month()
+        self._refuse_past_the_cap(replace(month, spent=month.spent + sum(map(self._price, items))))
+
     async def settle(self, charge: Charge, billed: int) -> None:
         if billed < charge.count:
             await self._book(charge, billed - charge.count)
 
     async def statement(self) -> Statement:
-        empty = _Month(self._account, self._this_month())
-        month = await self._store.get(MONTHS, _filing(empty).id) or empty
+        month = await self._month()
         counts = {item: count for item, count in month.counts.items() if count}
         return Statement(month.spent / MILLIONTHS, month.on_replies / MILLIONTHS, counts)
 
@@ -74,7 +78,7 @@ class StoredLedger:
 
     async def _book(self, charge: Charge, count: int) -> None:
         empty = _Month(self._account, charge.month)
-        cost = count * round(getattr(self._settings.prices, charge.item) * MILLIONTHS)
+        cost = count * self._price(charge.item)
 
         def add(month: _Month | None) -> _Month:
             month = month or empty
@@ -85,12 +89,19 @@ class StoredLedger:
                 counts=month.counts | {charge.item: month.counts.get(charge.item, 0) + count},
             )
             if cost > 0:
-                self._refuse_past_the_cap(month, charge)
+                self._refuse_past_the_cap(month, for_replies=charge.for_replies)
             return month
 
         await self._store.update(MONTHS, _filing(empty).id, add)
 
-    def _refuse_past_the_cap(self, month: _Month, charge: Charge) -> None:
+    async def _month(self) -> _Month:
+        empty = _Month(self._account, self._this_month())
+        return await self._store.get(MONTHS, _filing(empty).id) or empty
+
+    def _price(self, item: Item) -> int:
+        return round(float(getattr(self._settings.prices, item)) * MILLIONTHS)
+
+    def _refuse_past_the_cap(self, month: _Month, *, for_replies: bool = False) -> None:
         cap, share = self._settings.monthly_cap, self._settings.reply_share
         renewal = f"or wait for 1 {month.first_day + timedelta(days=31):%B} (UTC)"
         if month.spent > round(cap * MILLIONTHS):
@@ -98,7 +109,7 @@ class StoredLedger:
                 f"This would take the X account past its cap of ${cap:.2f} for the month. "
                 f"Raise its `monthly_cap` in memekin.yaml, {renewal}."
             )
-        if charge.for_replies and month.on_replies > round(cap * share * MILLIONTHS):
+        if for_replies and month.on_replies > round(cap * share * MILLIONTHS):
             raise OverBudget(
                 f"Mentions and replies on X have had their ${cap * share:.2f} for the month, and "
                 f"the rest is kept for posts. Raise `monthly_cap` or `reply_share`, {renewal}."

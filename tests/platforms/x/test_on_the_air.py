@@ -7,11 +7,12 @@ import pytest
 
 from memekin.app import Project, open_app
 from memekin.runtime.manners import SPARING_REPLIES_A_DAY
+from memekin.runtime.posts.journal import State
 from memekin.runtime.service import Service
 from memekin.runtime.traces import TRACES
 from tests.support.characters import write_character
 from tests.support.desk import Unmeaning
-from tests.support.stage import write_settings
+from tests.support.stage import memekin, write_settings
 
 
 @pytest.fixture(autouse=True)
@@ -137,3 +138,38 @@ async def test_a_scheduled_post_whose_answer_is_lost_is_made_once(opened, server
         await account.platform.close()
     assert [post.text for post in server.sent] == [model.reply]
     assert server.calls == ["post", "timeline"]
+
+
+async def test_neither_a_reload_nor_a_typo_hands_the_account_to_another(opened, caplog):
+    async with opened() as app:
+        [account] = app.accounts()
+    write_character("wojak", posts={"every": "4h", "to": "x"})
+    account.recast(Project.load(None).cast)
+    assert account.characters == ("doge",)
+    write_character("doge", posts={"cron": "0 25 * * *", "to": "x"})
+    async with opened() as app:
+        assert app.accounts() == []
+    assert "stays off" in caplog.text
+
+
+async def test_an_approved_draft_outlasts_a_lack_of_credits(server, model):
+    write_character("doge", posts={"cron": "0 9 * * *", "to": "x"})
+    model.script("much patience")
+    draft = (await memekin("posts", "now", "doge"))[1].split()[-1]
+    server.fail("post", 402)
+    code, _, err = await memekin("posts", "approve", draft)
+    assert (code, "is a draft again. The X developer account has no credits" in err) == (1, True)
+    assert (await memekin("posts", "approve", draft))[0] == 0
+    assert [post.text for post in server.sent] == ["much patience"]
+
+
+async def test_past_the_cap_a_slot_costs_no_model_call(opened, model, bot, clock):
+    write_character("doge", posts={"cron": "0 * * * *", "to": "x", "mode": "live"})
+    write_settings(model, accounts=[bot.account | {"monthly_cap": 0.01}])
+    async with opened() as app:
+        posts = app.pipeline(app.accounts()).posts
+        await posts.tick()
+        clock.advance(hours=1)
+        await posts.tick()
+        [post] = await posts.journal.latest(None, 5)
+    assert (post.state, "monthly_cap" in post.reason, model.requests) == (State.FAILED, True, [])

@@ -336,3 +336,54 @@ async def test_schedules_follow_a_group_that_becomes_a_supergroup(show, stage):
         await show.after(hours=1)
         assert await show.states() == [State.POSTED] * 2
     assert show.posted[-2:] == list(LINES[:2])
+
+
+@on_telegram
+async def test_a_draft_that_is_approved_during_a_hush_can_be_approved_again(show, stage):
+    show.schedule(mode="approve", cron="0 9 29 2 *")
+    show.clock.advance(seconds=(datetime.now(UTC) - show.clock.now()).total_seconds())
+    async with show.started():
+        await show.posts.roster.book_extra(*await show.posts.roster.entries())
+        await show.posts.tick()
+        async with show.listening():
+            await stage.command(stage.group, stage.ana, "hush", "10m")
+        for minutes, state in [(1, State.DRAFT), (30, State.POSTED)]:
+            await show.posts.drafts.release(*await show.records())
+            await show.after(minutes=minutes)
+            assert await show.states() == [state]
+    assert show.said_in(show.staff)[-1].startswith("Not sent. The room is hushed")
+
+
+@on_telegram
+@pytest.mark.parametrize("waits_as", [State.DUE, State.READY])
+@pytest.mark.parametrize(
+    ("edit", "state"),
+    [
+        ({"mode": "approve"}, State.DRAFT),
+        ({"mode": "dry-run"}, State.DRY_RUN),
+        ({"cron": "0 20 * * *"}, State.SKIPPED),
+    ],
+)
+async def test_a_waiting_slot_follows_the_owners_edit(show, waits_as, edit, state):
+    async with show.started():
+        if waits_as is State.READY:
+            show.server.fail_next_send(429, retry_after=60)
+            await show.after(minutes=1)
+        else:
+            await show.posts.roster.book_extra(*await show.posts.roster.entries())
+        assert await show.states() == [waits_as]
+    show.schedule(**edit)
+    async with show.started():
+        await show.after(minutes=2 if waits_as is State.READY else 0)
+        assert (await show.states(), show.posted) == ([state], [])
+
+
+@on_telegram
+async def test_naming_the_default_zone_makes_no_second_schedule_and_a_pause_is_listed(show, stage):
+    async with show.started(), show.listening():
+        await show.posts.roster.pause(*await show.posts.roster.entries(), "It was kicked.")
+        for words in ("daily 09:00 UTC", "daily 10:00", "daily 10:00 UTC", ""):
+            answer = await stage.command(stage.group, stage.ana, "schedule", words)
+    added, owners, _ = answer.text.splitlines()
+    assert "10:00" in added
+    assert owners.endswith("(paused)")

@@ -114,7 +114,7 @@ class Composer:
             if len(text) > LONGEST_CAPTION:
                 raise TooLong(len(text), LONGEST_CAPTION)
             words = await self.writer.gallery.shown(Draft("", text), character, post.face)
-        post = replace(post, words=words, version=post.version + 1)
+        post = replace(post, words=words, version=post.version + 1, reason="")
         likeness = await Likeness.of(text, character, self.memory.vectors)
         await self._keep(post, Earlier(text, vector=likeness.vector, embedder=likeness.embedder))
         return post

@@ -34,7 +34,8 @@ class NoSuchDraft(MemekinError):
 
 
 def outcome_of(post: Post) -> str:
-    return printable(f"{post} {OUTCOMES[post.state]}. {post.reason}").strip()
+    outcome = "was not sent, and is a draft again" if post.is_returned else OUTCOMES[post.state]
+    return printable(f"{post} {outcome}. {post.reason}").strip()
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,13 +7,14 @@ from enum import StrEnum
 from typing import Self
 
 from memekin.core.clock import microseconds
-from memekin.core.schedules import Schedule
+from memekin.core.schedules import PostMode, Schedule
 from memekin.core.temperaments import Emotion
 from memekin.core.timetable import Timetable
 from memekin.runtime.cue import Words
 from memekin.store import Counter, Filing, Store, Table
 
 KEPT_FOR = timedelta(days=90)
+DRAFT_LASTS = timedelta(days=3)
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 15, 600
 
 _OPEN = ("state", "open")
@@ -93,6 +94,10 @@ class Post:
         return self.untold or not self.state.is_final
 
     @property
+    def is_returned(self) -> bool:
+        return self.state is State.DRAFT and bool(self.reason)
+
+    @property
     def handle(self) -> str:
         """Names this wording of it, so that nobody approves words that they have not seen."""
         return f"{self.id}-{self.version}"
@@ -100,13 +105,19 @@ class Post:
     def become(self, state: State, now: datetime, reason: str = "") -> Self:
         words = replace(self.words, picture=None) if state.is_final else self.words
         untold = state is State.DRAFT or state.is_final
-        return replace(self, state=state, reason=reason, words=words, wake=now, untold=untold)
+        post = replace(self, state=state, reason=reason, words=words, wake=now, untold=untold)
+        return replace(post, deadline=now + DRAFT_LASTS) if state is State.DRAFT else post
+
+    def unsent(self, state: State, now: datetime, reason: str) -> Self:
+        """Its end, unless somebody approved these words: then it is a draft again."""
+        is_approved = self.state is State.READY and self.entry.schedule.mode is PostMode.APPROVE
+        return self.become(State.DRAFT if is_approved else state, now, reason)
 
     def put_off(self, now: datetime, reason: str, seconds: float | None = None) -> Self:
         """To be tried again, or missed if there is no time for that."""
         wake = now + (timedelta(seconds=seconds) if seconds else self.pause)
         if now >= self.deadline or (seconds and wake > self.deadline):
-            return self.become(State.MISSED, now, reason)
+            return self.unsent(State.MISSED, now, reason)
         return replace(self, reason=reason, wake=min(wake, self.deadline), tries=self.tries + 1)
 
     @property

@@ -53,8 +53,15 @@ class Roster:
 
     async def entries(self) -> list[Entry]:
         """A character's file prevails over the same schedule made in chat."""
+        owners = entries_of(self.cast)
+        taken = {self.zoned(entry).id for entry in owners}
         added = [each.entry for each in await self.store.all(ADDED)]
-        return list({entry.id: entry for entry in (*added, *entries_of(self.cast))}.values())
+        return [*(entry for entry in added if self.zoned(entry).id not in taken), *owners]
+
+    def zoned(self, entry: Entry) -> Entry:
+        """With its zone named, so that the same slots have the same id."""
+        zone = entry.schedule.timezone or self.timezone
+        return replace(entry, schedule=replace(entry.schedule, timezone=zone))
 
     def timetable(self, entry: Entry) -> Timetable:
         return entry.timetable(self.timezone)

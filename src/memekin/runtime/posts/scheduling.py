@@ -13,6 +13,7 @@ from memekin.memory.rooms import Rooms
 from memekin.runtime.commands.menu import Request, Response
 from memekin.runtime.house_rules import HouseRules
 from memekin.runtime.persona import draws_memes
+from memekin.runtime.posts.choosing import entries_of
 from memekin.runtime.posts.journal import Entry
 from memekin.runtime.posts.roster import ADDED, TRACKS, Added, Roster
 
@@ -60,9 +61,11 @@ class Scheduling:
         schedule = schedule_from_words(words, Target(platform, chat))
         if schedule.form is not PostForm.TEXT and not draws_memes(character):
             return f"{character.name} makes no memes. Leave that word out."
-        entry = Entry(character.id, schedule, message.account)
-        if schedule.key in {each.key for each in character.posts}:
+        entry, zoned = Entry(character.id, schedule, message.account), self.roster.zoned
+        if any(zoned(each).id == zoned(entry).id for each in entries_of(self.roster.cast)):
             return "The owner has set that very schedule already."
+        if twin := next((each for each in added if zoned(each).id == zoned(entry).id), None):
+            entry = replace(entry, schedule=replace(schedule, timezone=twin.schedule.timezone))
         if sum(each.id != entry.id for each in added) >= MOST_IN_A_ROOM:
             return f"A room may have {MOST_IN_A_ROOM} schedules. /schedule lists them to remove."
         await self.roster.store.write(ADDED.put(Added(entry, room, request.order)), durable=True)
@@ -89,19 +92,17 @@ class Scheduling:
             buttons.append(Button(f"Remove {number}", f"/schedule remove {entry.id}"))
             if paused:
                 buttons.append(Button(f"Resume {number}", f"/schedule resume {entry.id}"))
-        lines += [
-            f"Set by the owner: {self._in_words(Entry(character.id, schedule))}"
-            for character in self.roster.cast.values()
-            for schedule in character.posts
-            if str(schedule.to) in ids
-        ]
+        for entry in entries_of(self.roster.cast):
+            if str(entry.schedule.to) in ids:
+                mark = " (paused)" * bool(await self.roster.paused(entry))
+                lines.append(f"Set by the owner: {self._in_words(entry)}{mark}")
         text = "\n".join([*(lines or ["Nothing is scheduled here."]), HOW])
         return Response(text, buttons=tuple(buttons))
 
     def _in_words(self, entry: Entry) -> str:
         """With the zone always, since the owner's may not be the moderator's."""
         character, schedule = self.roster.cast.get(entry.character), entry.schedule
-        when = replace(schedule, timezone=schedule.timezone or self.roster.timezone).in_words()
+        when = self.roster.zoned(entry).schedule.in_words()
         what = " a meme" * (schedule.form is PostForm.MEME)
         about = f" about {', '.join(schedule.about)}" if schedule.about else ""
         return f"{character.name if character else entry.character} posts{what} {when}{about}"

@@ -62,10 +62,10 @@ class Sender:
         if isinstance(error, RetryLater):
             return post.put_off(now, str(error), error.after)
         if not isinstance(error, RoomGone):
-            return post.become(State.FAILED, now, str(error))
+            return post.unsent(State.FAILED, now, str(error))
         await self.roster.pause(post.entry, str(error))
         remedy = f"Its schedule is paused until `memekin posts resume {post.entry.id}`."
-        return post.become(State.FAILED, now, f"{error} {remedy}")
+        return post.unsent(State.FAILED, now, f"{error} {remedy}")
 
     async def _claim_and_send(self, ready: Post, venue: Venue) -> Post | None:
         part, now = self._part(ready, venue), self.clock.now()

@@ -14,17 +14,21 @@ from memekin.core.errors import (
 from memekin.core.schedules import PostMode
 from memekin.core.tasks import report
 from memekin.runtime.posts.composing import Composer
-from memekin.runtime.posts.journal import Journal, Post, State
+from memekin.runtime.posts.journal import DRAFT_LASTS, Journal, Post, State
 from memekin.runtime.posts.roster import LEAST_TIME, WAS_DOWN
 from memekin.runtime.posts.sending import Sender
 from memekin.runtime.posts.telling import Teller
 from memekin.runtime.posts.venues import Unwelcome, Venues
 
-DRAFT_LASTS = timedelta(days=3)
 MOST_DRAFTS = 10
 """Waiting, for one schedule. Past that nobody is reading them, and no more are paid for."""
 LATENESS = timedelta(seconds=10)
 """A last try is set for the deadline itself, and is made a moment after it."""
+ONCE_WRITTEN = {
+    PostMode.LIVE: State.READY,
+    PostMode.APPROVE: State.DRAFT,
+    PostMode.DRY_RUN: State.DRY_RUN,
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +49,8 @@ class Steps:
         return await self.journal.get(post.id) or post
 
     async def _step(self, post: Post) -> Post | None:
+        if edited := await self._as_edited(post):
+            return await self.journal.move(edited)
         try:
             if post.state is State.READY and not self._is_late(post):
                 return await self.sender.send(post, await self.venues.welcoming(post))
@@ -55,6 +61,20 @@ class Steps:
             following = await self._after(error, post)
         return await self.journal.move(following)
 
+    async def _as_edited(self, post: Post) -> Post | None:
+        """A post that has waited, as its schedule now has it. None if that changes nothing."""
+        old, now = post.entry, self.clock.now()
+        if post.state not in (State.DUE, State.READY) or old.character not in self.venues.cast:
+            return None
+        if old.schedule.mode is PostMode.APPROVE and post.version and not post.reason:
+            return None  # somebody has just asked for this, by Approve or Redo
+        new = next((each for each in await self.venues.roster.entries() if each.id == old.id), None)
+        if new is None:
+            return post.unsent(State.SKIPPED, now, "Its schedule was removed or retimed.")
+        if post.state is State.READY and new.schedule.mode is not old.schedule.mode:
+            return replace(post, entry=new).become(ONCE_WRITTEN[new.schedule.mode], now)
+        return None if new == old else replace(post, entry=new)
+
     async def _following(self, post: Post) -> Post:
         now = self.clock.now()
         if post.state is State.SENDING:
@@ -64,7 +84,7 @@ class Steps:
         if post.state is State.DRAFT or post.state.is_final:
             return await self.teller.tell(post)
         if self._is_late(post):
-            return post.become(State.MISSED, now, post.reason or WAS_DOWN)
+            return post.unsent(State.MISSED, now, post.reason or WAS_DOWN)
         return await self._written(post)
 
     async def _written(self, post: Post) -> Post:
@@ -73,6 +93,7 @@ class Steps:
             await self.venues.check_awake(post.entry)
         else:
             venue = await self.venues.welcoming(post)
+            await self.venues.check_funds(post.entry, venue)
         if (
             mode is PostMode.APPROVE
             and len(await self.journal.drafts_of(post.entry)) >= MOST_DRAFTS
@@ -80,11 +101,10 @@ class Steps:
             raise Unwelcome(f"{MOST_DRAFTS} of its schedule's drafts are waiting already.")
         post = replace(await self.composer.written(post, venue), tries=0)
         now = self.clock.now()
-        if mode is PostMode.APPROVE:
-            return replace(post.become(State.DRAFT, now), deadline=now + DRAFT_LASTS)
-        state = State.DRY_RUN if mode is PostMode.DRY_RUN else State.READY
         # A slow model does not make a post miss a slot that it began in time.
-        return replace(post.become(state, now), deadline=max(post.deadline, now + LEAST_TIME))
+        return replace(post, deadline=max(post.deadline, now + LEAST_TIME)).become(
+            ONCE_WRITTEN[mode], now
+        )
 
     async def _after(self, error: Exception, post: Post) -> Post:
         now = self.clock.now()
@@ -99,7 +119,7 @@ class Steps:
         if isinstance(error, ModelUnavailable):
             return post.put_off(now, str(error), error.after)
         state = State.SKIPPED if isinstance(error, Unwelcome) else State.FAILED
-        return post.become(state, now, cause_of(error))
+        return post.unsent(state, now, cause_of(error))
 
     def _is_late(self, post: Post) -> bool:
         return self.clock.now() > post.deadline + LATENESS

@@ -80,11 +80,14 @@ class Teller:
             Button("Redo", f"/redo {post.handle}"),
             Button("Reject", f"/reject {post.handle}"),
         )
-        text = f"Draft of {self._named(post)}:\n\n{post.words.text}".strip()
+        back = f"Not sent. {post.reason}\n\n" if post.reason else ""
+        text = f"{back}Draft of {self._named(post)}:\n\n{post.words.text}".strip()
         return Response(text, post.words.picture, buttons)
 
     async def _tell_the_owner(self, post: Post) -> None:
         if post.state is State.DRAFT:
+            if post.reason:
+                log.warning("%s was not sent. %s", post, printable(post.reason))
             log.info("%s is a draft. To send it: memekin posts approve %s", post, post.id)
             await self._tell_the_staff(post, self.draft(post))
         elif post.state not in TROUBLES:
@@ -112,7 +115,7 @@ class Teller:
         for account in await self.venues.accounts_for(staff):
             try:
                 venue = Venue(account, await account.platform.room_at(staff.chat))
-                return await _send(notice, venue, f"{post.handle} {post.state}")
+                return await _send(notice, venue, f"{post.handle} {post.state} {post.deadline}")
             except RoomGone as error:  # another of the owner's bots may be in it
                 failure = error
         raise failure

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from memekin.characters import Cast, Character
 from memekin.core.errors import MemekinError
+from memekin.core.ledger import Item
 from memekin.core.messages import Room
+from memekin.core.schedules import PostForm
 from memekin.core.social import Mode
 from memekin.core.targets import Target
 from memekin.memory.rooms import ROOMS
 from memekin.runtime.accounts import Account
 from memekin.runtime.house_rules import HouseRules
+from memekin.runtime.ledger import StoredLedger
 from memekin.runtime.marks import Marks
 from memekin.runtime.posts.journal import Entry, Post
 from memekin.runtime.posts.roster import Roster
@@ -81,6 +84,12 @@ class Venues:
             raise Unwelcome(f"{entry.character} is paused (memekin wake).")
         if await self.roster.paused(entry):
             raise Unwelcome("Its schedule is paused (memekin posts resume).")
+
+    async def check_funds(self, entry: Entry, venue: Venue) -> None:
+        """Raises `OverBudget`, so that no model is paid for what cannot be posted."""
+        if (settings := venue.account.settings) and settings.platform == "x":
+            pictures = [Item.PICTURE] * (entry.schedule.form is PostForm.MEME)
+            await StoredLedger(self.store, self.roster.clock, settings).afford(Item.POST, *pictures)
 
     async def welcoming(self, post: Post) -> Venue:
         """Also raises `Unwelcome`."""
