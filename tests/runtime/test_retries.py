@@ -98,6 +98,7 @@ async def test_a_retry_does_not_bring_back_what_a_moderator_deleted(stage):
     stage.server.make_moderator(stage.group, stage.ben)
     async with stage.running():
         await stage.ask(stage.group, stage.ana, "wojak, be rude")
+        await stage.verdicts(1)
         await stage.command(stage.group, stage.ben, "delete")
         refusal = await stage.command(stage.group, stage.ana, "retry")
     assert "no reply here lately" in refusal.text
