@@ -15,7 +15,9 @@ from unittest.mock import patch
 
 from memekin.characters import load_cast
 from memekin.core.clock import Clock
-from memekin.core.settings import ModelSettings, SafetySettings
+from memekin.core.limit_settings import Limits
+from memekin.core.model_settings import ModelSettings
+from memekin.core.settings import SafetySettings
 from memekin.emotion.stance import Stance
 from memekin.memory.knowledge import CurrentKnowledge, Knowledge
 from memekin.memory.recollection import Recalled, Recollection
@@ -27,6 +29,7 @@ from memekin.runtime.priority import SharedModel
 from memekin.runtime.prompt import Prompt
 from memekin.runtime.sentences import sentences
 from memekin.runtime.showing import Gallery
+from memekin.runtime.spending.meter import Meter
 from memekin.safety.screen import Screen
 from memekin.store import open_store
 from memekin.vision.folder import MemeFolder
@@ -97,7 +100,7 @@ async def posts(model, characters, count, home):
     clock, embedder = Clock(), LocalEmbedder()
     store = await open_store(None, home, clock)
     writer = Writer(
-        model=SharedModel(model),
+        model_of=lambda _: SharedModel(model, Meter(store, Limits(), clock, print)),
         screen=Screen(SafetySettings()),
         gallery=Gallery(MemeFolder(None)),
         knowledge=CurrentKnowledge(lambda own: Knowledge(store, embedder, clock, own, ()), {}),
@@ -108,11 +111,10 @@ async def posts(model, characters, count, home):
     for character in characters:
         earlier, stance = [], Stance.at_rest(character.temperament)
         for seed in map(str, range(count)):
-            calls = asyncio.Queue()
-            order = Commission(character, stance, (), False, seed, earlier, (), str, calls.put)
+            order = Commission(character, stance, (), False, seed, earlier, (), str)
             try:
                 earlier.insert(0, post := (await writer.write(order)).earlier)
-                print(f"{character.name} ({post.topic}; {calls.qsize()}): {post.text}", flush=True)
+                print(f"{character.name} ({post.topic}): {post.text}", flush=True)
             except Unwritable as error:
                 print(f"{character.name} skips a post. {error}", flush=True)
     await embedder.close()

@@ -4,8 +4,8 @@ import logging
 import pytest
 
 from memekin.core.errors import ModelError, ModelUnavailable
+from memekin.core.model_settings import ModelSettings
 from memekin.core.models import ChatMessage, Completion
-from memekin.core.settings import ModelSettings
 from memekin.models import open_chat_model
 from memekin.testing.model import Failure, ModelServer, Raw, Truncated
 

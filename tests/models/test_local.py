@@ -11,8 +11,8 @@ import pytest
 
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
+from memekin.core.model_settings import ModelSettings
 from memekin.core.models import ChatMessage
-from memekin.core.settings import ModelSettings
 from memekin.models import clean_reply, open_chat_model
 from memekin.models.downloads import cached_folder
 from tests.support.host import eventually
@@ -24,7 +24,7 @@ PARENT = """
 import asyncio, pathlib, signal, sys
 from memekin.core.clock import Clock
 from memekin.core.models import ChatMessage
-from memekin.core.settings import ModelSettings
+from memekin.core.model_settings import ModelSettings
 from memekin.models import open_chat_model
 
 async def main():

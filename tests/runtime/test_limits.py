@@ -1,6 +1,6 @@
 import asyncio
 
-from memekin.core.settings import Limits
+from memekin.core.limit_settings import Limits
 from memekin.runtime.limits import Budget
 
 
@@ -17,21 +17,6 @@ async def test_the_minute_slides_and_holds_across_rooms_and_restarts(store, cloc
     clock.advance(seconds=40)
     assert await budget().admit("ana", "later") is None
     assert await budget().admit("ana", "later still")
-
-
-async def test_one_person_cannot_spend_the_day_and_the_day_has_an_end(store, clock):
-    budget = Budget(store, Limits(tokens_per_day=1000, person_share=0.1), clock)
-    await budget.spend("ana", 100)
-    refusal = await budget.admit("ana", "a")
-    assert "their share" in refusal.reason
-    assert refusal.when(clock.now()) == "12 hours"
-    assert await budget.admit("ben", "b") is None
-
-    await budget.spend(None, 900)
-    assert "tokens_per_day" in (await budget.admit("ben", "c")).reason
-    assert "tokens_per_day" in (await budget.admit(None, "d")).reason
-    clock.advance(hours=12)
-    assert await budget.admit("ana", "e") is None
 
 
 async def test_a_notice_is_news_once_while_it_holds(store, clock):

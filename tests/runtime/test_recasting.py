@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 
 @pytest.fixture
 def fast(monkeypatch):
-    monkeypatch.setattr("memekin.app.LOOK_EVERY_SECONDS", 0.02)
+    monkeypatch.setattr("memekin.app.parts.LOOK_EVERY_SECONDS", 0.02)
 
 
 async def after(stage, change):

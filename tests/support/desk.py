@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from memekin.core.errors import SendRefused
+from memekin.core.limit_settings import Limits
 from memekin.core.messages import Addressing, Message, Person, Quote, Room, Visibility
-from memekin.core.settings import Limits, MemorySettings
+from memekin.core.settings import MemorySettings
 from memekin.core.social import Mode
 from memekin.emotion.moods import Moods
 from memekin.memory.memory import Memory

@@ -73,6 +73,9 @@ class Character:
     talkativeness: float = USUAL_TALKATIVENESS
     """From 0 to 1: how readily it joins in unasked."""
     posts: tuple[Schedule, ...] = ()
+    actions: tuple[str, ...] = ()
+    model: str = ""
+    """Empty for the default."""
     extras: str = field(default="", repr=False)
     """What another tool's file held and only export uses, as JSON text. Empty if nothing."""
     texts: tuple[str, ...] = field(init=False, compare=False, repr=False)

@@ -40,6 +40,7 @@ KEYS = (
     *("messageExamples", "postExamples", "knowledge", "memory", "picture", "lines"),
     *("scenario", "greetings", "instructions", "replyLength", "sampling", "bannedPhrases"),
     *("temperament", "moodPictures", "makesMemes", "talkativeness", "posts", "lorebook", "extras"),
+    *("actions", "model"),
 )
 _STYLES = ("all", "chat", "post")
 _LINES = ("unavailable", "limited")
@@ -53,10 +54,9 @@ _ADVICE = {
     **dict.fromkeys(KEYS, "Move it to the top level, with no indentation"),
     **dict.fromkeys(_STYLES, "Indent it under `style`"),
     **dict.fromkeys(_LINES, "Indent it under `lines`"),
-    **dict.fromkeys(("action", "actions"), "Remove it: this version has no actions"),
     **dict.fromkeys(("description", "personality"), "Put its text under `bio`"),
     **dict.fromkeys(("avatar", "image"), "Call it `picture`"),
-    **dict.fromkeys(("model", "modelProvider"), "Choose the model in `memekin.yaml`"),
+    "modelProvider": "Name the model under `model`",
     **dict.fromkeys(("clients", "settings", "secrets"), "Use `memekin.yaml` and `.env` instead"),
     **dict.fromkeys(("trust", "date"), "Line it up under an entry of `knowledge`"),
     **dict.fromkeys(("greeting", "firstMessage"), "Call it `greetings`"),
@@ -68,7 +68,7 @@ _ADVICE = {
     "insertionOrder": "Call it `order`",
     "examples": "Call it `messageExamples` or `postExamples`",
     "id": "Remove it: the id is the file's name",
-    "plugins": "Remove it: this version has no plugins",
+    "plugins": "List what it can do under `actions`",
     **dict.fromkeys(("schedule", "schedules"), "Call it `posts`"),
 }
 
@@ -146,6 +146,8 @@ def read_tree(path: Path, tree: Node) -> CharacterFile:
         makes_memes="makesMemes" not in keys or bool(flag(form, keys["makesMemes"], "makesMemes")),
         talkativeness=read_talkativeness(form, value("talkativeness")),
         posts=tuple(posts),
+        actions=_sentences(form, value("actions"), "actions"),
+        model=form.text(value("model"), "`model`") or "",
         extras=read_extras(form, value("extras")),
     )
     form.raise_faults()

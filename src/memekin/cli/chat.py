@@ -27,12 +27,12 @@ def chat(path: Path | None, name: str, user: str | None) -> int:
 
 async def _chat(project: Project, character: Character, person: Person) -> int:
     async with open_app(project) as app:
-        line = DirectLine(app.pipeline())
+        line = DirectLine(app.pipeline(), from_the_owner=True)
         app.start_chores()
         if not at_a_terminal():
             app.warm_up()
             return await _answer_pipe(line, character, person)
-        await app.model.start()
+        await app.start_models()
         app.warm_up()
         await _converse(line, character, person)
         return 0

@@ -13,8 +13,9 @@ from memekin.core.errors import MemekinError
 from memekin.core.findings import Finding, Level
 from memekin.core.ledger import Ledger
 from memekin.core.messages import Persona
+from memekin.core.model_settings import ModelSettings
 from memekin.core.models import ChatMessage
-from memekin.core.settings import AccountSettings, ModelSettings, Settings
+from memekin.core.settings import AccountSettings, Settings
 from memekin.models import clean_reply, open_chat_model, open_embedder
 from memekin.runtime.ledger import StoredLedger
 from memekin.store import Counter, open_store

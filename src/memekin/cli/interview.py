@@ -14,7 +14,8 @@ from rich.prompt import Prompt
 from memekin.characters import load_cast
 from memekin.cli import health
 from memekin.core.findings import Finding, Level
-from memekin.core.settings import AccountSettings, ModelSettings
+from memekin.core.model_settings import ModelSettings
+from memekin.core.settings import AccountSettings
 from memekin.core.settings_file import load_env
 
 WHERE_TOKENS_ARE = {

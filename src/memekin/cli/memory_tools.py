@@ -48,7 +48,7 @@ async def search(
 
 async def show(app: App, room: str | None, person: str | None) -> None:
     if person is not None:
-        export = await export_of(app.memory, app.moods, person_id(person))
+        export = await export_of(app.memory, app.moods, app.store, person_id(person))
         print("Accounts:", ", ".join(account["id"] for account in export["accounts"]))
         for fact in (*export["facts"], *export["wishes"]):
             held = f"{fact['since'][:10]} to {(fact['until'] or 'now')[:10]}"
@@ -115,7 +115,11 @@ async def import_(app: App, file: Path, room: str | None, character: str | None)
 
 async def export(app: App, room: str | None, person: str | None) -> None:
     if person is not None:
-        print(json.dumps(await export_of(app.memory, app.moods, person_id(person)), indent=1))
+        print(
+            json.dumps(
+                await export_of(app.memory, app.moods, app.store, person_id(person)), indent=1
+            )
+        )
         return
     async for turn in _turns(app, room):
         ours = ("audience", "heard_by", "order", "answers", "draws_on", "people")

@@ -51,7 +51,7 @@ async def _run(project: Project, user: str | None) -> None:
 
 async def _load_models(app: App) -> None:
     """A first run downloads them, which is better seen before the cast seems to be listening."""
-    await app.model.start()
+    await app.start_models()
     with suppress(ModelError):  # recall can do without, and `warm_up` reports it
         await app.embedder.start()
 

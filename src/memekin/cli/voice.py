@@ -32,7 +32,8 @@ def prompt(path: Path | None, name: str, text: str, user: str | None) -> None:
         for message in briefing.messages:
             print(f"--- {message.role}, {cost(message)} tokens\n{message.text}")
         total = sum(map(cost, briefing.messages))
-        print(f"--- {total} of {app.model.prompt_tokens} tokens, estimated on the high side")
+        budget = app.models.of(character).prompt_tokens
+        print(f"--- {total} of {budget} tokens, estimated on the high side")
 
     asyncio.run(show(Project.load(path)))
 

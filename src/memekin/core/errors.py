@@ -48,6 +48,14 @@ class BadLinkCode(MemekinError):
     """Two accounts cannot be linked. The text is fit to show the member."""
 
 
+class ActionError(MemekinError):
+    """An action cannot do what was asked. The text is for the member, and is no plugin's fault."""
+
+
+class BadArguments(MemekinError):
+    """An action was called wrongly. The text says what to mend."""
+
+
 class ModelError(MemekinError):
     """The model gave no answer, and waiting will not help: a bad key, no credit, a wrong name."""
 

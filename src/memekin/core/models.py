@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,11 +14,29 @@ Vectors: TypeAlias = "NDArray[np.float32]"
 
 
 @dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    """A JSON Schema for the object of its arguments."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them: meant to be a JSON object, but perhaps anything."""
+
+
+@dataclass(frozen=True, slots=True)
 class ChatMessage:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     text: str
     pictures: tuple[bytes, ...] = ()
     """JPEG files, for a model that can see."""
+    calls: tuple[ToolCall, ...] = ()
+    """Those that an assistant's message makes; or the one that a tool's message answers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +59,20 @@ class Completion:
     """Read and written together: as the server counted them, else estimated."""
     truncated: bool = False
     """The output cap stopped it."""
+    calls: tuple[ToolCall, ...] = ()
+    dollars: float = 0
+    """By the provider's own account, else by the model's price."""
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """US dollars for a million tokens."""
+
+    read: float = 0
+    written: float = 0
+
+    def of(self, read: int, written: int) -> float:
+        return (read * self.read + written * self.written) / 1e6
 
 
 class ChatModel(Protocol):
@@ -50,6 +82,14 @@ class ChatModel(Protocol):
     @property
     def prompt_tokens(self) -> int:
         """The budget that a prompt for this model must fit."""
+
+    @property
+    def reply_tokens(self) -> int:
+        """The most that it writes, unless a caller's `max_tokens` says otherwise."""
+
+    @property
+    def price(self) -> Price:
+        """The most that it may charge."""
 
     @property
     def concurrency(self) -> int:
@@ -63,11 +103,25 @@ class ChatModel(Protocol):
         """Download and load what is needed. `complete` does so itself if nobody did."""
 
     async def complete(
-        self, prompt: Sequence[ChatMessage], sampling: Sampling | None = None
+        self,
+        prompt: Sequence[ChatMessage],
+        sampling: Sampling | None = None,
+        *,
+        tools: Sequence[Tool] = (),
+        shape: Mapping[str, Any] | None = None,
     ) -> Completion:
-        """Raises `ModelUnavailable` once its own few retries are spent, or `ModelError`."""
+        """Raises `ModelUnavailable` once its own few retries are spent, or `ModelError`.
+
+        Every model takes `tools`, and a prompt with earlier calls in it even without them. `shape`
+        is a JSON Schema to which the text is held, where the server can do that.
+        """
 
     async def close(self) -> None: ...
+
+
+Answerer: TypeAlias = "Callable[[Sequence[ChatMessage]], Awaitable[str]]"
+Provider: TypeAlias = "Callable[[str, Mapping[str, Any]], Answerer]"
+"""A plugin's: from a model's name and options, to what answers a prompt of plain turns."""
 
 
 class Embedder(Protocol):

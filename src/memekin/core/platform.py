@@ -37,6 +37,17 @@ class CommandSpec:
     """Its label in a message's own menu, where there is one. That message is then its quote."""
     listed: bool = True
     """One that is given by buttons is understood, and is in no menu."""
+    public: bool = False
+    """The whole room sees its answer, even where other commands are discreet."""
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What a member is in a room."""
+
+    moderates: bool = False
+    roles: frozenset[str] = frozenset()
+    """Their ids, and their names in lower case."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +135,12 @@ class Platform(Protocol):
 
     async def room_at(self, chat: str) -> Room:
         """The room that a `Target` names. Raises like `send`."""
+
+    async def dm_with(self, person: str) -> Room:
+        """The account's DM with a person of its own platform. Raises like `send`."""
+
+    async def standing(self, message: Message) -> Standing:
+        """Of a message's author. It may ask the platform, and when in doubt it grants nothing."""
 
     async def find(self, part: Part, since: datetime) -> str | None:
         """The id of a part whose sending was never confirmed, or None if it did not arrive.

@@ -1,6 +1,10 @@
 """What every section of `memekin.yaml` has in common."""
 
-from pydantic import BaseModel, ConfigDict
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, SecretStr
+
+from memekin.core.errors import Invalid
 
 ON = ("true", "yes", "on")
 OFF = ("false", "no", "off", "0")
@@ -14,3 +18,26 @@ class Section(BaseModel):
         allow_inf_nan=False,
         hide_input_in_errors=True,
     )
+
+
+def web_address(url: str | None) -> str | None:
+    if url is None:
+        return None
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in url or not url.isprintable():
+        remedy = "Write it as `http://HOST:PORT/PATH` or `https://HOST/PATH`"
+        raise Invalid("is not a web address", remedy)
+    return url
+
+
+def fits_a_header(key: SecretStr | None) -> SecretStr | None:
+    if key is None:
+        return None
+    text = key.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise Invalid("has a character that no key has", "Copy it again from the provider")
+    return SecretStr(text)

@@ -3,14 +3,16 @@
 import re
 from pathlib import Path
 from typing import ClassVar, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
 from memekin.core.errors import Invalid
 from memekin.core.form import listed
-from memekin.core.section import OFF, ON, Section
+from memekin.core.limit_settings import Limits, Owners
+from memekin.core.mcp_settings import McpServer
+from memekin.core.model_settings import EmbedderSettings, ModelSettings
+from memekin.core.section import OFF, ON, Section, fits_a_header, web_address
 from memekin.core.social import Groups, Initiative, TargetText, ZoneName
 from memekin.core.sources import Source
 from memekin.core.x_settings import X_KEYS, X_SECRETS, Dollars, Prices
@@ -34,86 +36,6 @@ def clean_token(token: str) -> str:
 def is_repo(name: str) -> bool:
     """Whether a name has the form of a Hugging Face repository's."""
     return bool(re.fullmatch(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", name, re.ASCII))
-
-
-def _web_address(url: str | None) -> str | None:
-    if url is None:
-        return None
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or " " in url or not url.isprintable():
-        remedy = "Write it as `http://HOST:PORT/PATH` or `https://HOST/PATH`"
-        raise Invalid("is not a web address", remedy)
-    return url
-
-
-def _fits_a_header(key: SecretStr | None) -> SecretStr | None:
-    if key is None:
-        return None
-    text = key.get_secret_value().strip()
-    if not (text.isascii() and text.isprintable()):
-        raise Invalid("has a character that no key has", "Copy it again from the provider")
-    return SecretStr(text)
-
-
-class ModelSettings(Section):
-    """A chat model. In the file, a bare string stands for `name`."""
-
-    shorthand_for: ClassVar[str] = "name"
-
-    name: str = "local"
-    """With `base_url`, the server's own name for it. Otherwise `local`, `local:REPO_OR_PATH`,
-    `ollama:NAME`, `openai:NAME` or `openrouter:NAME`."""
-    base_url: str | None = None
-    api_key: SecretStr | None = None
-    timeout: float | None = Field(None, gt=0)
-    """Seconds for one call. This and the keys below default to what suits the provider."""
-    concurrency: int | None = Field(None, ge=1)
-    prompt_tokens: int | None = Field(None, ge=500)
-    reply_tokens: int | None = Field(None, ge=1)
-    temperature: float | None = Field(None, ge=0, le=2)
-    vision: bool | None = None
-    """Whether it is sent pictures. By default they are tried on any model but a local one."""
-
-    _check_base_url = field_validator("base_url")(_web_address)
-    _check_api_key = field_validator("api_key")(_fits_a_header)
-
-    @property
-    def is_local(self) -> bool:
-        return self.base_url is None and self.name.partition(":")[0] == "local"
-
-
-class Limits(Section):
-    replies_per_minute: int = Field(10, ge=1)
-    """Per person."""
-    tokens_per_day: int = Field(1_000_000, ge=1)
-    """For the whole cast, per UTC day."""
-    person_share: float = Field(0.05, gt=0, le=1)
-    """The part of the day's tokens that one person may use."""
-
-
-class EmbedderSettings(Section):
-    """What turns text into vectors for recall. In the file, a bare string stands for `name`."""
-
-    shorthand_for: ClassVar[str] = "name"
-
-    name: str = "local"
-    """With `base_url`, the server's own name for it. Otherwise `local`, `local:REPO`,
-    `ollama:NAME` or `openai:NAME`."""
-    base_url: str | None = None
-    api_key: SecretStr | None = None
-    timeout: float | None = Field(None, gt=0)
-    """Seconds for one call to a server."""
-
-    _check_base_url = field_validator("base_url")(_web_address)
-    _check_api_key = field_validator("api_key")(_fits_a_header)
-
-    @property
-    def is_local(self) -> bool:
-        return self.base_url is None and self.name.partition(":")[0] == "local"
 
 
 class MemorySettings(Section):
@@ -150,14 +72,14 @@ class ModerationSettings(Section):
     timeout: float = Field(5, gt=0, le=60)
     """Seconds that a reply waits for its verdict."""
 
-    _check_api_key = field_validator("api_key")(_fits_a_header)
+    _check_api_key = field_validator("api_key")(fits_a_header)
 
     @field_validator("base_url")
     @classmethod
     def _without_the_route(cls, url: str) -> str:
         if url.lower() in ("openai", *ON):
             return str(cls.model_fields["base_url"].default)
-        _web_address(url)
+        web_address(url)
         if re.search(r"[?#]|//[^/]*@", url):
             raise Invalid("holds a password or a query", "Remove it; a key goes in `api_key`")
         return url.rstrip("/").removesuffix("/moderations")
@@ -247,7 +169,7 @@ class AccountSettings(Section):
     poll_seconds: float = Field(60, gt=0, le=86_400)
     prices: Prices = Prices()
 
-    _check_base_url = field_validator("base_url")(_web_address)
+    _check_base_url = field_validator("base_url")(web_address)
 
     @field_validator("platform", mode="before")
     @classmethod
@@ -307,9 +229,17 @@ class AccountSettings(Section):
 class Settings(Section):
     characters: Path | None = None
     """The bundled cast if None."""
+    plugins: Path | None = None
+    mcp: dict[str, McpServer] = Field(default_factory=dict)
+    owner: Owners = ()
+    """The owner's own accounts, as in `telegram:42`. The first that can be reached gets notices."""
     database: SecretStr | None = None
     """A MongoDB URL. The embedded SQLite file if None."""
     model: ModelSettings = ModelSettings()
+    background_model: ModelSettings | None = None
+    """For summarising. `model` if None."""
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    """Those that characters may name."""
     embedder: EmbedderSettings = EmbedderSettings()
     memory: MemorySettings = MemorySettings()
     knowledge: tuple[Source, ...] = ()

@@ -11,16 +11,15 @@ from pydantic import BaseModel
 from memekin.core.envfile import load_env, variable
 from memekin.core.errors import Fault, FileFaults, Invalid
 from memekin.core.form import Form, did_you_mean, listed, shown
+from memekin.core.limit_settings import Limits
+from memekin.core.model_settings import ModelSettings
 from memekin.core.section import OFF, ON
 from memekin.core.settings import (
     AccountSettings,
     IdLists,
-    Limits,
     MemorySettings,
-    ModelSettings,
     SafetySettings,
     Settings,
-    is_repo,
 )
 from memekin.core.settings_accounts import (
     ID_LISTS,
@@ -30,20 +29,17 @@ from memekin.core.settings_accounts import (
     is_on_x,
     settle_accounts,
 )
+from memekin.core.settings_models import settle_models
 from memekin.core.social import Groups, Initiative
 from memekin.core.sources import read_sources
 from memekin.core.styles import MEMORY_STYLES
 from memekin.core.textfile import refusal, unreadable
-from memekin.core.validation import Binder, Place
+from memekin.core.validation import Binder, Place, located
 from memekin.core.x_settings import X_SECRETS
 from memekin.core.yamlfile import Node, Pairs, Text, read_yaml
 
 __all__ = ["check_accounts", "find_settings", "load_env", "load_settings"]
 
-_NAME_FORMS = {
-    "model": ("local", "local:REPO_OR_PATH", "ollama:NAME", "openai:NAME", "openrouter:NAME"),
-    "embedder": ("local", "local:OWNER/NAME", "ollama:NAME", "openai:NAME"),
-}
 _FILE_NAME = re.compile(r"memekin\.ya?ml(\.txt)?", re.IGNORECASE)
 _REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_][A-Za-z0-9_]*) *\}|\$\{|\A\$[A-Z_][A-Z0-9_]*\Z")
 _ADVICE = {
@@ -61,7 +57,6 @@ _ADVICE = {
     "api_key": "Indent it under `model`, or line it up with an X account's other keys",
     "base_url": "Indent it under `model`, or under an entry of `accounts`",
     "characters": "Move it to the top level for a folder, or under an entry of `accounts`",
-    "plugins": "Remove it: this version has no plugins",
 }
 
 
@@ -81,10 +76,9 @@ def load_settings(path: Path | None = None, *, only: Collection[str] = ()) -> Se
     except FileFaults as error:
         raise FileFaults([*binder.form.faults, *error.faults]) from None
 
-    for key in ("characters", "memes"):
+    for key in ("characters", "memes", "plugins"):
         _settle_folder(binder, data, key, folder)
-    _settle_model(binder, data.get("model", {}), folder)
-    _settle_embedder(binder, data.get("embedder", {}))
+    settle_models(binder, data, folder)
     if "accounts" in data:
         settle_accounts(binder, data["accounts"], origins)
     elif not only:
@@ -220,57 +214,8 @@ def _expansion(reference: re.Match[str]) -> str:
     raise Invalid(f"needs the variable {label}, which is not set{hint}", "Set it in `.env`")
 
 
-def _located(binder: Binder, place: Place, written: str, folder: Path) -> Path:
-    try:
-        return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
-    except (OSError, RuntimeError, ValueError):
-        binder.fault(place, "is a path that leads nowhere", "Write it out in full")
-        return folder
-
-
 def _settle_folder(binder: Binder, data: dict[str, Any], key: str, folder: Path) -> None:
     if written := data.get(key):
-        data[key] = _located(binder, (key,), written, folder)
+        data[key] = located(binder, (key,), written, folder)
     elif (folder / key).is_dir():
         data[key] = (folder / key).resolve()
-
-
-def _settle_model(binder: Binder, model: dict[str, Any], folder: Path) -> None:
-    if (name := _settle_provider(binder, "model", model)) and _is_path(name, folder):
-        model["name"] = f"local:{_located(binder, ('model', 'name'), name, folder)}"
-
-
-def _settle_embedder(binder: Binder, embedder: dict[str, Any]) -> None:
-    if (name := _settle_provider(binder, "embedder", embedder)) and not is_repo(name):
-        remedy = "Write it as `local:OWNER/NAME`"
-        binder.fault(("embedder", "name"), "does not name a Hugging Face repository", remedy)
-    if "base_url" not in embedder and (embedder.get("name") or "local").startswith("local"):
-        for key in embedder.keys() & {"api_key", "timeout"}:
-            remedy = "Remove it, or add a `base_url`"
-            binder.fault(("embedder", key), "does nothing for a local embedder", remedy)
-    elif "name" not in embedder:
-        remedy = "Add `name`, as the server knows the model"
-        binder.fault(("embedder",), "does not say which model", remedy)
-
-
-def _settle_provider(binder: Binder, key: str, section: dict[str, Any]) -> str | None:
-    """Without `base_url`, the name has to say who serves the model. Gives what follows `local:`."""
-    if "base_url" in section or not section.get("name"):
-        return None
-    place, forms = (key, "name"), _NAME_FORMS[key]
-    providers = [form.partition(":")[0] for form in forms]
-    provider, colon, name = (part.strip() for part in section["name"].partition(":"))
-    provider = provider.lower()
-    if provider not in providers:
-        hint = did_you_mean(provider, providers, cutoff=0.8)
-        problem = f"does not start with a provider of {key}s{hint}"
-        binder.fault(place, problem, f"Write one of {listed(forms)}, or add a `base_url`")
-    elif not name and (colon or provider != "local"):
-        binder.fault(place, "does not say which model", f"Write it as `{provider}:NAME`")
-    section["name"] = f"{provider}{colon}{name}"
-    return name if provider == "local" else None
-
-
-def _is_path(name: str, folder: Path) -> bool:
-    """Whether what follows `local:` is on this machine, rather than a repository."""
-    return name.startswith((".", "~")) or os.path.lexists(folder / name)

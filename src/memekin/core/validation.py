@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from itertools import takewhile
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from memekin.core.errors import Invalid
-from memekin.core.form import Form, did_you_mean, listed
+from memekin.core.form import Form, did_you_mean, listed, shown
 from memekin.core.yamlfile import Node, Pairs, Text
 
 Place: TypeAlias = tuple[str | int, ...]
@@ -47,6 +48,8 @@ class Binder:
             return self._section(node, kind, place)
         if get_origin(kind) is tuple:
             return self._list(node, get_args(kind)[0], place)
+        if get_origin(kind) is dict:
+            return self._named_entries(node, get_args(kind)[1], place)
         if get_args(kind) == (False,) and not isinstance(node, Text):
             return True  # a group of options asks for the thing to be on
         text = self.form.text(node, _named(place))
@@ -89,11 +92,31 @@ class Binder:
             for name, value in values.items()
         }
 
+    def _named_entries(self, node: Node, kind: Any, place: Place) -> dict[str, Any]:
+        """A group whose keys are the owner's own."""
+        if not isinstance(node, Pairs):
+            self.fault(place, "should be a group of keys", "Write `name: value` lines under it")
+            return {}
+        entries = {}
+        for key, value in node.pairs:
+            if key.value in entries:
+                self.form.fault(key.line, f"{shown(key.value)} is given twice", "Keep one")
+            entries[key.value] = self.shape(value, kind, (*place, key.value))
+        return entries
+
     def _list(self, node: Node, kind: Any, place: Place) -> list[Any]:
         entries: list[Node] = (
             [*self.form.texts(node, _named(place))] if kind is str else self.form.entries(node)
         )
         return [self.shape(entry, kind, (*place, n)) for n, entry in enumerate(entries)]
+
+
+def located(binder: Binder, place: Place, written: str, folder: Path) -> Path:
+    try:
+        return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
+    except (OSError, RuntimeError, ValueError):
+        binder.fault(place, "is a path that leads nowhere", "Write it out in full")
+        return folder
 
 
 def _named(place: Place) -> str:

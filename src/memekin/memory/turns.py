@@ -109,6 +109,15 @@ def character_id(character: str) -> str:
     return f"character:{character}"
 
 
+def action_id(action: str) -> str:
+    """An action's id as the speaker of its outcomes."""
+    return f"action:{action}"
+
+
+def is_an_outcome(turn: StoredTurn) -> bool:
+    return turn.speaker_id.startswith(action_id(""))
+
+
 def _filing(turn: StoredTurn) -> Filing:
     tags = [("room", turn.room), *(("shelf", shelf) for shelf in turn.shelves)]
     tags += [("involves", person) for person in turn.people]

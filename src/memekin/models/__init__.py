@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from memekin.core.clock import Clock
+from memekin.core.model_settings import EmbedderSettings, ModelSettings
 from memekin.core.models import ChatModel, Embedder
-from memekin.core.settings import EmbedderSettings, ModelSettings
 from memekin.models.cleaning import clean_reply
 from memekin.models.client import ServerModel
 from memekin.models.embedder import DEFAULT_REPO, LocalEmbedder

@@ -2,11 +2,12 @@
 
 import base64
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from memekin.core.clock import Clock
-from memekin.core.models import ChatMessage, Completion, Sampling
+from memekin.core.models import ChatMessage, Completion, Price, Sampling, Tool
 from memekin.models.answers import Response, WrongCapField, read_completion
 from memekin.models.endpoints import Endpoint
 from memekin.models.markup import defuse_template_tokens
@@ -27,6 +28,14 @@ class ServerModel(ServerClient):
         return self._endpoint.prompt_tokens
 
     @property
+    def reply_tokens(self) -> int:
+        return self._endpoint.reply_tokens
+
+    @property
+    def price(self) -> Price:
+        return Price()
+
+    @property
     def concurrency(self) -> int:
         return self._endpoint.concurrency
 
@@ -35,7 +44,12 @@ class ServerModel(ServerClient):
         return self._endpoint.vision
 
     async def complete(
-        self, prompt: Sequence[ChatMessage], sampling: Sampling | None = None
+        self,
+        prompt: Sequence[ChatMessage],
+        sampling: Sampling | None = None,
+        *,
+        tools: Sequence[Tool] = (),
+        shape: Mapping[str, Any] | None = None,
     ) -> Completion:
         async def read(response: Response) -> Completion:
             return read_completion(response, self._endpoint, prompt)

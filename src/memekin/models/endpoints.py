@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from memekin.core.errors import MemekinError
-from memekin.core.settings import EmbedderSettings, ModelSettings
+from memekin.core.model_settings import EmbedderSettings, ModelSettings
 
 _TUNABLE = {"timeout", "concurrency", "prompt_tokens", "reply_tokens", "temperature", "vision"}
 _OLLAMA_PORT = 11434

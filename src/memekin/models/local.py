@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, ModelError, ModelUnavailable
-from memekin.core.settings import ModelSettings
+from memekin.core.model_settings import ModelSettings
 from memekin.models.children import Child
 from memekin.models.client import ServerModel
 from memekin.models.endpoints import Endpoint

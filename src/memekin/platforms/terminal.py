@@ -27,7 +27,7 @@ from memekin.core.messages import (
     Room,
     Visibility,
 )
-from memekin.core.platform import Host, Rate
+from memekin.core.platform import Host, Rate, Standing
 from memekin.core.text import LONGEST_MESSAGE
 from memekin.platforms.pictures import is_picture, without_picture
 
@@ -131,6 +131,12 @@ class TerminalPlatform:
 
     async def room_at(self, chat: str) -> Room:
         return ROOM
+
+    async def dm_with(self, person: str) -> Room:
+        raise SendRefused("No DM can be opened here.")
+
+    async def standing(self, message: Message) -> Standing:
+        return Standing(message.by_moderator)
 
     async def find(self, part: Part, since: datetime) -> str | None:
         raise PlatformError("The terminal keeps no record of what it showed.")

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from memekin.core.errors import PlatformError
+from memekin.core.errors import PlatformError, SendRefused
 from memekin.core.findings import Finding
-from memekin.core.messages import Part, Persona, Picture, Room, Visibility
-from memekin.core.platform import Host, Rate
+from memekin.core.messages import Message, Part, Persona, Picture, Room, Visibility
+from memekin.core.platform import Host, Rate, Standing
 
 
 class StagePlatform:
@@ -39,6 +39,12 @@ class StagePlatform:
     async def room_at(self, chat: str) -> Room:
         platform = self.id.partition(":")[0]
         return Room(f"{platform}:{chat}" if chat else platform, Visibility.PRIVATE)
+
+    async def dm_with(self, person: str) -> Room:
+        raise SendRefused("No DM can be opened here.")
+
+    async def standing(self, message: Message) -> Standing:
+        return Standing(message.by_moderator)
 
     async def find(self, part: Part, since: datetime) -> str | None:
         return None

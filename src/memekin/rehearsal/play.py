@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
+from memekin.actions.plugins import Plugins
 from memekin.app import App, Project, open_app
 from memekin.characters import Cast
 from memekin.core.clock import FakeClock
@@ -65,7 +66,7 @@ async def play(
         show(Entry(clock.now().astimezone(zone), part))
 
     async with open_app(_for_the_stage(project), clock=clock, throwaway=True) as app:
-        await app.model.start()
+        await app.start_models()
         await app.knowledge.refresh()
         stage = Stage(app, clock, on_send)
         await app.rules.set_up(ROOM, mode=mode)
@@ -82,7 +83,7 @@ async def play(
 
 
 def _for_the_stage(project: Project) -> Project:
-    """Every schedule is live, and a cast that has none is given a few."""
+    """Every schedule is live, and a cast that has none is given a few. No action or hook runs."""
     cast = [
         replace(each, posts=tuple(replace(post, mode=PostMode.LIVE) for post in each.posts))
         for each in project.cast.values()
@@ -94,11 +95,14 @@ def _for_the_stage(project: Project) -> Project:
             )
     settings = project.settings
     memory = settings.memory.model_copy(update={"notice": ""})
-    return Project(settings.model_copy(update={"staff_room": None, "memory": memory}), Cast(cast))
+    settings = settings.model_copy(update={"staff_room": None, "memory": memory})
+    cast = [replace(each, actions=()) for each in cast]
+    plugins = Plugins(providers=project.plugins.providers)
+    return Project(settings, Cast(cast), plugins=plugins)
 
 
 async def _read_the_records(app: App, tally: Tally) -> None:
-    tally.all_tokens = app.tokens_used
+    tally.all_tokens = app.meter.tokens_used
     for trace in await app.store.all(TRACES):
         verdict = trace.verdict
         if verdict.character:

@@ -80,6 +80,8 @@ class Stage:
                 await self.pipeline.posts.tick()
                 for room in await self.pipeline.initiative.due():
                     await self.pipeline.serve(room)
+            for room in await self.pipeline.errands.due():
+                await self.pipeline.serve(room)
         return self.sent[before:]
 
     def _platforms(self) -> Iterator[StagePlatform]:

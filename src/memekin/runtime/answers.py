@@ -12,6 +12,7 @@ from memekin.core.tasks import report
 from memekin.memory.audience import Place
 from memekin.memory.memory import Memory
 from memekin.runtime.accounts import Account
+from memekin.runtime.acting.outcomes import outcome_turns
 from memekin.runtime.agenda import Agenda, Burst, Passed, Reaction, Urged
 from memekin.runtime.attendance import Attendance
 from memekin.runtime.calls import Call
@@ -136,6 +137,7 @@ class Answers:
             said=said,
             reason=call.reason,
             by_owner=account is None or account.is_owners,
+            privileged=account is not None and account.is_owners,
             platform=account.platform if account else None,
             pictures=[_pictures_in(line, call.event.message.account) for line in lines],
             quote=call.event.message.quote,
@@ -145,15 +147,18 @@ class Answers:
     def exchange(self, cue: Cue, lines: Sequence[Heard], answer: Answer) -> Exchange:
         perceived, text = answer.perceived or cue.said, answer.words.remembered
         replied = answer.verdict.outcome is Outcome.REPLIED
-        fleeting = answer.fleeting or (cue.unasked and not replied)
+        fleeting = answer.fleeting or (cue.unasked and not (replied or answer.deeds))
         said = tuple(replace(turn, chatter=turn.chatter or fleeting) for turn in perceived)
+        outcomes = outcome_turns(answer.deeds, cue, said, answer.basis, self.clock)
         reply = reply_turn(
             cue.character, text, cue.place, said, answer.basis, answer.mood, self.clock
         )
         return Exchange(
             traces=traces_of(lines, answer.verdict),
             heard=() if cue.impulse else said,
+            outcomes=outcomes,
             reply=reply if replied else None,
+            journal=cue.said[0].key if answer.deeds else "",
             stirring=answer.stirring,
             in_earnest=answer.in_earnest,
         )
@@ -185,6 +190,8 @@ class Answers:
             crowded=crowded and cue.message.room.visibility is not Visibility.DIRECT,
             file=words.picture,
         )
+        if answer.reaction:
+            parts += (reaction_to(cue.message, answer.reaction),)
         return replace(exchange, account=account.id, parts=parts)
 
     async def _take_turn(self, cue: Cue) -> Answer:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from memekin.core.messages import Room, Visibility
+from memekin.core.messages import Message, Room, Visibility
 from memekin.memory.rooms import ROOMS
+from memekin.runtime import access
 from memekin.runtime.accounts import Account
 from memekin.runtime.house_rules import Rules
 from memekin.runtime.marks import Marks
@@ -22,6 +23,11 @@ class Attendance:
         """An account's characters, less those that the room's moderators left out."""
         characters = self.accounts[account].characters if account in self.accounts else ()
         return tuple(id_ for id_ in characters if id_ in rules.cast) if rules.cast else characters
+
+    def admits(self, message: Message) -> bool:
+        """For what was put by: the owner's lists may have changed since."""
+        settings = self.accounts[message.account].settings
+        return not (settings and access.refusal(settings, message))
 
     def hearers(self, heard: Heard, rules: Rules, speaker: str | None = None) -> tuple[str, ...]:
         """A DM is heard by one character, and a group by all whose accounts saw the message."""

@@ -8,7 +8,8 @@ from memekin.core.clock import Clock
 from memekin.runtime.agenda import Agenda, Burst, Passed
 from memekin.runtime.attendance import Attendance
 from memekin.runtime.events import Event
-from memekin.runtime.limits import Budget
+from memekin.runtime.spending.charges import Charge, Purpose
+from memekin.runtime.spending.meter import Meter
 from memekin.runtime.traces import Verdict
 
 BACKLOG_AFTER = timedelta(minutes=2)
@@ -18,7 +19,7 @@ BACKLOG_AFTER = timedelta(minutes=2)
 @dataclass(frozen=True, slots=True)
 class Backlog:
     attendance: Attendance
-    budget: Budget
+    meter: Meter
     reply_within: timedelta
     clock: Clock
 
@@ -56,7 +57,7 @@ class Backlog:
             if len(backlog) == 1 or not (
                 author.is_bot
                 or await self.attendance.pauses.has(burst.call.character)
-                or await self.budget.out_of_tokens(author.id)
+                or await self.meter.refusal(Charge(Purpose.REPLY, person=author.id))
             ):
                 return burst
         return backlog[-1] if backlog else None

@@ -15,6 +15,7 @@ from memekin.memory.turns import StoredTurn
 from memekin.runtime.cue import Cue
 from memekin.runtime.directions import Directions
 from memekin.runtime.persona import ROOMY_TOKENS, left_out_on, stable_part
+from memekin.runtime.priority import SharedModels
 from memekin.runtime.prompt import Prompt
 from memekin.runtime.showing import Gallery
 
@@ -32,9 +33,14 @@ class Briefing:
 
 class Briefings:
     def __init__(
-        self, cast: Cast, memory: Memory, knowledge: CurrentKnowledge, gallery: Gallery, budget: int
+        self,
+        cast: Cast,
+        memory: Memory,
+        knowledge: CurrentKnowledge,
+        gallery: Gallery,
+        models: SharedModels,
     ) -> None:
-        self.budget = budget
+        self._models = models
         self._cast = cast
         self._memory = memory
         self._knowledge = knowledge
@@ -46,9 +52,18 @@ class Briefings:
         return [turn for turn in await self._memory.latest(cue.place) if turn.key not in keys]
 
     async def prepare(
-        self, cue: Cue, window: Sequence[StoredTurn], stance: Stance, *, gently: bool = False
+        self,
+        cue: Cue,
+        window: Sequence[StoredTurn],
+        stance: Stance,
+        *,
+        gently: bool = False,
+        hints: Sequence[str] = (),
+        reserved: int = 0,
     ) -> Briefing:
+        """`reserved` is how many of the prompt's tokens go to the actions."""
         character, seat = cue.character, (cue.place.room, cue.character.id)
+        budget = self._models.of(character).prompt_tokens
         heard = [t for t in window if character.id in t.heard_by and t.order > cue.reset]
         cleared = {turn.key for turn in window if turn.order <= cue.reset}
         directions = Directions(
@@ -56,28 +71,29 @@ class Briefings:
             stance=stance,
             talk=[turn.text for turn in (*heard, *cue.said)],
             seed=cue.message.id,
-            offers=await self._gallery.offers(cue, self.budget),
-            left_out=left_out_on(character, self.budget, cue.text),
+            offers=[*hints, *await self._gallery.offers(cue, budget)],
+            left_out=left_out_on(character, budget, cue.text),
             greeting=character.greeting_for(cue.place.owner)
             if cue.place.owner and not heard
             else "",
             gently=gently,
             unasked=cue.unasked,
-            company=cue.company * (self.budget >= ROOMY_TOKENS),
+            company=cue.company * (budget >= ROOMY_TOKENS),
         )
         prompt = Prompt(
             character,
             self._cast,
-            self.budget,
+            budget,
             said=cue.said,
             quote=cue.quote,
             window=heard,
             last_start=self._window_starts.get(seat),
             directions=directions,
+            reserved=reserved,
         )
         if cue.nudge:
             told = ChatMessage("user", cue.nudge)
-            return Briefing(prompt, [*stable_part(character, self.budget), told], (), stance)
+            return Briefing(prompt, [*stable_part(character, budget), told], (), stance)
         self._window_starts[seat] = prompt.window[0].key if prompt.window else None
         shows_all = len(prompt.window) == len(window) < WINDOW_TURNS - len(cue.said)
         found = await self._memory.recollect(

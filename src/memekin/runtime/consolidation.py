@@ -9,7 +9,6 @@ from functools import partial
 from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.errors import PromptRefused
-from memekin.core.models import estimate_tokens
 from memekin.memory.episodes import EPISODES, PENDING, Episode, closed_episodes
 from memekin.memory.facts.claims import Claim
 from memekin.memory.facts.reading import MOST_CLAIMS
@@ -17,8 +16,9 @@ from memekin.memory.memory import Memory
 from memekin.memory.turns import LOOSE, TURNS, StoredTurn
 from memekin.memory.words import terms
 from memekin.runtime.digests import Digest, digest_prompt, read_digest
-from memekin.runtime.limits import Budget
 from memekin.runtime.priority import SharedModel
+from memekin.runtime.spending.charges import CapReached, Charge, Purpose
+from memekin.runtime.spending.meter import Meter
 from memekin.store import Store
 
 TURNS_PER_PASS = 250
@@ -31,10 +31,10 @@ TAKEN_FOR = timedelta(minutes=10)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Consolidation:
-    budget: Budget
     cast: Cast
     clock: Clock
     memory: Memory
+    meter: Meter
     model: SharedModel
     share: float
     store: Store
@@ -53,7 +53,7 @@ class Consolidation:
         return done
 
     async def _may_go_on(self) -> bool:
-        return self.model.has_room and await self.budget.has_spare(self.share)
+        return self.model.has_room and await self.meter.has_spare(self.share)
 
     async def _cut(self) -> None:
         """The newest first, so that a large import does not hold up today's conversations."""
@@ -110,13 +110,16 @@ class Consolidation:
         return True
 
     async def _digest(self, turns: Sequence[StoredTurn]) -> Digest | None:
-        prompt = digest_prompt(turns)
+        place = await self.memory.rooms.named(turns[0].room)
+        charge = Charge(
+            Purpose.SUMMARY, community="" if place.owner else place.community or place.room
+        )
         try:
-            completion = await self.model.in_background(prompt)
+            completion = await self.model.in_background(digest_prompt(turns), charge)
+        except CapReached:
+            return None
         except PromptRefused:
             return read_digest("", turns)
-        read = sum(estimate_tokens(message.text) for message in prompt)
-        await self.budget.spend_in_background(completion.tokens if completion else read)
         return read_digest(completion.text, turns) if completion else None
 
 

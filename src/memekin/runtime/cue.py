@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 
 from memekin.characters import Character
 from memekin.core.messages import Attachment, Message, Picture, Quote
-from memekin.core.platform import Platform
+from memekin.core.platform import Platform, Standing
 from memekin.core.temperaments import Emotion
 from memekin.emotion.moods import Seat, Stirring
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn
+from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.events import Impulse
+from memekin.runtime.house_rules import community_of
 from memekin.runtime.presence import typing_in
 from memekin.runtime.prompt import Basis
+from memekin.runtime.spending.charges import Charge, Purpose
 from memekin.runtime.traces import Verdict
 
 
@@ -27,6 +30,8 @@ class Cue:
     reason: str
     by_owner: bool = False
     """The owner is waiting for it: per-person limits do not apply, and failures are raised."""
+    privileged: bool = False
+    """Its author is known to be the owner, whatever their id."""
     platform: Platform | None = None
     pictures: Sequence[tuple[Picture, ...]] = ()
     """Those in each of the turns said."""
@@ -48,6 +53,19 @@ class Cue:
         return None if self.by_owner else self.message.author.id
 
     @property
+    def community(self) -> str:
+        return community_of(self.message.room)
+
+    def charge(self, purpose: Purpose = Purpose.REPLY) -> Charge:
+        if purpose is Purpose.REPLY and self.unasked:
+            purpose = Purpose.UNASKED
+        community = "" if self.place.owner else self.community
+        return Charge(purpose, self.character.id, community, self.payer, self.standing)
+
+    async def standing(self) -> Standing:
+        return await self.platform.standing(self.message) if self.platform else Standing()
+
+    @property
     def replaces(self) -> str:
         """The key of its reply, under which a retry finds the old one still stored."""
         return f"{self.said[0].key}/reply"
@@ -59,6 +77,11 @@ class Cue:
     @property
     def is_sparing(self) -> bool:
         return self.platform is not None and self.platform.sparing
+
+    @property
+    def can_be_replied_to(self) -> bool:
+        """An impulse is not on the platform, and a command may not be."""
+        return bool(self.message.text) and not self.message.text.startswith("/")
 
     def typing(self) -> AbstractContextManager[None]:
         """For the steps that may be slow."""
@@ -101,6 +124,11 @@ class Answer:
     stirring: Stirring | None = None
     mood: Emotion = "neutral"
     face: Emotion = "neutral"
+    deeds: tuple[Deed, ...] = ()
+
+    @property
+    def reaction(self) -> str:
+        return next((d.effects.reaction for d in reversed(self.deeds) if d.effects.reaction), "")
 
 
 def seat_of(character: Character, place: Place, person: str) -> Seat:

@@ -29,13 +29,19 @@ class Reply:
     reason: str
     """Why it answered, or why not."""
     notice: str = ""
-    """With a user's first reply: the line that tells them that the characters remember."""
+    """With a user's first reply: the line that tells them that the characters remember.
+
+    Reminders that have fallen due come here too.
+    """
     picture: Attachment | None = None
     """A meme that comes with it, as a file's `name` and `data`."""
 
 
 class DirectLine:
-    def __init__(self, pipeline: Pipeline) -> None:
+    """Only `from_the_owner` may its users set off the actions that are not for everyone."""
+
+    def __init__(self, pipeline: Pipeline, *, from_the_owner: bool = False) -> None:
+        self._from_the_owner = from_the_owner
         self._pipeline = pipeline
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -43,11 +49,9 @@ class DirectLine:
         character = self._pipeline.answers.cast.get(character.id, character)
         async with self._locks.setdefault(f"{character.id}\n{person.id}", asyncio.Lock()):
             heard = self._heard(character, text, person)
-            if not heard.message.text.strip():
-                return await self._settled(character, heard, Verdict.silent("the message is empty"))
-            if command := parse_command(heard.message.text):
-                return await self._command(character, heard, command)
-            return await self._turn(character, heard)
+            reply = await self._answer(character, heard)
+            due = await self._errands(character, heard.message.room)
+            return replace(reply, notice="\n".join(filter(None, (*due, reply.notice))))
 
     def cue_for(self, character: Character, text: str, person: Person) -> Cue:
         """The cue that `say` would give. Nothing is stored."""
@@ -70,8 +74,32 @@ class DirectLine:
         place = Place.of(heard.message.room, heard.message.author.id)
         return self._pipeline.answers.cue(character, call, place, [heard], [(character.id,)])
 
+    async def _answer(self, character: Character, heard: Heard) -> Reply:
+        if not heard.message.text.strip():
+            return await self._settled(character, heard, Verdict.silent("the message is empty"))
+        if command := parse_command(heard.message.text):
+            return await self._command(character, heard, command)
+        return await self._turn(character, heard)
+
+    async def _errands(self, character: Character, room: Room) -> list[str]:
+        """Nothing can be sent here unasked, so what is due comes with the next reply."""
+        errands, texts = self._pipeline.errands, []
+        for errand in await errands.overdue() if character.actions else ():
+            if errand.message.room.id == room.id:
+                _, words, exchange = await errands.run(gather([errands.event_of(errand)], [])[0])
+                await self._pipeline.settle(exchange)
+                texts.append(words.remembered)
+        return texts
+
     async def _command(self, character: Character, heard: Heard, command: Command) -> Reply:
-        request = Request(command, heard.message, heard.events[0].order, [character])
+        actions = self._pipeline.orders.action_commands
+        menu = actions.menu_for([character.id])
+        request = Request(command, heard.message, heard.events[0].order, [character], menu=menu)
+        if command.name in actions.among([character.id]):
+            said, exchange = await actions.answer(request, heard, by_owner=self._from_the_owner)
+            await self._pipeline.settle(exchange)
+            reason = exchange.traces[0].verdict.reason
+            return Reply(character.id, said.text, reason, picture=said.file)
         response = command.is_ours and await self._pipeline.orders.commands.answer(request)
         if not response:
             return await self._settled(character, heard, Verdict.silent("not a command of ours"))
@@ -84,7 +112,9 @@ class DirectLine:
             self._pipeline.answers,
             await self._pipeline.floor.rules.of(heard.message.room),
         )
-        cue = replace(self._cue(character, heard), reset=rules.reset)
+        cue = replace(
+            self._cue(character, heard), reset=rules.reset, privileged=self._from_the_owner
+        )
         try:
             answer = await answers.turns.take(cue)
         except ModelError as error:

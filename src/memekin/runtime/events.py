@@ -14,6 +14,7 @@ class Urge(StrEnum):
     FOLLOW_UP = "follow-up"
     REVIVAL = "revival"
     RETRY = "retry"
+    ERRAND = "errand"
 
 
 @dataclass(frozen=True, slots=True)

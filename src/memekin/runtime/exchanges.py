@@ -39,11 +39,15 @@ class Sequel:
 class Exchange:
     traces: tuple[Trace, ...]
     heard: tuple[StoredTurn, ...] = ()
+    outcomes: tuple[StoredTurn, ...] = ()
     reply: StoredTurn | None = None
     stirring: Stirring | None = None
     in_earnest: bool = False
     """The reply is no joke, and no other character is to make one of it."""
     sequel: Sequel = Sequel()
+    journal: str = ""
+    errand: str = ""
+    """These two are the ids of records that are done with once it is settled."""
     account: str = ""
     parts: tuple[Part, ...] = ()
     sent: tuple[str, ...] = ()
@@ -55,7 +59,7 @@ class Exchange:
 
     @property
     def turns(self) -> tuple[StoredTurn, ...]:
-        return (*self.heard, self.reply) if self.reply else self.heard
+        return (*self.heard, *self.outcomes, *filter(None, [self.reply]))
 
     def undelivered(self, reason: str) -> Self:
         """A reply of which nobody saw a word is not remembered."""
@@ -154,7 +158,7 @@ def parts_of(
 
 
 def reaction_to(message: Message, emoji: str) -> Part:
-    return Part(_nonce(message, 0), message.room, "", answers=message, reaction=emoji)
+    return Part(_nonce(message, -1), message.room, "", answers=message, reaction=emoji)
 
 
 def _nonce(message: Message, number: int) -> str:

@@ -8,9 +8,11 @@ from memekin.emotion.moods import Moods
 from memekin.memory.facts.ledger import Fact
 from memekin.memory.memory import Memory
 from memekin.memory.turns import StoredTurn
+from memekin.runtime.acting.belongings import Belongings
+from memekin.store import Store
 
 
-async def export_of(memory: Memory, moods: Moods, person: str) -> dict[str, Any]:
+async def export_of(memory: Memory, moods: Moods, store: Store, person: str) -> dict[str, Any]:
     """Their own words from everywhere, and the rest of their DMs. Nobody else's words."""
     members = await memory.members.accounts_of(person)
     accounts = [member.id for member in members]
@@ -31,6 +33,7 @@ async def export_of(memory: Memory, moods: Moods, person: str) -> dict[str, Any]
             for account in accounts
             for bond in await moods.bonds_of(account)
         ],
+        **await Belongings(store).export(accounts),
         "turns": [turn_as_json(turn) for turn in sorted(turns, key=lambda turn: turn.order)],
     }
 

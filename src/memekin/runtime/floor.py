@@ -1,11 +1,12 @@
 """Who speaks next in a room, if anyone. It never asks the model."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from memekin.core.messages import Action, Message, Visibility
 from memekin.core.social import Mode
+from memekin.runtime.acting.commands import ActionCommands
 from memekin.runtime.agenda import Agenda, Amendment, Burst, Order, Passed, Urged
 from memekin.runtime.attendance import Attendance
 from memekin.runtime.backlog import BACKLOG_AFTER, Backlog
@@ -33,6 +34,7 @@ CHATTER = Verdict.silent("not addressed to a character", called=False, tellable=
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Floor:
+    action_commands: ActionCommands
     attendance: Attendance
     backlog: Backlog
     burst_wait: timedelta
@@ -125,15 +127,18 @@ class Floor:
         if not any(command for command, _ in commands):
             return None
         for command, event in commands:
-            if command and self._is_ours(command, event.message):
+            if command and self._is_ours(command, event.message, rules):
                 if _is_ignored(command, event.message, rules):
                     return Passed(heard, IGNORED)
                 return Order(command, heard, event)
         return Passed(heard, Verdict.silent("not a command of ours", called=False))
 
-    def _is_ours(self, command: Command, message: Message) -> bool:
-        is_a_wish = command.name in (STOP, RESUME) and self.manners.is_sparing(message)
-        return (command.is_ours or is_a_wish) and not message.author.is_bot
+    def _is_ours(self, command: Command, message: Message, rules: Rules) -> bool:
+        if self.manners.is_sparing(message):
+            more: Container[str] = (STOP, RESUME)
+        else:
+            more = self.action_commands.among(self.attendance.on(message.account, rules))
+        return (command.is_ours or command.name in more) and not message.author.is_bot
 
     async def _strongest_call(self, heard: Heard, rules: Rules, partner: str | None) -> Call | None:
         calls = [
@@ -156,7 +161,7 @@ class Floor:
     def _weighed(self, urged: Urged, agenda: Agenda) -> Urged | Passed:
         heard = urged.heard
         verdict = self.manners.against_acting_on(urged.impulse, heard.message, agenda)
-        is_asked_for = urged.impulse.urge is Urge.RETRY
+        is_asked_for = urged.impulse.urge in (Urge.RETRY, Urge.ERRAND)
         if verdict is None and not is_asked_for and self.backlog.is_late(heard.events[0]):
             verdict = Verdict.silent(
                 f"the moment for a {urged.impulse.urge} has passed", tellable=True

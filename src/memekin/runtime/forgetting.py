@@ -10,6 +10,7 @@ from memekin.emotion.moods import Moods
 from memekin.memory.memory import Memory
 from memekin.memory.rooms import DESERTED, ROOMS
 from memekin.memory.turns import TURNS
+from memekin.runtime.acting.belongings import Belongings
 from memekin.runtime.appointments import APPOINTMENTS
 from memekin.runtime.inbox import INBOX
 from memekin.runtime.marks import COMFORTS
@@ -28,6 +29,7 @@ class Forgetting:
         self._settings = settings
         self._clock = clock
         self._moods = Moods(store, clock)
+        self._belongings = Belongings(store)
 
     async def person(self, person: str, up_to: int) -> int:
         """Erase a person, on all their linked accounts, and count the turns of theirs that went.
@@ -42,6 +44,7 @@ class Forgetting:
             await self._clear_queues(account, up_to)
             count += await self._memory.eraser.erase_person(account, up_to)
             await self._moods.forget(("person", account))
+            await self._belongings.erase(account)
         for account in reversed(accounts):
             await members.unlink(account)
         await self._store.sweep()
@@ -50,6 +53,7 @@ class Forgetting:
     async def room(self, room: str) -> int:
         count = await self._memory.eraser.erase_all(("room", room))
         await self._moods.forget(("community", room))
+        await self._belongings.erase_in(room)
         await self._store.sweep()
         return count
 
@@ -62,6 +66,7 @@ class Forgetting:
                 await self.room(known.formerly or known.room.id)
                 if known.room.community:
                     await self._moods.forget(("community", known.room.community))
+                    await self._belongings.erase_in(known.room.community)
                 await self._store.write(ROOMS.delete(known.room.id))
         if days := self._settings.keep_days:
             oldest = microseconds(now - timedelta(days=days))

@@ -165,3 +165,10 @@ def nesting_of(room: Room) -> list[str]:
     """The ids of a group's room and of those that it is in, the innermost first."""
     platform = room.id.partition(":")[0]
     return list(dict.fromkeys((room.id, *(f"{platform}:{chat}" for chat in room.chats))))
+
+
+def community_of(room: Room) -> str:
+    """The server or the chat that a room is in. A DM is its own."""
+    return (
+        room.id if room.visibility is Visibility.DIRECT else room.community or nesting_of(room)[-1]
+    )

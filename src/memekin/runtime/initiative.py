@@ -16,7 +16,6 @@ from memekin.core.social import Mode
 from memekin.memory.facts.plans import plan_in
 from memekin.memory.turns import TURNS, StoredTurn, character_id
 from memekin.memory.words import terms
-from memekin.runtime import access
 from memekin.runtime.appointments import APPOINTMENTS, Appointment
 from memekin.runtime.attendance import Attendance
 from memekin.runtime.events import Event, Impulse, Urge
@@ -75,7 +74,7 @@ class Initiative:
             return []
         rooms = []
         async for event, done in self._candidates(own):
-            if not self._is_allowed(event.message):
+            if not self.attendance.admits(event.message):
                 await self.store.write(done)
                 continue
             room, now = event.message.room, self.clock.now()
@@ -94,11 +93,6 @@ class Initiative:
             return False
         plan = plan_in(told.text, told.at, zone_named(self.settings.timezone))
         return plan is not None and not set(terms(plan.what)).isdisjoint(terms(turn.text))
-
-    def _is_allowed(self, message: Message) -> bool:
-        """The owner's lists may have changed since the member spoke."""
-        settings = self.attendance.accounts[message.account].settings
-        return not (settings and access.refusal(settings, message))
 
     def _is_quiet(self, own: InitiativeSettings) -> bool:
         hours = QuietHours.parse(own.quiet_hours) if own.quiet_hours else None

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memekin.core.clock import Clock
+from memekin.core.menu import MENU
 from memekin.core.messages import Action, Message, Person, Picture, Room
 from memekin.core.platform import Bookmark, CommandSpec
 from memekin.core.text import LONGEST_MESSAGE, well_formed
 from memekin.memory.rooms import Rooms
 from memekin.runtime import access
 from memekin.runtime.accounts import Account
-from memekin.runtime.commands import MENU
 from memekin.runtime.events import Event
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.moving import move
@@ -32,10 +32,7 @@ class Intake:
     clock: Clock
     wake: Callable[[str], None]
     wake_all: Callable[[], None]
-
-    @property
-    def commands(self) -> Sequence[CommandSpec]:
-        return MENU
+    commands: Sequence[CommandSpec] = MENU
 
     async def accept(self, messages: Sequence[Message]) -> None:
         admitted, refused = [], []

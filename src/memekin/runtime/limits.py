@@ -1,17 +1,15 @@
-"""How much one person, and the whole cast, may use. The counts live in the store."""
+"""How often one person may be answered, and told of a limit. The counts live in the store."""
 
 import math
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
 
 from memekin.core.clock import Clock
-from memekin.core.settings import Limits
-from memekin.store import Counter, Filing, Store, Table
+from memekin.core.limit_settings import Limits
+from memekin.store import Filing, Store, Table
 
 MINUTE = timedelta(minutes=1)
 QUIET_AFTER_NOTICE = timedelta(minutes=10)
-CAST, BACKGROUND = "cast", "background"
-KEPT_FOR_REPLIES = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +38,6 @@ class _Usage:
 
 
 USAGE = Table("usage", _Usage, lambda usage: Filing(usage.person, expires=usage.expires))
-TOKENS = Counter("tokens")
 
 
 class Budget:
@@ -51,10 +48,8 @@ class Budget:
         self._limits = limits
         self._clock = clock
 
-    async def admit(self, person: str | None, message: str) -> Refusal | None:
-        """Count a reply against the limits, or refuse it. With no person, only the cast's apply."""
-        if (refusal := await self.out_of_tokens(person)) or person is None:
-            return refusal
+    async def admit(self, person: str, message: str) -> Refusal | None:
+        """Count a reply against the limit, or refuse it."""
         replies = await self._count(person, message, self._limits.replies_per_minute)
         if message in replies:
             return None
@@ -64,30 +59,6 @@ class Budget:
     async def allows(self, kind: str, person: str, message: str, per_minute: int) -> bool:
         """Count something other than a reply against a limit of its own."""
         return message in await self._count(f"{kind} {person}", message, per_minute)
-
-    async def out_of_tokens(self, person: str | None) -> Refusal | None:
-        spent, theirs = await self._spent(person)
-        if spent >= self._limits.tokens_per_day:
-            reason = "the cast has used its tokens for the day (limits.tokens_per_day)"
-        elif person and theirs >= self._limits.tokens_per_day * self._limits.person_share:
-            reason = "this person has used their share of the day (limits.person_share)"
-        else:
-            return None
-        return Refusal(reason, self._midnight())
-
-    async def has_spare(self, share: float) -> bool:
-        """Whether background work is within its share, and leaves the day's end to replies."""
-        spent, own = await self._spent(BACKGROUND)
-        cap = self._limits.tokens_per_day
-        return own < cap * share and spent < cap * (1 - KEPT_FOR_REPLIES)
-
-    async def spend_in_background(self, tokens: int) -> None:
-        await self.spend(BACKGROUND, tokens)
-
-    async def spend(self, person: str | None, tokens: int) -> None:
-        day, expires = self._clock.now().date(), self._midnight()
-        payers = [CAST, person] if person else [CAST]
-        await self._store.write(*(TOKENS.add(f"{day} {who}", tokens, expires) for who in payers))
 
     async def is_news(
         self, person: str, message: str, notice: str, until: datetime | None = None
@@ -101,10 +72,6 @@ class Budget:
             return replace(usage, notices={notice: (message, holds)} | usage.notices)
 
         return (await self._store.update(USAGE, person, tell)).notices[notice][0] == message
-
-    async def _spent(self, payer: str | None) -> list[int]:
-        day = self._clock.now().date()
-        return await self._store.counts(TOKENS, f"{day} {CAST}", f"{day} {payer}")
 
     async def _count(self, who: str, message: str, per_minute: int) -> dict[str, datetime]:
         def count(usage: _Usage | None) -> _Usage:
@@ -120,11 +87,11 @@ class Budget:
         usage = usage or _Usage(person, now)
         return _Usage(
             person,
-            expires=self._midnight() + QUIET_AFTER_NOTICE,
+            expires=midnight_after(now) + QUIET_AFTER_NOTICE,
             replies={id_: at for id_, at in usage.replies.items() if at + MINUTE > now},
             notices={notice: told for notice, told in usage.notices.items() if told[1] > now},
         )
 
-    def _midnight(self) -> datetime:
-        now = self._clock.now()
-        return datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo)
+
+def midnight_after(now: datetime) -> datetime:
+    return datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from memekin.core.messages import Room
+from memekin.runtime.acting.belongings import ERRANDS
 from memekin.runtime.appointments import APPOINTMENTS
 from memekin.runtime.partners import PARTNERS, TALKS
 from memekin.runtime.pulse import PULSES
@@ -20,4 +21,7 @@ async def move(store: Store, old: Room, new: Room) -> None:
             changes += table.put(replace(partner, room=new.id)), table.delete(partner.id)
     for appointment in await store.all(APPOINTMENTS, there):
         changes.append(APPOINTMENTS.put(replace(appointment, event=appointment.event.in_(new))))
+    for errand in await store.all(ERRANDS, there):
+        message = replace(errand.message, room=new, ref="")
+        changes.append(ERRANDS.put(replace(errand, message=message)))
     await store.write(*changes)

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from memekin.characters import Cast
+from memekin.core.messages import Message, Part
 from memekin.runtime.accounts import Account
+from memekin.runtime.acting.commands import ActionCommands
 from memekin.runtime.agenda import Order
 from memekin.runtime.commands import Commands, Request, Response
 from memekin.runtime.exchanges import Exchange, Sequel, parts_of, traces_of
@@ -14,13 +16,15 @@ from memekin.runtime.manners import RESUME, STOP, Manners, against_speaking
 from memekin.runtime.retries import Retries
 from memekin.runtime.traces import Outcome, Verdict
 
-RETRIES_PER_MINUTE = 3
+RETRIES_PER_MINUTE, ACTIONS_PER_MINUTE = 3, 10
+NOT_NOW = Response("The characters are not answering here now.")
 TOO_MANY = "too many commands in a minute"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Orders:
     accounts: Mapping[str, Account]
+    action_commands: ActionCommands
     budget: Budget
     cast: Cast
     commands: Commands
@@ -36,15 +40,34 @@ class Orders:
         if name == "retry" and not account.platform.sparing:
             return await self._retry(order, rules)
         present = [self.cast[id_] for id_ in account.characters if id_ in self.cast]
-        request = Request(order.command, message, order.event.order, present, account.platform)
+        menu = self.action_commands.menu_for(account.characters)
+        request = Request(
+            order.command, message, order.event.order, present, account.platform, menu
+        )
+        if not order.command.is_ours:
+            return await self._act(order, request, rules)
         return self._answered(order, await self.commands.answer(request))
+
+    async def _act(self, order: Order, request: Request, rules: Rules) -> Exchange:
+        message = request.message
+        if not await self.budget.allows("action", request.person, message.id, ACTIONS_PER_MINUTE):
+            return self._answered(order, None)
+        if against_speaking(message, rules):
+            return self._answered(order, NOT_NOW)
+        present = [each for each in request.present if each.id in (rules.cast or [each.id])]
+        response, exchange = await self.action_commands.answer(
+            replace(request, present=present),
+            order.heard,
+            by_owner=self.accounts[message.account].is_owners,
+        )
+        return replace(exchange, account=message.account, parts=self._parts(message, response))
 
     async def _retry(self, order: Order, rules: Rules) -> Exchange:
         message = order.event.message
         if not await self.budget.allows("retry", message.author.id, message.id, RETRIES_PER_MINUTE):
             return self._answered(order, None)
         if against_speaking(message, rules):
-            return self._answered(order, Response("The characters are not answering here now."))
+            return self._answered(order, NOT_NOW)
         if (again := await self.retries.begin(message)) is None:
             return self._answered(order, Response("You have had no reply here lately to redo."))
         # Where all see the command, the new reply is answer enough.
@@ -57,12 +80,15 @@ class Orders:
         if response is None:
             why = "an answer to it would be billed" if platform.sparing else TOO_MANY
             return Exchange(traces=traces_of([order.heard], Verdict.silent(why)))
-        limit = platform.text_limit
         verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{order.command.name}")
         return Exchange(
             traces=traces_of([order.heard], verdict),
             account=message.account,
-            parts=parts_of(
-                response.text, message, limit, None, file=response.file, buttons=response.buttons
-            ),
+            parts=self._parts(message, response),
+        )
+
+    def _parts(self, message: Message, response: Response) -> tuple[Part, ...]:
+        limit = self.accounts[message.account].platform.text_limit
+        return parts_of(
+            response.text, message, limit, None, file=response.file, buttons=response.buttons
         )

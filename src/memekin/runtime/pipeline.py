@@ -9,14 +9,19 @@ from memekin.core.messages import Message, Visibility
 from memekin.core.tasks import report
 from memekin.memory.memory import Memory
 from memekin.runtime.accounts import Account
+from memekin.runtime.acting.belongings import ERRANDS
+from memekin.runtime.acting.deeds import JOURNALS
+from memekin.runtime.acting.errands import Errands
 from memekin.runtime.agenda import Agenda, Amendment, Burst, Order, Reaction, Urged
 from memekin.runtime.amendments import amend
 from memekin.runtime.answers import Answers
 from memekin.runtime.appointments import APPOINTMENTS
+from memekin.runtime.events import Impulse, Urge
 from memekin.runtime.exchanges import Exchange, traces_of
 from memekin.runtime.floor import Floor
 from memekin.runtime.inbox import INBOX, Inbox
 from memekin.runtime.initiative import Initiative
+from memekin.runtime.notices import Notices
 from memekin.runtime.orders import Orders
 from memekin.runtime.outbox import OUTBOX, Outbox
 from memekin.runtime.partners import TALKS
@@ -35,10 +40,12 @@ class Pipeline:
     accounts: Mapping[str, Account]
     answers: Answers
     clock: Clock
+    errands: Errands
     floor: Floor
     inbox: Inbox
     initiative: Initiative
     memory: Memory
+    notices: Notices
     orders: Orders
     outbox: Outbox
     posts: Posts
@@ -68,6 +75,8 @@ class Pipeline:
             *([INBOX.put(sequel.next.renewed(self.clock))] if sequel.next else []),
             *map(APPOINTMENTS.delete, sequel.moot),
             *([APPOINTMENTS.put(sequel.later)] if sequel.later and all_kept else []),
+            *([JOURNALS.delete(exchange.journal)] if exchange.journal else []),
+            *([ERRANDS.delete(exchange.errand)] if exchange.errand else []),
             *map(TRACES.put, exchange.traces),
             *(INBOX.delete(trace.event) for trace in exchange.traces),
             *([OUTBOX.delete(exchange.id)] if exchange.parts else []),
@@ -104,6 +113,8 @@ class Pipeline:
                 return Exchange(traces=traces_of([heard], verdict))
             case Reaction() as reaction:
                 return await self.answers.to_reaction(reaction, agenda.rules)
+            case Urged(heard, Impulse(urge=Urge.ERRAND)):
+                return await self.errands.carry_out(heard)
             case Burst() | Urged() as item if (wait := self._seconds_until(item)) > 0:
                 await self.clock.sleep(wait)
                 return None

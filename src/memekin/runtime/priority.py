@@ -1,17 +1,34 @@
-"""One model, on which replies come before background work."""
+"""The models as the runtime uses them: every call metered, and replies before background work."""
 
 import asyncio
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
-from memekin.core.models import ChatMessage, ChatModel, Completion, Sampling
+from memekin.characters import Character
+from memekin.core.models import (
+    ChatMessage,
+    ChatModel,
+    Completion,
+    Sampling,
+    Tool,
+    estimate_tokens,
+)
+from memekin.models.roster import Models
+from memekin.runtime.fitting import cost
+from memekin.runtime.spending.charges import Charge, Cost
+from memekin.runtime.spending.meter import Meter
+
+TOKENS_PER_PICTURE = 1500
 
 
 class SharedModel:
-    def __init__(self, model: ChatModel) -> None:
+    def __init__(self, model: ChatModel, meter: Meter) -> None:
         self.prompt_tokens = model.prompt_tokens
         self.may_see = model.may_see
-        self.tokens_used = 0
         self._model = model
+        self._meter = meter
         self._live = 0
         self._in_background: asyncio.Task[Completion] | None = None
 
@@ -21,21 +38,34 @@ class SharedModel:
         return 2 * self._live < self._model.concurrency
 
     async def for_reply(
-        self, prompt: Sequence[ChatMessage], sampling: Sampling | None = None
+        self,
+        prompt: Sequence[ChatMessage],
+        charge: Charge,
+        sampling: Sampling | None = None,
+        *,
+        tools: Sequence[Tool] = (),
+        shape: Mapping[str, Any] | None = None,
     ) -> Completion:
+        """Raises `ModelError` or `CapReached`."""
         self._live += 1
         if self._in_background and self._live >= self._model.concurrency:
             self._in_background.cancel()
+        call = partial(self._model.complete, prompt, sampling, tools=tools, shape=shape)
         try:
-            return await self._complete(prompt, sampling)
+            return await self._meter.metered(charge, self._most(prompt, sampling, tools), call)
         finally:
             self._live -= 1
 
-    async def in_background(self, prompt: Sequence[ChatMessage]) -> Completion | None:
+    async def in_background(
+        self, prompt: Sequence[ChatMessage], charge: Charge
+    ) -> Completion | None:
         """For one caller at a time. None if a reply needed its place."""
         if not self.has_room:
             return None
-        call = self._in_background = asyncio.create_task(self._complete(prompt, None))
+        metered = self._meter.metered(
+            charge, self._most(prompt, None, ()), partial(self._model.complete, prompt)
+        )
+        call = self._in_background = asyncio.create_task(metered)
         try:
             await asyncio.wait([call])
         finally:
@@ -43,9 +73,33 @@ class SharedModel:
             call.cancel()
         return None if call.cancelled() else call.result()
 
-    async def _complete(
-        self, prompt: Sequence[ChatMessage], sampling: Sampling | None
-    ) -> Completion:
-        completion = await self._model.complete(prompt, sampling)
-        self.tokens_used += completion.tokens
-        return completion
+    def _most(
+        self, prompt: Sequence[ChatMessage], sampling: Sampling | None, tools: Sequence[Tool]
+    ) -> Cost:
+        read = sum(cost(each) + len(each.pictures) * TOKENS_PER_PICTURE for each in prompt)
+        read += sum(map(tool_cost, tools))
+        written = (sampling and sampling.max_tokens) or self._model.reply_tokens
+        return Cost(read + written, self._model.price.of(read, written))
+
+
+class SharedModels:
+    def __init__(self, models: Models, meter: Meter) -> None:
+        self._models = models
+        self._meter = meter
+        self._shared: dict[ChatModel, SharedModel] = {}
+
+    def of(self, character: Character) -> SharedModel:
+        return self._share(self._models.named(character.model))
+
+    @property
+    def background(self) -> SharedModel:
+        return self._share(self._models.background)
+
+    def _share(self, model: ChatModel) -> SharedModel:
+        if model not in self._shared:
+            self._shared[model] = SharedModel(model, self._meter)
+        return self._shared[model]
+
+
+def tool_cost(tool: Tool) -> int:
+    return estimate_tokens(f"{tool.name} {tool.description} {json.dumps(tool.schema)}")

@@ -4,7 +4,7 @@ The character comes first, then the room's last turns, and at the end what was r
 to be answered.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import groupby
@@ -51,6 +51,10 @@ class Basis:
     sources: tuple[str, ...] = ()
     people: tuple[str, ...] = ()
 
+    def with_(self, sources: Iterable[str], people: Iterable[str]) -> "Basis":
+        sources = dict.fromkeys((*self.sources, *sources))
+        return Basis(tuple(sources), tuple(sorted({*self.people, *people})))
+
 
 class Prompt:
     """Made in two steps, because recall needs to know which turns are shown already."""
@@ -66,6 +70,7 @@ class Prompt:
         window: Sequence[StoredTurn],
         last_start: str | None = None,
         directions: Directions | None = None,
+        reserved: int = 0,
     ) -> None:
         self._character = character
         self._self = character_id(character.id)
@@ -77,7 +82,7 @@ class Prompt:
         self._labels = Labels({id_: each.name for id_, each in self._cast.items()})
         self._asker = self._labels.of(said[-1].speaker_id, said[-1].speaker)
         self._stable = stable_part(character, budget)
-        room = budget - sum(map(cost, (*self._stable, ChatMessage("user", self._now))))
+        room = budget - reserved - sum(map(cost, (*self._stable, ChatMessage("user", self._now))))
         self._said = self._said_now(said, quote, window, int(room * MESSAGE_SHARE))
         room -= estimate_tokens(self._said)
         allowed = int(room * DIRECTIONS_SHARE)
@@ -161,7 +166,7 @@ class Prompt:
         sources = [*(note.source for note in self._notes), *(turn.key for turn in echoed)]
         people = {id_ for note in self._notes for id_ in note.people}
         people.update(turn.speaker_id for turn in echoed)
-        return Basis(tuple(dict.fromkeys(filter(None, sources))), tuple(sorted(people)))
+        return Basis().with_(filter(None, sources), people)
 
     @property
     def _fellows_turns(self) -> list[StoredTurn]:

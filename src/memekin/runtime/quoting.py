@@ -8,6 +8,8 @@ from functools import lru_cache
 
 import regex
 
+from memekin.memory.turns import action_id
+
 LONGEST_NAME = 32
 RESERVED_NAMES = ("system", "assistant", "developer", "someone", "you")
 
@@ -35,6 +37,8 @@ class Labels:
         return iter(self._labels.values())
 
     def of(self, speaker_id: str, name: str) -> str:
+        if speaker_id == action_id(name):
+            return f"(result of {name})"  # no member's name has brackets
         if speaker_id not in self._labels:
             self._labels[speaker_id] = self._unique(_tamed(name))
         return self._labels[speaker_id]

@@ -7,7 +7,7 @@ from datetime import timedelta
 from memekin.core.clock import Clock
 from memekin.core.messages import Message, Room
 from memekin.memory.memory import Memory
-from memekin.memory.turns import TURNS
+from memekin.memory.turns import TURNS, is_an_outcome
 from memekin.runtime.accounts import Account
 from memekin.runtime.events import Event, Impulse, Urge
 from memekin.runtime.retracting import Retractions
@@ -42,7 +42,7 @@ class Retries:
             if not said or trace.verdict.outcome is Outcome.REACTED:
                 continue
             account = self._voice_of(character, trace.account, command.account)
-            old = next((turn for turn in reversed(window) if said.key in turn.answers), None)
+            old = next((t for t in window if said.key in t.answers and not is_an_outcome(t)), None)
             if account is None or command.at - trace.said > WITHIN or (was_answered and not old):
                 return None
             keys = old.answers if old else (said.key,)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from memekin.core.clock import Clock, day_of
 from memekin.core.errors import MemekinError, ModelError
@@ -13,8 +13,8 @@ from memekin.core.platform import Platform
 from memekin.memory.memory import Memory
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.cue import Cue
-from memekin.runtime.limits import Budget
-from memekin.runtime.priority import SharedModel
+from memekin.runtime.priority import SharedModel, SharedModels
+from memekin.runtime.spending.charges import CapReached, Purpose
 from memekin.vision.describing import description_in, description_prompt
 from memekin.vision.sight import Sight, look, same_picture
 
@@ -40,14 +40,13 @@ class _Seen:
 
 
 class Eyes:
-    def __init__(self, model: SharedModel, memory: Memory, budget: Budget, clock: Clock) -> None:
-        self._model = model
+    def __init__(self, models: SharedModels, memory: Memory, clock: Clock) -> None:
+        self._models = models
         self._memory = memory
-        self._budget = budget
         self._clock = clock
         self._slots = asyncio.Semaphore(MOST_AT_ONCE)
-        self._blind_until = clock.now()
-        self._has_seen = False
+        self._blind_until: dict[SharedModel, datetime] = {}
+        self._have_seen: set[SharedModel] = set()
 
     async def see(self, cue: Cue) -> Cue:
         """The cue with its pictures described. One that cannot be seen is said to be so."""
@@ -62,7 +61,7 @@ class Eyes:
             wanted = group[: MOST_PICTURES - sum(map(len, seen))]
             before = earlier if number < len(cue.said) else []  # a quoted one is no repost
             with cue.typing():
-                seen.append([await self._see(each, platform, cue.payer, before) for each in wanted])
+                seen.append([await self._see(each, platform, cue, before) for each in wanted])
         said = [
             replace(
                 turn,
@@ -79,7 +78,7 @@ class Eyes:
         )
 
     async def _see(
-        self, picture: Picture, platform: Platform, payer: str | None, earlier: list[StoredTurn]
+        self, picture: Picture, platform: Platform, cue: Cue, earlier: list[StoredTurn]
     ) -> _Seen:
         what = f"a {picture.kind}" + (f" named {_quoted(picture.label)}" if picture.label else "")
         try:
@@ -91,7 +90,7 @@ class Eyes:
             return _Seen(f"[{what} that did not load]")
         # An emoji's name says what it shows, and using one again is no repost.
         is_emoji = picture.kind == "custom emoji"
-        shows = "" if is_emoji else await self._shows(sight, payer)
+        shows = "" if is_emoji else await self._shows(sight, cue)
         is_posted = picture.kind in ("picture", "GIF")
         details = (
             shows and f"showing {_quoted(shows)}",
@@ -104,19 +103,23 @@ class Eyes:
             f"[{words}]", sight.signature if is_posted else None, sight.jpeg if shows else None
         )
 
-    async def _shows(self, sight: Sight, payer: str | None) -> str:
+    async def _shows(self, sight: Sight, cue: Cue) -> str:
         """Servers refuse pictures in many ways, so until one is seen any failure is blindness."""
-        if not self._model.may_see or self._clock.now() < self._blind_until:
+        model, now = self._models.of(cue.character), self._clock.now()
+        if not model.may_see or now < self._blind_until.get(model, now):
             return ""
         try:
-            completion = await self._model.for_reply(description_prompt(sight))
+            completion = await model.for_reply(
+                description_prompt(sight), cue.charge(Purpose.PICTURE)
+            )
+        except CapReached:
+            return ""
         except ModelError as error:
             log.warning("A picture is read without the model. %s", error)
-            if not self._has_seen:
-                self._blind_until = self._clock.now() + BLIND_FOR
+            if model not in self._have_seen:
+                self._blind_until[model] = self._clock.now() + BLIND_FOR
             return ""
-        self._has_seen = True
-        await self._budget.spend(payer, completion.tokens)
+        self._have_seen.add(model)
         return description_in(completion)
 
 

@@ -43,7 +43,7 @@ class Sequels:
         lines = [heard for heard in dealt if _is_a_members_line(heard)]
         pulse = pulse.after_lines(len(lines), dealt[-1].said, self.share)
         if any(part.reaction for part in exchange.parts):
-            return pulse.after_reacting()
+            pulse = pulse.after_reacting()
         verdict = exchange.traces[0].verdict
         # A try that came to nothing costs as much, or a poor model would be asked at every line.
         tried = bool(verdict.tokens or verdict.outcome is Outcome.FAILED)
@@ -66,7 +66,7 @@ class Sequels:
             until = self.clock.now() + TALK_LASTS
             talk = Partner(message.room.id, message.author.id, verdict.character, until)
             sequel = replace(sequel, talk=talk)
-        is_personal = event.impulse and event.impulse.urge is Urge.FOLLOW_UP
+        is_personal = event.impulse and event.impulse.urge in (Urge.FOLLOW_UP, Urge.ERRAND)
         if exchange.in_earnest or is_personal or await self.manners.is_solemn(message.room):
             return sequel
         depth = 1 + (event.impulse.depth if event.impulse else 0)

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from memekin.core.errors import MemekinError
 from memekin.core.tasks import Tasks
@@ -12,7 +14,6 @@ from memekin.runtime.intake import Intake
 from memekin.runtime.pipeline import Pipeline
 
 DRAIN_SECONDS = 20
-INITIATIVE_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +31,8 @@ class Service:
             for account in accounts:
                 self._listeners.spawn(self._listen(account, stop), account.id)
             self._listeners.spawn(self._pipeline.posts.keep_posting(), "scheduled posts")
-            chore = Chore("taking the initiative", self._take_the_initiative, INITIATIVE_SECONDS)
-            self._listeners.spawn(chore.keep_doing(), chore.activity)
+            for chore in self._chores():
+                self._listeners.spawn(chore.keep_doing(), chore.activity)
             await stop.wait()
             await self._listeners.cancel()
             await asyncio.wait_for(self.idle(), DRAIN_SECONDS)
@@ -60,13 +61,24 @@ class Service:
             clock=pipeline.clock,
             wake=self._dispatcher.wake,
             wake_all=self._dispatcher.wake_all,
+            commands=pipeline.orders.action_commands.menu_for(account.characters),
         )
         await account.stay_connected(host)
         if self._all_stopped():
             stop.set()
 
-    async def _take_the_initiative(self) -> None:
-        for room in await self._pipeline.initiative.due():
+    def _chores(self) -> tuple[Chore, ...]:
+        initiative, errands = self._pipeline.initiative, self._pipeline.errands
+        return (
+            Chore("taking the initiative", partial(self._wake, initiative.due), every_seconds=60),
+            Chore(
+                "work that was left for later", partial(self._wake, errands.due), every_seconds=1
+            ),
+            Chore("actions that were cut off", errands.performer.report_interrupted, 60),
+        )
+
+    async def _wake(self, due: Callable[[], Awaitable[list[str]]]) -> None:
+        for room in await due():
             self._dispatcher.wake(room)
 
     def _all_stopped(self) -> bool:

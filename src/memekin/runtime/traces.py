@@ -28,6 +28,8 @@ class Verdict:
     character: str | None = None
     recalled: tuple[str, ...] = ()
     """The keys of the memories in the prompt."""
+    actions: tuple[str, ...] = ()
+    """The names of those that ran."""
     tokens: int = 0
     called: bool = True
     """The message was for the cast, so no other account's copy of it needs a decision."""

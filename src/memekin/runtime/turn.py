@@ -4,21 +4,27 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
 
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
 from memekin.core.settings import Settings
 from memekin.emotion.stance import USUAL_READINESS
 from memekin.memory.turns import StoredTurn
+from memekin.runtime.acting.acts import Acts
+from memekin.runtime.acting.deeds import Deed
+from memekin.runtime.acting.hooks import Hints, Hooks
+from memekin.runtime.acting.outcomes import with_sources_of
 from memekin.runtime.briefing import Briefing, Briefings
 from memekin.runtime.cue import Answer, Cue, Words
 from memekin.runtime.feeling import Felt, Heart
 from memekin.runtime.limits import Budget, Refusal
 from memekin.runtime.marks import Mark, Marks
+from memekin.runtime.prompt import Basis
 from memekin.runtime.seeing import Eyes
+from memekin.runtime.spending.charges import CapReached
+from memekin.runtime.spending.meter import Meter
 from memekin.runtime.traces import Outcome, Verdict
-from memekin.runtime.voice import Voice
+from memekin.runtime.voice import Speech, Voice
 from memekin.safety.earnest import asks_if_bot, in_distress
 
 CROWDED_FOR = timedelta(minutes=5)
@@ -39,12 +45,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Turns:
+    acts: Acts
     briefings: Briefings
     budget: Budget
     clock: Clock
     comforts: Marks
     eyes: Eyes
     heart: Heart
+    hooks: Hooks
+    meter: Meter
     pauses: Marks
     settings: Settings
     voice: Voice
@@ -63,7 +72,7 @@ class Turns:
     async def rehearse(self, cue: Cue) -> tuple[Cue, Briefing]:
         """The prompt that `take` would give the model. Nothing is stored."""
         felt, window = await self._feel(cue), await self.briefings.window(cue)
-        return felt.cue, await self._brief(felt, window)
+        return felt.cue, await self._brief(felt, window, await self.hooks.hints(cue))
 
     async def _without_the_model(self, cue: Cue, window: Sequence[StoredTurn]) -> Answer | None:
         """No pause or limit stands between a person in distress and an answer."""
@@ -83,16 +92,23 @@ class Turns:
             return replace(_plainly(cue, text, "a sign of distress"), fleeting=True)
         if await self.pauses.has(cue.character.id):
             return _passed_over(f"{cue.character.id} is paused (memekin wake)", tellable=True)
-        if refusal := await self.budget.admit(cue.payer, message.id):
+        if refusal := await self._refusal(cue):
             return await self._refuse(cue, refusal)
         if asks_if_bot(cue.text) and not (cue.nudge or author.is_bot):
             return _plainly(cue, BEING_A_BOT, "asked whether it is a bot")
         return None
 
+    async def _refusal(self, cue: Cue) -> Refusal | None:
+        if (refusal := await self.meter.refusal(cue.charge())) or cue.payer is None:
+            return refusal
+        return await self.budget.admit(cue.payer, cue.message.id)
+
     async def _in_character(self, cue: Cue, window: Sequence[StoredTurn]) -> Answer:
         felt = await self._feel(await self.eyes.see(cue))
         try:
             answer = await self._speak(felt, window)
+        except CapReached as cap:
+            return await self._refuse(cue, cap.refusal)
         except ModelError as error:
             if cue.by_owner:
                 raise
@@ -111,8 +127,12 @@ class Turns:
     async def _feel(self, cue: Cue) -> Felt:
         return await self.heart.feel(cue, gently=await self.comforts.has(_whom(cue)))
 
-    async def _brief(self, felt: Felt, window: Sequence[StoredTurn]) -> Briefing:
-        return await self.briefings.prepare(felt.cue, window, felt.stance, gently=felt.gently)
+    async def _brief(
+        self, felt: Felt, window: Sequence[StoredTurn], hints: Hints, reserved: int = 0
+    ) -> Briefing:
+        return await self.briefings.prepare(
+            felt.cue, window, felt.stance, gently=felt.gently, hints=hints.lines, reserved=reserved
+        )
 
     async def _speak(self, felt: Felt, window: Sequence[StoredTurn]) -> Answer:
         cue, stance = felt.cue, felt.stance
@@ -121,19 +141,16 @@ class Turns:
         if stance.is_moved and stance.readiness < USUAL_READINESS and not cue.by_owner:
             lack = USUAL_READINESS - stance.readiness
             await self.clock.sleep(min(self.settings.burst_wait, 1) * HESITATION * lack)
-        briefing = await self._brief(felt, window)
-        speech = await self.voice.speak(cue, briefing, partial(self.budget.spend, cue.payer))
-        basis = briefing.prompt.basis_of(speech.words.remembered)
-        reason = cue.reason if speech.words else "the model wrote nothing usable"
-        verdict = Verdict(
-            outcome=Outcome.REPLIED if speech.words else Outcome.SILENT,
-            reason=reason + f"; kept out: {', '.join(speech.withheld)}" * bool(speech.withheld),
-            character=cue.character.id,
-            recalled=basis.sources,
-            tokens=speech.tokens,
-            tellable=not speech.withheld,
-        )
-        return Answer(verdict, speech.words, basis=basis)
+        hints, stint = await self.hooks.hints(cue), await self.acts.stint_for(cue, window)
+        briefing = await self._brief(felt, window, hints, stint.reserved if stint else 0)
+        speech = await self.voice.speak(cue, briefing, stint)
+        deeds = tuple(stint.deeds) if stint else ()
+        written = " ".join((speech.words.remembered, *(deed.arguments for deed in deeds)))
+        basis = briefing.prompt.basis_of(written).with_(hints.basis.sources, hints.basis.people)
+        basis = with_sources_of(deeds, basis)
+        if speech.words and not felt.gently:
+            self.hooks.after(cue, speech.words.remembered)
+        return Answer(_verdict(cue, speech, deeds, basis), speech.words, basis=basis, deeds=deeds)
 
     async def _refuse(self, cue: Cue, refusal: Refusal) -> Answer:
         line = f"{cue.character.lines.limited} (Back in {refusal.when(self.clock.now())}.)"
@@ -160,6 +177,23 @@ class Turns:
     def _crowded(self, cue: Cue, window: Sequence[StoredTurn]) -> bool:
         since, asker = self.clock.now() - CROWDED_FOR, cue.message.author.id
         return any(t.at > since and not t.answers and t.speaker_id != asker for t in window)
+
+
+def _verdict(cue: Cue, speech: Speech, deeds: Sequence[Deed], basis: Basis) -> Verdict:
+    if speech.words or deeds:
+        outcome, reason = Outcome.REPLIED if speech.words else Outcome.REACTED, cue.reason
+    else:
+        outcome, reason = Outcome.SILENT, "the model wrote nothing usable"
+    actions = tuple(deed.action for deed in deeds)
+    return Verdict(
+        outcome=outcome,
+        reason=reason + f"; kept out: {', '.join(speech.withheld)}" * bool(speech.withheld),
+        character=cue.character.id,
+        recalled=basis.sources,
+        actions=actions,
+        tokens=speech.tokens,
+        tellable=not speech.withheld,
+    )
 
 
 def _whom(cue: Cue) -> str:

@@ -1,21 +1,25 @@
 """From a prompt to words that are fit to show."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
-from memekin.core.clock import Clock, backoff
-from memekin.core.errors import ModelUnavailable, TooLong
-from memekin.core.models import ChatMessage, Completion
+from memekin.core.clock import Clock
+from memekin.core.errors import ModelError, TooLong
+from memekin.core.models import ChatMessage
 from memekin.models import clean_reply
+from memekin.runtime.acting.deeds import Deed
+from memekin.runtime.acting.guide import GuidedStint
+from memekin.runtime.acting.herald import Herald, faithful, in_brief
+from memekin.runtime.acting.stint import Stint
 from memekin.runtime.briefing import Briefing
 from memekin.runtime.cue import Cue, Words
-from memekin.runtime.priority import SharedModel
-from memekin.runtime.showing import Gallery
+from memekin.runtime.mind import Mind
+from memekin.runtime.priority import SharedModels
+from memekin.runtime.showing import Gallery, taken_apart
+from memekin.runtime.spending.charges import CapReached
 from memekin.safety.screen import UNCHECKED, Screen
 
-MODEL_PATIENCE = timedelta(minutes=5)
 TOO_LONG, PARROTED = "too long for one message", "a copy of an earlier line"
 SHORTER = "That is too long. Say it again in under {most} characters."
 
@@ -32,39 +36,62 @@ class Speech:
 
 @dataclass(frozen=True, slots=True)
 class Voice:
-    model: SharedModel
+    models: SharedModels
     screen: Screen
     gallery: Gallery
+    herald: Herald
     clock: Clock
 
-    async def speak(
-        self, cue: Cue, briefing: Briefing, pay: Callable[[int], Awaitable[None]] | None = None
-    ) -> Speech:
+    async def speak(self, cue: Cue, briefing: Briefing, stint: Stint | None = None) -> Speech:
+        """Once an action has run there is a reply, even if the model then fails."""
+        mind = Mind(self.models.of(cue.character), cue, self.clock)
+        try:
+            words, withheld = await self._say(cue, briefing, mind, stint)
+        except (ModelError, CapReached) as error:
+            if not (stint and stint.deeds):
+                raise
+            log.error("%s gives an action's result as it is. %s", cue.character.name, error)
+            words, withheld = Words(), ()
+        if stint and stint.deeds:
+            words = await self.herald.with_picture(words, stint.deeds, cue)
+            if not (words or any(deed.effects.reaction for deed in stint.deeds)):
+                with suppress(TooLong):
+                    words, _ = await self._fit(in_brief(stint.deeds), cue, briefing)
+                words = words or Words("That did not work." if stint.deeds[-1].failed else "Done.")
+        return Speech(words, mind.tokens, withheld)
+
+    async def _say(
+        self, cue: Cue, briefing: Briefing, mind: Mind, stint: Stint | None
+    ) -> tuple[Words, tuple[str, ...]]:
         name, prompt = cue.character.name, briefing.prompt
         others = [label for label in prompt.names if label != name]
-        messages, tokens = briefing.messages, 0
+        messages, deeds = briefing.messages, stint.deeds if stint else []
         for is_last in (False, True):
-            with cue.typing():
-                completion = await self._complete(cue, messages)
-            tokens += completion.tokens
-            if pay:
-                await pay(completion.tokens)
+            if stint and not is_last:
+                messages, completion = await stint.play(messages, mind)
+            else:
+                completion = await mind.think(messages)
             reply = prompt.freshened(clean_reply(completion, name, others))
             words = Words()
             withheld: tuple[str, ...] = (PARROTED,)
-            if (cue.unasked or not is_last) and prompt.is_parroted(reply):
+            if isinstance(stint, GuidedStint):
+                reply = faithful("" if prompt.is_parroted(reply) else reply, deeds, cue.text)
+            elif (cue.unasked or not is_last) and prompt.is_parroted(reply):
                 messages = messages if cue.nudge or cue.in_view else prompt.bare()
                 continue
             try:
-                words, withheld = await self._fit(reply, cue, briefing)
+                words, withheld = await self._fit(reply, cue, briefing, may_draw=not deeds)
             except TooLong as excess:
                 messages, withheld = [*messages, *_asking_for_less(reply, excess)], (TOO_LONG,)
-            if words or UNCHECKED in withheld:
+            if words or UNCHECKED in withheld or (not reply and any(map(_shows, deeds))):
                 break
-        return Speech(words, tokens, withheld)
+        return words, withheld
 
-    async def _fit(self, reply: str, cue: Cue, briefing: Briefing) -> tuple[Words, tuple[str, ...]]:
-        character, draft = cue.character, self.gallery.draft(reply, cue)
+    async def _fit(
+        self, reply: str, cue: Cue, briefing: Briefing, *, may_draw: bool = False
+    ) -> tuple[Words, tuple[str, ...]]:
+        character = cue.character
+        draft = self.gallery.draft(reply, cue) if may_draw else taken_apart(reply)
         supplied = (*character.texts, *(passage.text for passage in briefing.passages))
         joined = " ".join(draft.caption.replace("|", " ").split())  # as it will be read
         text, caption = [
@@ -79,18 +106,9 @@ class Voice:
             words = replace(words, text=cue.platform.fit(words.text))
         return words, tuple(dict.fromkeys((*text.withheld, *caption.withheld)))
 
-    async def _complete(self, cue: Cue, messages: Sequence[ChatMessage]) -> Completion:
-        give_up, pauses = self.clock.now() + MODEL_PATIENCE, backoff(1, 8)
-        while True:
-            try:
-                return await self.model.for_reply(messages, cue.character.sampling)
-            except ModelUnavailable as error:
-                pause = error.after or next(pauses)
-                is_patient = not (cue.by_owner or cue.unasked)
-                if not is_patient or pause > (give_up - self.clock.now()).total_seconds():
-                    raise
-                log.warning("Replies are waiting. %s", error)
-                await self.clock.sleep(pause)
+
+def _shows(deed: Deed) -> bool:
+    return bool(deed.effects.picture or deed.effects.reaction)
 
 
 def _asking_for_less(reply: str, excess: TooLong) -> list[ChatMessage]:

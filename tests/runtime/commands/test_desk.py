@@ -1,6 +1,7 @@
 from dataclasses import replace
 
-from memekin.runtime.commands import MENU, Command
+from memekin.core.menu import MENU
+from memekin.runtime.commands import Command
 from tests.support.desk import BEN, DM, GENERAL
 
 

@@ -8,7 +8,8 @@ from aiohttp import web
 
 from memekin.characters import Character, load_cast
 from memekin.core.errors import ModelError, PromptRefused, TooLong
-from memekin.core.models import Completion, estimate_tokens
+from memekin.core.limit_settings import Limits
+from memekin.core.models import Completion, Price, estimate_tokens
 from memekin.core.settings import SafetySettings
 from memekin.core.sources import Source
 from memekin.emotion.stance import Stance
@@ -18,6 +19,7 @@ from memekin.models import LocalEmbedder
 from memekin.runtime.posts.writer import Commission, Earlier, Unwritable, Writer
 from memekin.runtime.priority import SharedModel
 from memekin.runtime.showing import Gallery
+from memekin.runtime.spending.meter import Meter
 from memekin.safety.screen import Screen
 from memekin.testing.server import StandIn
 from memekin.vision.folder import MemeFolder
@@ -31,11 +33,12 @@ POSTS = ["red kite", "cold soup", "long train", "loud drum", "wet sock", "old ma
 
 class Scripted:
     prompt_tokens, concurrency, may_see = 1100, 1, False
+    reply_tokens, price = 100, Price()
 
     def __init__(self):
         self.answers, self.prompts = [], []
 
-    async def complete(self, prompt, sampling=None):
+    async def complete(self, prompt, sampling=None, **_):
         self.prompts.append(prompt)
         if isinstance(answer := self.answers.pop(0), Exception):
             raise answer
@@ -56,7 +59,7 @@ class Desk:
 
     def __init__(self, store, clock):
         self.model, self.embedder = Scripted(), Words()
-        self.earlier, self.paid = [], []
+        self.earlier, self.meter = [], Meter(store, Limits(), clock, print)
         self.knowledge = CurrentKnowledge(lambda own: Knowledge(store, Words(), clock, own, ()), {})
         self._clock = clock
 
@@ -69,12 +72,9 @@ class Desk:
         return [prompt[-1].text for prompt in self.model.prompts]
 
     async def write(self, *answers, character=DOGE, about=(), as_meme=False, rivals=(), fit=str):
-        async def pay(tokens):
-            self.paid.append(tokens)
-
         self.model.answers = list(answers)
         writer = Writer(
-            model=SharedModel(self.model),
+            model_of=lambda _: SharedModel(self.model, self.meter),
             screen=Screen(SafetySettings(blocked_words=("turnip",))),
             gallery=Gallery(MemeFolder(None)),
             knowledge=self.knowledge,
@@ -84,7 +84,7 @@ class Desk:
         )
         stance, seed = Stance.at_rest(character.temperament), str(len(self.earlier))
         written = await writer.write(
-            Commission(character, stance, about, as_meme, seed, self.earlier, rivals, fit, pay)
+            Commission(character, stance, about, as_meme, seed, self.earlier, rivals, fit)
         )
         self.earlier.insert(0, written.earlier)
         return written
@@ -133,7 +133,7 @@ async def test_gm_twice_and_a_rewording_are_rewritten_or_skipped_with_a_reason(d
     finally:
         await desk.embedder.close()
     assert (written.words.text, written.tokens) == (same_topic, 20)
-    assert desk.paid == [10] * 7
+    assert desk.meter.tokens_used == 70
 
 
 @pytest.mark.parametrize("change", [{"is_out": True}, {"name": "another"}])

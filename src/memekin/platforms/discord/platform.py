@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memekin.core.clock import Clock
-from memekin.core.errors import RetryLater, TooLong
+from memekin.core.errors import RetryLater, SendRefused, TooLong
 from memekin.core.findings import Finding
-from memekin.core.messages import Part, Persona, Picture, Room
-from memekin.core.platform import Host, Rate
+from memekin.core.messages import Message, Part, Persona, Picture, Room
+from memekin.core.platform import Host, Rate, Standing
 from memekin.core.settings import AccountSettings
 from memekin.core.tasks import Tasks, together
 from memekin.platforms.discord import emoji
@@ -104,6 +104,12 @@ class DiscordPlatform:
 
     async def room_at(self, chat: str) -> Room:
         return await self._rooms.at(chat)
+
+    async def dm_with(self, person: str) -> Room:
+        raise SendRefused("No DM can be opened here.")
+
+    async def standing(self, message: Message) -> Standing:
+        return Standing(message.by_moderator)
 
     async def find(self, part: Part, since: datetime) -> str | None:
         return await self._posted.find(part, since)

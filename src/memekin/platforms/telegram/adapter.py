@@ -16,8 +16,8 @@ from telegram.error import BadRequest, ChatMigrated
 
 from memekin.core.errors import NeedsOwner, PlatformError, RoomGone, SendRefused, TooLong
 from memekin.core.findings import Finding
-from memekin.core.messages import Part, Persona, Picture, Room
-from memekin.core.platform import Host, Rate
+from memekin.core.messages import Message, Part, Persona, Picture, Room
+from memekin.core.platform import Host, Rate, Standing
 from memekin.core.settings import AccountSettings
 from memekin.platforms.lineup import Lineup
 from memekin.platforms.pictures import picture_in, without_picture
@@ -103,6 +103,12 @@ class TelegramPlatform:
 
     async def room_at(self, chat: str) -> Room:
         return (await place_at(self._client, self.id, chat)).room
+
+    async def dm_with(self, person: str) -> Room:
+        raise SendRefused("No DM can be opened here.")
+
+    async def standing(self, message: Message) -> Standing:
+        return Standing(message.by_moderator)
 
     async def find(self, part: Part, since: datetime) -> str | None:
         raise PlatformError("Telegram does not tell a bot whether a message of its own arrived.")

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from datetime import datetime
 
-from memekin.core.errors import PlatformError, RoomGone
+from memekin.core.errors import PlatformError, RoomGone, SendRefused
 from memekin.core.findings import Finding
 from memekin.core.ledger import Ledger
-from memekin.core.messages import Part, Persona, Picture, Room, Visibility
-from memekin.core.platform import Host, Rate
+from memekin.core.messages import Message, Part, Persona, Picture, Room, Visibility
+from memekin.core.platform import Host, Rate, Standing
 from memekin.core.settings import AccountSettings
 from memekin.core.x_settings import x_account_id
 from memekin.platforms.x.api import Api
@@ -54,6 +54,12 @@ class XPlatform:
         if chat not in ("", TIMELINE):
             raise RoomGone("A character posts only on its own timeline. Write just `x`.")
         return Room(TIMELINE, Visibility.PRIVATE)
+
+    async def dm_with(self, person: str) -> Room:
+        raise SendRefused("No DM can be opened here.")
+
+    async def standing(self, message: Message) -> Standing:
+        return Standing(message.by_moderator)
 
     async def find(self, part: Part, since: datetime) -> str | None:
         found = await self._sender.find(part, since)

@@ -1,6 +1,6 @@
 """What members can ask of Memekin itself. No command calls the model."""
 
 from memekin.runtime.commands.desk import Commands
-from memekin.runtime.commands.menu import MENU, Command, Handler, Request, Response, parse_command
+from memekin.runtime.commands.menu import Command, Handler, Request, Response, parse_command
 
-__all__ = ["MENU", "Command", "Commands", "Handler", "Request", "Response", "parse_command"]
+__all__ = ["Command", "Commands", "Handler", "Request", "Response", "parse_command"]

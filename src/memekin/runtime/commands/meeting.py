@@ -6,11 +6,11 @@ from itertools import groupby
 
 from memekin.characters import Cast, Character
 from memekin.characters.macros import expand
-from memekin.core.messages import Addressing, Message, Person, Visibility
+from memekin.core.messages import Addressing, Person, Visibility
 from memekin.emotion.mood import Mood
 from memekin.emotion.moods import Moods
 from memekin.memory.rooms import Rooms
-from memekin.runtime.commands.menu import MENU, Request
+from memekin.runtime.commands.menu import Request
 from memekin.runtime.cue import seat_of
 from memekin.runtime.partners import Partners
 
@@ -62,7 +62,7 @@ class Meeting:
             how = f"Just write. To switch, speak to another by name ({example})."
         else:
             how = "Just write."
-        text = "\n".join((f"AI characters live here: {names}. {how}", *_menu(request.message)))
+        text = "\n".join((f"AI characters live here: {names}. {how}", *_menu(request)))
         return text + _greeting(request.present[0], request) * (len(request.present) == 1)
 
     async def _mood_of(self, character: Character, request: Request) -> str:
@@ -87,11 +87,12 @@ def greeting_of(character: Character, person: Person) -> str:
     return expand(greeting, character=character.name, user=person.name, seed=person.id)
 
 
-def _menu(message: Message) -> list[str]:
+def _menu(request: Request) -> list[str]:
     """The commands that its author may give there."""
+    message = request.message
     in_dm = message.room.visibility is Visibility.DIRECT
     own, moderators = list[str](), ["For moderators:"]
-    for spec in MENU:
+    for spec in request.menu:
         if spec.listed:
             restricted = spec.for_moderators or (spec.name == "reset" and not in_dm)
             (moderators if restricted else own).append(f"/{spec.name} · {spec.description}")

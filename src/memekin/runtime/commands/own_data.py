@@ -12,6 +12,7 @@ from memekin.memory.facts.reading import claims_in
 from memekin.memory.memory import Memory
 from memekin.memory.personal import Dossier
 from memekin.memory.turns import StoredTurn
+from memekin.runtime.acting.belongings import Belongings
 from memekin.runtime.commands.menu import Request, Response
 from memekin.runtime.exports import encoded, export_of
 from memekin.runtime.forgetting import Forgetting
@@ -71,16 +72,19 @@ class OwnData:
         dossier = await self._dossier(request)
         found = dossier.mentioning(request.argument)
         echoes = await self._memory.dossiers.replies_mentioning(dossier.accounts, request.argument)
+        belongings = Belongings(self._store)
+        kept = sum([await belongings.erase(each, request.argument) for each in dossier.accounts])
         await self._erase([*found, *echoes])
-        if not (found or echoes):
+        if not (found or echoes or kept):
             return (
                 "Nothing that you said has all of those words. "
                 "Try fewer, see /memory, or erase everything with /forget all."
             )
-        return f"Erased {_messages(found)} of yours, and the replies that drew on them."
+        also = " What actions kept with those words is gone too." * bool(kept)
+        return f"Erased {_messages(found)} of yours, and the replies that drew on them.{also}"
 
     async def export(self, request: Request) -> Response:
-        export = await export_of(self._memory, self._moods, request.person)
+        export = await export_of(self._memory, self._moods, self._store, request.person)
         data, left_out = await asyncio.to_thread(encoded, export, EXPORT_BYTES)
         short = f" The oldest {left_out} messages did not fit; the bot's owner can send them."
         text = "Here is all that is kept of you." + (short if left_out else "")

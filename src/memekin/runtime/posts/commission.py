@@ -1,6 +1,6 @@
 """What the writer of posts is given, and what it gives back."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pydantic import ConfigDict, with_config
@@ -40,7 +40,7 @@ class Commission:
     rivals: Sequence[Earlier]
     """Other characters' posts, where the platform forbids accounts to post alike."""
     fit: Callable[[str], str]
-    pay: Callable[[int], Awaitable[None]]
+    community: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,13 +9,13 @@ from weakref import WeakValueDictionary
 
 from memekin.characters import Character
 from memekin.core.clock import Clock
-from memekin.core.errors import MemekinError, TooLong
+from memekin.core.errors import TooLong
 from memekin.core.schedules import PostForm, PostMode
 from memekin.emotion.moods import Moods
 from memekin.emotion.stance import Stance
 from memekin.memory.memory import Memory
 from memekin.runtime.cue import Words, seat_of
-from memekin.runtime.limits import Budget
+from memekin.runtime.house_rules import community_of
 from memekin.runtime.posts.commission import Commission, Earlier, Unwritable, Written
 from memekin.runtime.posts.journal import Entry, Post
 from memekin.runtime.posts.likeness import Likeness
@@ -30,10 +30,6 @@ PRUNED_AT_ONCE = 20
 WRITTEN_AT_ONCE = 2
 """Many schedules share a slot, and members are waiting for the same model."""
 MEME_SHARE = 1 / 3
-
-
-class OutOfTokens(MemekinError):
-    """The day's budget is spent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +52,6 @@ SAID = Table("post_wordings", Said, _filing)
 
 @dataclass(frozen=True, slots=True)
 class Composer:
-    budget: Budget
     clock: Clock
     memory: Memory
     moods: Moods
@@ -84,8 +79,6 @@ class Composer:
         """Keeps nothing but the count of its tokens. `also` are newer than any on record."""
         entry, schedule = post.entry, post.entry.schedule
         character = self.venues.character_of(entry)
-        if refusal := await self.budget.out_of_tokens(None):
-            raise OutOfTokens(f"{refusal.reason[0].upper()}{refusal.reason[1:]}.")
         account = venue.account if venue else await self.venues.account_of(entry)
         stance = await self._stance(character, str(schedule.to), venue)
         mixed = schedule.form is PostForm.MIXED and random.Random(post.id).random() < MEME_SHARE
@@ -98,7 +91,7 @@ class Composer:
             earlier=[*also, *await self._earlier(entry)],
             rivals=await self._rivals(entry),
             fit=account.platform.fit if account else str,
-            pay=partial(self.budget.spend, None),
+            community=community_of(venue.room) if venue else "",
         )
         return await self.writer.write(commission), stance
 

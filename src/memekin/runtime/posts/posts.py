@@ -59,7 +59,7 @@ class Posts:
         )
         self.steps = Steps(
             clock=clock,
-            composer=Composer(budget, clock, memory, moods, store, venues, writer),
+            composer=Composer(clock, memory, moods, store, venues, writer),
             journal=journal,
             sender=Sender(clock, journal, roster, venues),
             teller=Teller(budget, clock, memory, settings, store, venues),

@@ -1,6 +1,7 @@
 """From a commission to a post that is fit to send and has not been made before."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from memekin.characters import Cast, Character
@@ -20,6 +21,7 @@ from memekin.runtime.posts.subjects import Subject, Subjects
 from memekin.runtime.priority import SharedModel
 from memekin.runtime.sentences import sentences
 from memekin.runtime.showing import LONGEST_CAPTION, Draft, Gallery, taken_apart
+from memekin.runtime.spending.charges import Charge, Purpose
 from memekin.safety.screen import UNCHECKED, Screen
 
 __all__ = ["Commission", "Earlier", "Unwritable", "Writer", "Written"]
@@ -38,7 +40,7 @@ class _Flaw(Exception):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Writer:
-    model: SharedModel
+    model_of: Callable[[Character], SharedModel]
     screen: Screen
     gallery: Gallery
     knowledge: CurrentKnowledge
@@ -47,23 +49,26 @@ class Writer:
     clock: Clock
 
     async def write(self, commission: Commission) -> Written:
-        """Raises `Unwritable` or `ModelError`."""
+        """Raises `Unwritable`, `ModelError` or `CapReached`."""
         character, subjects = (
             commission.character,
             Subjects(self.knowledge, self.vectors, self.clock),
         )
         commission = replace(commission, as_meme=commission.as_meme and draws_memes(character))
+        model, charge = (
+            self.model_of(character),
+            Charge(Purpose.POST, character.id, commission.community),
+        )
         tried: list[Subject] = []
         reasons, remark, keeps_subject, tokens = [], "", False, 0
         for attempt in range(TRIES):
             if not keeps_subject:
                 tried.append(await subjects.next_for(commission, tried))
-            subject, budget = tried[-1], self.model.prompt_tokens
+            subject, budget = tried[-1], model.prompt_tokens
             prompt = prompt_for(commission, subject, budget, attempt=attempt, remark=remark)
             try:
-                completion = await self.model.for_reply(prompt, sampling_for(character, budget))
+                completion = await model.for_reply(prompt, charge, sampling_for(character, budget))
                 tokens += completion.tokens
-                await commission.pay(completion.tokens)
                 return Written(*await self._post(completion, commission, subject), tokens)
             except _Flaw as flaw:
                 reasons.append(str(flaw))

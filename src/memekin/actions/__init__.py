@@ -1,0 +1,1 @@
+"""Loading plugins, and running their code where it cannot hold up the cast."""

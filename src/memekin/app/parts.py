@@ -1,0 +1,177 @@
+"""The parts that last as long as the process."""
+
+import asyncio
+import logging
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from memekin.actions.repertoire import Repertoire
+from memekin.app.home import database_url, make_home
+from memekin.app.platforms import open_platform
+from memekin.app.project import Project
+from memekin.app.wiring import Wiring
+from memekin.characters import bundled_folder
+from memekin.core.clock import Clock
+from memekin.core.models import Embedder
+from memekin.core.tasks import Tasks
+from memekin.emotion.detector import Detector
+from memekin.emotion.moods import Moods
+from memekin.memory.knowledge import CurrentKnowledge, Knowledge
+from memekin.memory.memory import Memory
+from memekin.models import open_embedder
+from memekin.models.roster import Models
+from memekin.runtime.accounts import Account
+from memekin.runtime.acting.context import Services
+from memekin.runtime.chores import Chore
+from memekin.runtime.consolidation import Consolidation
+from memekin.runtime.forgetting import Forgetting
+from memekin.runtime.house_rules import HouseRules
+from memekin.runtime.ledger import StoredLedger
+from memekin.runtime.marks import PAUSES, Marks
+from memekin.runtime.notices import Notices
+from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.priority import SharedModels
+from memekin.runtime.recasting import LOOK_EVERY_SECONDS, Recasting
+from memekin.runtime.spending.meter import Meter
+from memekin.safety.screen import Screen
+from memekin.store import Store, open_store
+
+log = logging.getLogger(__name__)
+
+
+class App:
+    """Building it does no I/O."""
+
+    def __init__(
+        self,
+        project: Project,
+        clock: Clock,
+        store: Store,
+        models: Models,
+        embedder: Embedder,
+        notices: Notices,
+    ) -> None:
+        cast, settings = project.cast, project.settings
+        self.project, self.clock, self.store = project, clock, store
+        self.embedder, self.notices = embedder, notices
+        self.detector = detector = Detector(embedder.name)
+        self.memory = Memory(store, embedder, clock, lambda *said: detector.read(*said).labels)
+        self.knowledge = CurrentKnowledge(
+            lambda own: Knowledge(store, embedder, clock, own, settings.knowledge), project.sources
+        )
+        self.moods = Moods(store, clock)
+        self.pauses = Marks(PAUSES, store, clock)
+        self.rules = HouseRules(store, clock, settings.groups.mode)
+        self.screen = Screen(settings.safety)
+        self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
+        self.meter = Meter(store, settings.limits, clock, notices.tell)
+        self.models = SharedModels(models, self.meter)
+        self.repertoire = Repertoire(project.plugins, settings.mcp, notices.tell)
+        self.services = Services(notices.tell, project.plugins.actions, clock, self.memory, store)
+        self.consolidation = Consolidation(
+            cast=cast,
+            clock=clock,
+            memory=self.memory,
+            meter=self.meter,
+            model=self.models.background,
+            share=settings.memory.consolidation_share,
+            store=store,
+        )
+        self.tasks = Tasks()
+        self._roster = models
+        self._accounts: list[Account] = []
+
+    def accounts(self) -> list[Account]:
+        """The owner's accounts, but for any whose characters all failed to load."""
+        accounts = []
+        for settings in self.project.settings.accounts:
+            if personas := self.project.personas(settings):
+                ledger = StoredLedger(self.store, self.clock, settings)
+                accounts.append(
+                    Account(open_platform(settings, personas, ledger), settings, self.clock)
+                )
+            else:
+                remedy = "Mend what `memekin check` finds, and restart"
+                log.warning(
+                    "An account on %s has no character, and stays off. %s.",
+                    settings.platform.title(),
+                    remedy,
+                )
+        return accounts
+
+    def pipeline(self, accounts: Sequence[Account] = ()) -> Pipeline:
+        self._accounts += accounts
+        return Wiring(self, {account.id: account for account in accounts}).pipeline()
+
+    async def start_models(self) -> None:
+        """Download and load those that the cast speaks with."""
+        for name in dict.fromkeys(each.model for each in self.project.cast.values()):
+            await self._roster.named(name).start()
+
+    def warm_up(self) -> None:
+        """Load the models in the background, so that the first reply need not wait for them."""
+        self.tasks.spawn(self.start_models(), "the model")
+        self.tasks.spawn(self.embedder.start(), "the embedder")
+        self.tasks.spawn(asyncio.to_thread(self.detector.read, "hi", None), "the emotion detector")
+
+    def start_chores(self) -> None:
+        """For a process that converses. Several may do them at once."""
+        project = self.project
+        folder = project.settings.characters or bundled_folder()
+        recasting = Recasting(project.cast, folder, project.stamp, self._recast)
+        self.knowledge.keep_fresh()
+        for chore in (
+            Chore("following the characters' files", recasting.look, LOOK_EVERY_SECONDS),
+            Chore("deleting what has expired", self.store.sweep, every_seconds=600),
+            Chore("forgetting", self.forgetting.what_is_due, every_seconds=3600),
+            Chore("summarising", self.consolidation.run, every_seconds=60, at_once=False),
+        ):
+            self.tasks.spawn(chore.keep_doing(), chore.activity)
+
+    async def close(self) -> None:
+        await self.tasks.cancel()
+        await self.repertoire.close()
+        await self.knowledge.close()
+        await self.memory.close()
+        await self.screen.close()
+
+    async def _recast(self) -> None:
+        for account in self._accounts:
+            account.recast(self.project.cast)
+        await self.knowledge.recast(self.project.sources)
+
+
+@asynccontextmanager
+async def open_app(
+    project: Project,
+    *,
+    database: object = None,
+    clock: Clock | None = None,
+    embedder: Embedder | None = None,
+    throwaway: bool = False,
+) -> AsyncIterator[App]:
+    """`database` is a PyMongo or Motor database to use in place of the one in the settings.
+
+    A `throwaway` app starts with an empty store and keeps nothing. Whatever its clock, it waits
+    for its models in real time.
+    """
+    settings, clock, home = project.settings, clock or Clock(), make_home()
+    waiting = Clock() if throwaway else clock
+    async with AsyncExitStack() as stack:
+        notices = Notices()
+        models = Models(settings, waiting, home, project.plugins.providers, notices.tell)
+        stack.push_async_callback(models.close)
+        embedder = embedder or open_embedder(settings.embedder, waiting)
+        stack.push_async_callback(embedder.close)
+        if throwaway:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="memekin-"))
+            store = await open_store(None, Path(scratch), clock)
+        else:
+            database = database_url(settings) if database is None else database
+            store = await open_store(database, home, clock)
+        stack.push_async_callback(store.close)
+        app = App(project, clock, store, models, embedder, notices)
+        stack.push_async_callback(app.close)
+        yield app

@@ -1,0 +1,47 @@
+"""What `@action` notes about a function, for the loader to find."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from inspect import isfunction
+from typing import Any, Literal, TypeAlias
+
+Who: TypeAlias = Literal["everyone", "moderators", "owner"]
+
+_MARK = "__memekin_action__"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Declaration:
+    name: str | None = None
+    who: Who = "everyone"
+    command: str | None = None
+    """The name under which it is also a chat command."""
+    private: bool = False
+    """As a command, it is answered only where its asker alone can see."""
+    timeout: float = 10
+    repeatable: bool = False
+    """It changes nothing, so after a crash it may simply be run again."""
+    examples: Mapping[str, Mapping[str, Any]] | None = None
+    """Things that members might say, each with its arguments. A small model goes by them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    """For what is no function, and cannot carry the mark itself."""
+
+    tool: object
+    declaration: Declaration
+
+
+def declare(tool: Any, declaration: Declaration) -> Any:
+    """A function stays as it is, so that its author's tests can call it."""
+    if not isfunction(tool):
+        return Declared(tool, declaration)
+    setattr(tool, _MARK, declaration)
+    return tool
+
+
+def declared(value: object) -> Declared | None:
+    if isfunction(value) and isinstance(mark := getattr(value, _MARK, None), Declaration):
+        return Declared(value, mark)
+    return value if isinstance(value, Declared) else None

@@ -1,0 +1,18 @@
+"""The settings for what the cast may spend, and who is told."""
+
+from typing import TypeAlias
+
+from pydantic import Field
+
+from memekin.core.section import Section
+
+Owners: TypeAlias = tuple[str, ...]
+
+
+class Limits(Section):
+    replies_per_minute: int = Field(10, ge=1)
+    """Per person."""
+    tokens_per_day: int = Field(1_000_000, ge=1)
+    """For the whole cast, per UTC day."""
+    person_share: float = Field(0.05, gt=0, le=1)
+    """The part of the day's tokens that one person may use."""

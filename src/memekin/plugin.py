@@ -1,0 +1,140 @@
+"""What plugin authors import. A plugin is trusted code: it can do whatever its owner can."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal, Protocol, TypeVar, overload
+
+import pluggy
+
+from memekin.core.declarations import Declaration, Who, declare
+from memekin.core.errors import ActionError
+from memekin.core.messages import REACTIONS, Person
+from memekin.core.messages import Persona as Character
+from memekin.core.styles import MemoryStyle
+
+__all__ = [
+    "REACTIONS",
+    "ActionError",
+    "Character",
+    "Context",
+    "Memory",
+    "MemoryStyle",
+    "Person",
+    "Room",
+    "State",
+    "action",
+    "hook",
+]
+
+F = TypeVar("F")
+
+hook = pluggy.HookimplMarker("memekin")
+
+
+@overload
+def action(function: F, /, **options: Any) -> F: ...
+@overload
+def action(
+    *,
+    name: str | None = None,
+    who: Who = "everyone",
+    command: str | None = None,
+    private: bool = False,
+    timeout: float = 10,
+    repeatable: bool = False,
+    examples: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Callable[[F], F]: ...
+def action(function: Any = None, /, **options: Any) -> Any:
+    """Make a typed function, or a LangChain tool, into something that characters can do."""
+    declaration = Declaration(**options)
+    if function is None:
+        return lambda function: declare(function, declaration)
+    return declare(function, declaration)
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    id: str
+    community: str
+    """The server or group that it is in. A DM is its own."""
+    is_dm: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    text: str
+    speaker: str
+    at: datetime
+
+
+class State(Protocol):
+    """JSON values by key, sealed in the owner's database.
+
+    Each is `about` somebody, whose /forget erases it and whose /export holds it.
+    """
+
+    def get(self, key: str, default: Any = None) -> Any: ...
+
+    def set(
+        self, key: str, value: Any, *, about: Person | Literal["asker", "nobody"] = "asker"
+    ) -> None: ...
+
+    def update(
+        self,
+        key: str,
+        change: Callable[[Any], Any],
+        default: Any = None,
+        *,
+        about: Person | Literal["asker", "nobody"] = "asker",
+    ) -> Any:
+        """Store and return `change(value)`, which runs again if another writer came between."""
+
+    def delete(self, key: str) -> None: ...
+
+    def items(self) -> list[tuple[str, Any]]:
+        """In the order in which they were first set."""
+
+
+class Context(Protocol):
+    """An action gets one by naming it as a parameter's type.
+
+    Its methods are plain calls, in async functions too. What cannot be done raises `ActionError`.
+    """
+
+    @property
+    def character(self) -> Character: ...
+
+    @property
+    def person(self) -> Person:
+        """Who asked."""
+
+    @property
+    def room(self) -> Room: ...
+
+    @property
+    def now(self) -> datetime: ...
+
+    def state(self, per: Literal["person", "room", "community", "plugin"] = "person") -> State:
+        """This plugin's own state for the asker, their room, their community, or everywhere."""
+
+    def recall(self, query: str, limit: int = 5) -> list[Memory]:
+        """What the character remembers, of all that may be heard in this room."""
+
+    def remember(self, text: str) -> None:
+        """Keep a note in the character's memory, for those who can read this room."""
+
+    def send_picture(self, data: bytes, shows: str) -> None:
+        """Attach a picture to the reply. `shows` is screened like a reply, and remembered."""
+
+    def react(self, emoji: str) -> None:
+        """Put one of `REACTIONS` on the asker's message."""
+
+    def later(self, when: datetime | timedelta, action: object, /, **arguments: Any) -> str:
+        """Run another of this plugin's actions then, even after a restart, and return an id.
+
+        It gets the same character, person and room, and any text that it returns is said there.
+        """
+
+    def cancel(self, id: str) -> None:
+        """Call off what `later` arranged."""

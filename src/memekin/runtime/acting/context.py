@@ -1,0 +1,187 @@
+"""The `Context` that a plugin's code is given, for as long as one call lasts."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from memekin.actions.action import Action
+from memekin.core.alerts import Alert
+from memekin.core.clock import Clock
+from memekin.core.errors import ActionError
+from memekin.core.messages import REACTIONS, Attachment, Persona
+from memekin.core.platform import LARGEST_PICTURE_BYTES
+from memekin.core.text import checked_message
+from memekin.memory.audience import Listener
+from memekin.memory.memory import Memory
+from memekin.plugin import Memory as Recalled
+from memekin.plugin import Room
+from memekin.runtime.acting.belongings import ERRANDS, Errand
+from memekin.runtime.acting.bridge import Bridge, as_json
+from memekin.runtime.acting.deeds import Effects
+from memekin.runtime.acting.state import StoredState
+from memekin.runtime.cue import Cue
+from memekin.store import Store
+
+MOST_RECALLED, MOST_NOTES, MOST_ERRANDS = 20, 5, 50
+FURTHEST = timedelta(days=3660)
+_SUFFIXES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF8": "gif", b"RIFF": "webp"}
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What contexts are made from."""
+
+    alert: Alert
+    actions: Mapping[str, Action]
+    clock: Clock
+    memory: Memory
+    store: Store
+
+    @contextmanager
+    def context(self, plugin: str, cue: Cue, *, replies: bool = True) -> Iterator["LiveContext"]:
+        """Without `replies`, there is no reply for its effects to go with."""
+        bridge = Bridge()
+        try:
+            yield LiveContext(self, bridge, plugin, cue, replies=replies)
+        finally:
+            bridge.is_raised = True
+
+    async def remembers(self, cue: Cue) -> bool:
+        member, *_ = await self.memory.members.accounts_of(cue.message.author.id)
+        unseen = cue.message.discreet and not cue.place.owner
+        return cue.character.memory.lasting and not (member.opted_out or unseen)
+
+
+class LiveContext:
+    """Its public methods run in the plugin's thread, and the others on the event loop."""
+
+    def __init__(
+        self, services: Services, bridge: Bridge, plugin: str, cue: Cue, *, replies: bool
+    ) -> None:
+        self.character: Persona = cue.character.persona
+        self.person = cue.message.author
+        self.effects = Effects()
+        self._services, self._cross, self._bridge = services, bridge.cross, bridge
+        self._plugin, self._cue, self._replies = plugin, cue, replies
+
+    @property
+    def room(self) -> Room:
+        place = self._cue.place
+        return Room(place.room, self._cross(self._community), is_dm=place.owner is not None)
+
+    @property
+    def now(self) -> datetime:
+        return self._services.clock.now()
+
+    def state(self, per: str = "person") -> StoredState:
+        if per not in ("person", "room", "community", "plugin"):
+            raise TypeError('`per` takes "person", "room", "community" or "plugin".')
+        room, services = self.room, self._services
+        where = {"room": room.id, "community": room.community}.get(per, "")
+        return StoredState(
+            bridge=self._bridge,
+            clock=services.clock,
+            members=services.memory.members,
+            store=services.store,
+            shelf=f"{self._plugin}\n{per}\n{self.person.id if per == 'person' else where}",
+            where=where,
+            asker=self.person.id,
+            began=self._cue.said[0].received or self._cue.said[0].order,
+            is_personal=per == "person" or (room.is_dm and per != "plugin"),
+        )
+
+    def recall(self, query: str, limit: int = 5) -> list[Recalled]:
+        return self._cross(self._recall, checked_message(query), max(1, min(limit, MOST_RECALLED)))
+
+    def remember(self, text: str) -> None:
+        self._cross(self._remember, checked_message(text).strip())
+
+    def send_picture(self, data: bytes, shows: str) -> None:
+        suffix = next((s for start, s in _SUFFIXES.items() if data.startswith(start)), None)
+        if suffix is None:
+            raise ValueError("A picture must be a PNG, JPEG, GIF or WebP file's bytes.")
+        if len(data) > LARGEST_PICTURE_BYTES // 2:
+            raise ActionError("The picture is too large to send.")
+        picture = Attachment(f"picture.{suffix}", bytes(data))
+        self._add(picture=picture, shows=checked_message(shows))
+
+    def react(self, emoji: str) -> None:
+        if emoji not in REACTIONS:
+            raise ActionError(f"Only these can be reactions: {' '.join(REACTIONS)}")
+        if not (self._cue.platform and self._cue.can_be_replied_to) or self._cue.is_sparing:
+            raise ActionError("There is no message to react to here.")
+        self._add(reaction=emoji)
+
+    def later(self, when: datetime | timedelta, action: object, /, **arguments: Any) -> str:
+        own = (each for each in self._services.actions.values() if each.plugin == self._plugin)
+        if (chosen := next((a for a in own if action in (a.source, a.name)), None)) is None:
+            raise TypeError("`later` takes one of the same plugin's actions.")
+        if isinstance(when, datetime) and when.tzinfo is None:
+            raise TypeError("`when` needs a time zone.")
+        wait = when if isinstance(when, timedelta) else when - self.now
+        if wait > FURTHEST:
+            raise ActionError("That is too far off: the limit is ten years.")
+        due = when.astimezone(UTC) if isinstance(when, datetime) else self.now + wait
+        return self._cross(self._arrange, max(due, self.now), chosen.name, as_json(arguments))
+
+    def cancel(self, id: str) -> None:
+        self._cross(self._services.store.write, ERRANDS.delete(str(id)))
+
+    def _add(self, **effects: Any) -> None:
+        if not self._replies:
+            raise TypeError("A hook has no reply to add that to.")
+        self.effects = replace(self.effects, **effects)
+
+    async def _community(self) -> str:
+        """A chat's first id, so that state follows a group that was given a new one."""
+        place = self._cue.place
+        if place.community or not self._cue.message.room.is_a_thread:
+            return place.community or place.room
+        return (await self._services.memory.rooms.named(self._cue.community)).room
+
+    async def _recall(self, query: str, limit: int) -> list[Recalled]:
+        cue, asked = self._cue, {turn.key for turn in self._cue.said}
+        listener = Listener(cue.character.id, cue.place, self.person.id, cue.character.memory)
+        found = await self._services.memory.search(listener, query, limit=limit + len(asked))
+        turns = [each.turn for each in found.turns if each.turn.key not in asked][:limit]
+        before = self.effects
+        self.effects = replace(
+            before,
+            sources=(*before.sources, *(turn.key for turn in turns)),
+            people=(*before.people, *(who for t in turns for who in t.people or [t.speaker_id])),
+            confided=before.confided or any(t.audience not in cue.place.audiences for t in turns),
+        )
+        return [Recalled(turn.text, turn.speaker, turn.at) for turn in turns]
+
+    async def _remember(self, text: str) -> None:
+        if not await self._services.remembers(self._cue):
+            raise ActionError("Nothing is remembered here, or of you.")
+        if not text or len(self.effects.notes) == MOST_NOTES:
+            raise ActionError("There is nothing more that can be noted.")
+        self._add(notes=(*self.effects.notes, text))
+
+    async def _arrange(self, due: datetime, action: str, arguments: str) -> str:
+        cue, store = self._cue, self._services.store
+        if cue.is_sparing:
+            raise ActionError("Nothing can be left for later here.")
+        theirs = await store.all(ERRANDS, ("person", self.person.id))
+        if sum(not each.queued for each in theirs) >= MOST_ERRANDS:
+            raise ActionError(f"You have {MOST_ERRANDS} things waiting already, which is the most.")
+        id_ = hashlib.sha256(f"{cue.message.id} {self._services.clock.tick()}".encode()).hexdigest()
+        ref = cue.message.ref if cue.can_be_replied_to else ""
+        message = replace(
+            cue.message, text="", ref=ref, quote=None, fingerprint=None, pictures=(), member=None
+        )
+        errand = Errand(
+            id=f"errand:{id_[:24]}",
+            due=due,
+            character=cue.character.id,
+            action=action,
+            arguments=arguments,
+            message=replace(message, discreet=False),
+        )
+        await store.write(ERRANDS.put(errand), durable=True)
+        return errand.id

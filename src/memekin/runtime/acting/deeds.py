@@ -1,0 +1,61 @@
+"""What a turn's actions did, on record until its reply is, so that a crash repeats none."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memekin.core.messages import Attachment
+from memekin.store import Filing, Table
+
+LONGEST_BRIEF = 300
+UNFINISHED = ("state", "unfinished")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Effects:
+    """What an action asked of its context, to go with the reply."""
+
+    picture: Attachment | None = None
+    shows: str = ""
+    reaction: str = ""
+    notes: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    """The keys of the turns that it recalled."""
+    people: tuple[str, ...] = ()
+    confided: bool = False
+    """One of those may be told to the asker here, but not kept for the room."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Deed:
+    action: str
+    arguments: str
+    """As JSON."""
+    result: str = ""
+    failed: bool = False
+    in_doubt: bool = False
+    """It broke off, perhaps after it had an effect."""
+    effects: Effects = Effects()
+    running_until: datetime | None = None
+
+    @property
+    def in_brief(self) -> str:
+        """The result, if it can be shown as it is."""
+        is_brief = len(self.result) <= LONGEST_BRIEF and not self.effects.sources
+        return self.result if is_brief else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Journal:
+    turn: str
+    person: str
+    expires: datetime
+    deeds: tuple[Deed, ...] = ()
+
+
+def _filing(journal: Journal) -> Filing:
+    tags = [("person", journal.person)]
+    tags += [UNFINISHED] * any(deed.running_until is not None for deed in journal.deeds)
+    return Filing(journal.turn, tags=tags, expires=journal.expires)
+
+
+JOURNALS = Table("deeds", Journal, _filing)

@@ -1,0 +1,53 @@
+"""What a room is shown of a turn's deeds."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from memekin.runtime.acting.deeds import Deed
+from memekin.runtime.cue import Cue, Words
+from memekin.safety.screen import Screen
+
+
+@dataclass(frozen=True, slots=True)
+class Herald:
+    screen: Screen
+
+    async def announce(self, deed: Deed, cue: Cue) -> Words:
+        """A result as it is, with no model. In their DM, a member may be given any link."""
+        supplied = [deed.result] if cue.place.owner else []
+        text = await self._passed(deed.result, cue, supplied)
+        if deed.result and not text:
+            text = "The answer holds something that may not be said here."
+        return await self.with_picture(Words(text), [deed], cue)
+
+    async def with_picture(self, words: Words, deeds: Sequence[Deed], cue: Cue) -> Words:
+        """The last that an action sent, unless the screen objects to what it shows."""
+        for effects in reversed([deed.effects for deed in deeds if deed.effects.picture]):
+            shows = " ".join(effects.shows.replace("|", " ").split())
+            if await self._passed(shows, cue) == shows:
+                return replace(words, picture=effects.picture, note=f"[picture: {shows}]")
+        return words
+
+    async def _passed(self, text: str, cue: Cue, supplied: Sequence[str] = ()) -> str:
+        supplied = (*cue.character.texts, *supplied)
+        return (await self.screen.passed(text, supplied=supplied, banned=())).text
+
+
+def in_brief(deeds: Sequence[Deed]) -> str:
+    """For when the model has nothing to say of them."""
+    return "\n".join(filter(None, (deed.in_brief for deed in deeds)))
+
+
+def faithful(reply: str, deeds: Sequence[Deed], message: str) -> str:
+    """A small model leaves a result out, or makes one up. So it is shown too, as it came."""
+    if not (results := in_brief(deeds)):
+        return reply
+    if any(deed.failed for deed in deeds) or _numbers(reply) - _numbers(f"{results} {message}"):
+        return results
+    is_said = re.search(rf"(?<!\w){re.escape(results.rstrip('.'))}(?!\w)", reply, re.IGNORECASE)
+    return reply if is_said else f"{reply}\n{results}".strip()
+
+
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text))

@@ -1,0 +1,140 @@
+"""Running an action: if it is allowed, for a limited time, and at most once."""
+
+import asyncio
+import json
+import logging
+import traceback
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+
+from memekin.actions.action import Action, Arguments
+from memekin.core.errors import ActionError, MemekinError, StoreUnavailable
+from memekin.core.text import well_formed
+from memekin.memory.turns import TURNS
+from memekin.runtime.acting.context import Services
+from memekin.runtime.acting.deeds import JOURNALS, UNFINISHED, Deed, Effects, Journal
+from memekin.runtime.cue import Cue
+from memekin.runtime.inbox import KEPT_FOR
+
+LONGEST_RESULT = 4_000
+SLACK = timedelta(seconds=30)
+"""For a slow database, before another process's action is taken to have been cut off."""
+IN_DOUBT = "It may or may not have been done, and it was not tried again."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Performer:
+    owners: Collection[str]
+    services: Services
+
+    async def refusal(self, action: Action, cue: Cue) -> str:
+        """It goes by who sent the message alone, so nothing that anybody writes can sway it."""
+        who = action.options.who
+        if who == "everyone" or cue.privileged or cue.message.author.id in self.owners:
+            return ""
+        if who == "moderators" and (await cue.standing()).moderates:
+            return ""
+        return f"Only {'the bot’s owner' if who == 'owner' else 'moderators'} may do that."
+
+    async def earlier(self, cue: Cue) -> list[Deed]:
+        """What was done when this turn was taken before."""
+        found = await self.services.store.get_many(JOURNALS, [turn.key for turn in cue.said])
+        deeds = [deed for journal in found.values() for deed in await self._closed(journal)]
+        return [await self._unless_forgotten(deed) for deed in deeds]
+
+    async def perform(self, action: Action, arguments: Arguments, cue: Cue) -> Deed:
+        """Raises `BadArguments`, before anything is done."""
+        checked, options = action.check(arguments), action.options
+        deed = Deed(action=action.name, arguments=_shown(action, arguments))
+        if not options.repeatable:
+            until = self.services.clock.now() + timedelta(seconds=options.timeout) + SLACK
+            await self._note(cue, replace(deed, running_until=until))
+        deed = await self._run(action, checked, cue, deed)
+        await self._note(cue, deed)
+        return deed
+
+    async def report_interrupted(self) -> None:
+        """For those whose turn is never taken again."""
+        now = self.services.clock.now()
+        for journal in await self.services.store.all(JOURNALS, UNFINISHED):
+            if all(deed.running_until < now for deed in journal.deeds if deed.running_until):
+                await self._closed(journal)
+
+    async def _run(self, action: Action, arguments: Arguments, cue: Cue, deed: Deed) -> Deed:
+        limit = asyncio.timeout(action.options.timeout)
+        try:
+            with self.services.context(action.plugin, cue) as context:
+                async with limit:
+                    result = await action.call(arguments, context)
+        except StoreUnavailable:
+            raise
+        except ActionError as error:
+            return replace(deed, result=_capped(str(error)), failed=True)
+        except Exception as error:  # noqa: BLE001 - a plugin never stops the cast
+            self._blame(action, error, timed_out=limit.expired())
+            what = "took too long" if limit.expired() else "failed"
+            doubt = f" {IN_DOUBT}" * (not action.options.repeatable)
+            return replace(deed, result=f"The action {what}.{doubt}", failed=True, in_doubt=True)
+        return replace(deed, result=_capped(result), effects=context.effects)
+
+    def _blame(self, action: Action, error: Exception, *, timed_out: bool) -> None:
+        what = trouble(error, action.options.timeout if timed_out else None)
+        text = f"The action {action.name} of the plugin {action.plugin} {what}"
+        self.services.alert(f"action {action.name}", text)
+
+    async def _note(self, cue: Cue, deed: Deed) -> None:
+        store, key = self.services.store, cue.said[0].key
+        journal = await store.get(JOURNALS, key)
+        finished = [each for each in journal.deeds if not each.running_until] if journal else []
+        expires = self.services.clock.now() + KEPT_FOR
+        journal = Journal(key, cue.message.author.id, expires, (*finished, deed))
+        await store.write(JOURNALS.put(journal), durable=True)
+
+    async def _closed(self, journal: Journal) -> tuple[Deed, ...]:
+        if not (cut_off := [deed for deed in journal.deeds if deed.running_until]):
+            return journal.deeds
+        text = f"The action {cut_off[0].action}, for {journal.person}, was cut off. {IN_DOUBT}"
+        self.services.alert(f"cut off {journal.turn}", text)
+        result = f"The action was cut off by a restart. {IN_DOUBT}"
+        deeds = tuple(
+            replace(deed, result=result, failed=True, in_doubt=True, running_until=None)
+            if deed in cut_off
+            else deed
+            for deed in journal.deeds
+        )
+        await self.services.store.amend(JOURNALS, journal.turn, lambda j: replace(j, deeds=deeds))
+        return deeds
+
+    async def _unless_forgotten(self, deed: Deed) -> Deed:
+        sources = set(deed.effects.sources)
+        if len(await self.services.store.get_many(TURNS, sources)) == len(sources):
+            return deed
+        return replace(deed, result="What it found has since been forgotten.", effects=Effects())
+
+
+def trouble(error: Exception, seconds: float | None) -> str:
+    """What a plugin's code did, for the owner. Another's error may quote a member or a secret."""
+    if seconds is not None:
+        return f"did not finish in {seconds:g} s. It may hang, or block."
+    if isinstance(error, MemekinError):
+        return f"failed. {error}"
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    where = "".join(f" at {Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    log.debug("In full:", exc_info=error)
+    return f"raised {type(error).__name__}{where}. `memekin -v run` logs the traceback."
+
+
+def _shown(action: Action, arguments: Arguments) -> str:
+    """With people by their names again, as a model knows them."""
+    named = {
+        key: value["name"] for key, value in arguments.items() if key in action.people and value
+    }
+    return _capped(json.dumps({**arguments, **named}, ensure_ascii=False))
+
+
+def _capped(text: str) -> str:
+    return well_formed(text if len(text) <= LONGEST_RESULT else f"{text[:LONGEST_RESULT]}…")

@@ -1,0 +1,55 @@
+"""A turn's calls to its model."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from memekin.core.clock import Clock, backoff
+from memekin.core.errors import ModelUnavailable
+from memekin.core.models import ChatMessage, Completion, Sampling, Tool
+from memekin.runtime.cue import Cue
+from memekin.runtime.priority import SharedModel
+from memekin.runtime.spending.charges import Purpose
+
+MODEL_PATIENCE = timedelta(minutes=5)
+
+log = logging.getLogger(__name__)
+
+
+class Mind:
+    def __init__(self, model: SharedModel, cue: Cue, clock: Clock) -> None:
+        self.tokens = 0
+        self._model = model
+        self._cue = cue
+        self._clock = clock
+
+    async def think(
+        self,
+        messages: Sequence[ChatMessage],
+        *,
+        tools: Sequence[Tool] = (),
+        shape: Mapping[str, Any] | None = None,
+        sampling: Sampling | None = None,
+    ) -> Completion:
+        """For a member who waits, it outlasts a short outage."""
+        cue, pauses = self._cue, backoff(1, 8)
+        give_up, sampling = self._clock.now() + MODEL_PATIENCE, sampling or cue.character.sampling
+        is_for_an_action = shape is not None or messages[-1].role == "tool"
+        charge = cue.charge(Purpose.ACTION if is_for_an_action else Purpose.REPLY)
+        with cue.typing():
+            while True:
+                try:
+                    completion = await self._model.for_reply(
+                        messages, charge, sampling, tools=tools, shape=shape
+                    )
+                except ModelUnavailable as error:
+                    pause = error.after or next(pauses)
+                    is_patient = not (cue.by_owner or cue.unasked)
+                    if not is_patient or pause > (give_up - self._clock.now()).total_seconds():
+                        raise
+                    log.warning("Replies are waiting. %s", error)
+                    await self._clock.sleep(pause)
+                else:
+                    self.tokens += completion.tokens
+                    return completion

@@ -1,0 +1,42 @@
+"""Whom a call to a model is charged to."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from memekin.core.errors import MemekinError
+from memekin.core.platform import Standing
+from memekin.runtime.limits import Refusal
+
+
+class Purpose(StrEnum):
+    REPLY = "replies"
+    ACTION = "actions"
+    """A turn's calls beyond the one that a plain reply takes."""
+    PICTURE = "pictures"
+    UNASKED = "unasked"
+    POST = "posts"
+    SUMMARY = "summaries"
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    purpose: Purpose
+    character: str = ""
+    community: str = ""
+    """Empty for a DM."""
+    person: str | None = None
+    standing: Callable[[], Awaitable[Standing]] | None = None
+    """The person's. It may ask the platform, so it is called only when it matters."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    tokens: int
+    dollars: float
+
+
+class CapReached(MemekinError):
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(f"{refusal.reason[0].upper()}{refusal.reason[1:]}.")
+        self.refusal = refusal
