@@ -25,5 +25,6 @@ def _line(trace: Trace) -> str:
     stayed = "stayed" if verdict.character and verdict.outcome is Outcome.SILENT else None
     outcome = " ".join(filter(None, (verdict.character, stayed, verdict.outcome)))
     cost = f" ({len(verdict.recalled)} recalled, {verdict.tokens} tokens)" if verdict.tokens else ""
+    ran = f"; ran {', '.join(verdict.actions)}" * bool(verdict.actions)
     when = f"{trace.received.astimezone():%Y-%m-%d %H:%M:%S}"
-    return f"{when}  {trace.room}  {trace.person}  {verdict.after(outcome)}{cost}"
+    return f"{when}  {trace.room}  {trace.person}  {verdict.after(outcome)}{ran}{cost}"

@@ -10,6 +10,7 @@ from memekin.core.platform import Platform, Standing
 from memekin.core.temperaments import Emotion
 from memekin.emotion.moods import Seat, Stirring
 from memekin.memory.audience import Place
+from memekin.memory.search.address import unaddressed
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.events import Impulse
@@ -73,6 +74,12 @@ class Cue:
     @property
     def text(self) -> str:
         return "\n".join(turn.text for turn in self.said)
+
+    @property
+    def request(self) -> str:
+        """The text, less the words that call the character."""
+        names = (self.character.id, self.character.name, *self.character.aliases)
+        return unaddressed(self.text, (name.replace(" ", "_") for name in names))
 
     @property
     def is_sparing(self) -> bool:

@@ -85,6 +85,8 @@ class Outbox:
                 raise
             except Exception as error:  # noqa: BLE001 - one reply never blocks its room
                 report(f"a reply in {part.room.id}", error)
+                if part.reaction and exchange.sent:  # the reply that it went with has arrived
+                    return exchange
                 return exchange.undelivered(f"not delivered: {cause_of(error)}")
             exchange = replace(exchange, sent=(*exchange.sent, id_))
             # Were this lost with the database's cache, the room would get the reply again.

@@ -33,7 +33,7 @@ class Acts:
         if budget >= ROOMY_TOKENS:
             kind, actions = Stint, _most_apt(actions, cue.text, int(budget * TOOLS_SHARE))
         else:
-            asked = await self.guide.asked_for(actions, cue.text, cue.character.id)
+            asked = await self.guide.asked_for(actions, cue.request)
             kind, actions = GuidedStint, [asked] if asked else []
         if not actions:
             return None

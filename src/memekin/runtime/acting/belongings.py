@@ -1,7 +1,7 @@
 """What plugins keep: their state, and the work that they left for later."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -97,6 +97,15 @@ class Belongings:
         await self.store.write(
             *(ENTRIES.delete(e.id) for e in await self.store.all(ENTRIES, ("where", where))),
             *(ERRANDS.delete(e.id) for e in await self.store.all(ERRANDS, ("room", where))),
+        )
+
+    async def erase_within(self, person: str, places: Container[str | None]) -> None:
+        """All that is about a person in some rooms and communities."""
+        entries = await self.store.all(ENTRIES, ("person", person))
+        errands = await self.store.all(ERRANDS, ("person", person))
+        await self.store.write(
+            *(ENTRIES.delete(entry.id) for entry in entries if entry.where in places),
+            *(ERRANDS.delete(each.id) for each in errands if each.message.room.id in places),
         )
 
     async def export(self, accounts: Sequence[str]) -> dict[str, list[dict[str, Any]]]:

@@ -64,7 +64,8 @@ class ActionCommands:
         except BadArguments as error:
             return Response(f"{error} Write: {_usage(name, action)}"), exchange
         words = await self.herald.announce(deed, cue)
-        exchange = replace(exchange, journal=cue.said[0].key)
+        traces = traces_of([heard], replace(verdict, actions=(action.name,)))
+        exchange = Exchange(traces=traces, journal=cue.said[0].key)
         if await self.services.remembers(cue) and not in_distress(message.text):
             exchange = self._remembering(deed, cue, exchange)
         return Response(words.text or "Done." * (not words), words.picture), exchange

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
@@ -11,7 +11,6 @@ from memekin.actions.action import Action, Arguments
 from memekin.core.errors import BadArguments
 from memekin.core.models import ChatMessage, Completion, Sampling, Vectors
 from memekin.core.text import without_quotations
-from memekin.memory.search.address import unaddressed
 from memekin.memory.vectors import Vectorizer
 from memekin.memory.words import terms
 from memekin.runtime.acting.deeds import Deed
@@ -37,10 +36,10 @@ class Guide:
         self._vectors = vectors
         self._known: LRUCache[str, Vectors] = LRUCache(VECTORS_KEPT)
 
-    async def asked_for(self, actions: Iterable[Action], text: str, name: str) -> Action | None:
+    async def asked_for(self, actions: Sequence[Action], text: str) -> Action | None:
         """The one that a sentence opens like and is near to in meaning. It calls no chat model."""
         scores = []
-        for request in _requests(unaddressed(without_quotations(text), [name])):
+        for request in _requests(without_quotations(text)):
             for action in actions:
                 if wordings := [w for w in _wordings(action) if _opens_like(request, w)]:
                     scores.append((await self._nearness(request, wordings), action))
@@ -80,7 +79,7 @@ class GuidedStint(Stint):
 
     async def _result(self, mind: Mind) -> str:
         (action,) = self.actions.values()
-        text = unaddressed(self.cue.text, [self.cue.character.id])
+        text = self.cue.request
         problem = await self.performer.refusal(action, self.cue)
         talk = _form(action, text)
         for _ in range(0 if problem else 2):

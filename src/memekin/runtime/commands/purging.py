@@ -8,7 +8,8 @@ from memekin.emotion.moods import BONDS, Moods
 from memekin.memory.audience import everyone_in
 from memekin.memory.memory import Memory
 from memekin.memory.rooms import ROOMS
-from memekin.memory.turns import TURNS, StoredTurn
+from memekin.memory.turns import TURNS, StoredTurn, is_an_outcome
+from memekin.runtime.acting.belongings import Belongings
 from memekin.runtime.house_rules import nesting_of
 from memekin.store import Store
 
@@ -28,6 +29,10 @@ class Lessons:
 
     def include(self, turn: StoredTurn) -> bool:
         return self.were_near(turn) and turn.received <= self.up_to
+
+    def led_to(self, turn: StoredTurn) -> bool:
+        """An action's outcome outlasts the command that it came of."""
+        return is_an_outcome(turn) and self.were_near(turn) and turn.order <= self.up_to
 
 
 class Purging:
@@ -58,7 +63,9 @@ class Purging:
         person, eraser = lessons.person, self._memory.eraser
         await self._spare_their_dms(lessons)
         await eraser.erase_all(("speaker", person), lessons.include)
+        await eraser.erase_all(("involves", person), lessons.led_to)
         places = {*lessons.rooms, lessons.community}
+        await Belongings(self._store).erase_within(person, places)
         bonds = [bond for bond in await self._moods.bonds_of(person) if bond.community in places]
         await self._store.write(*(BONDS.delete(BONDS.filing(bond).id) for bond in bonds))
         await self._store.sweep()
