@@ -106,6 +106,8 @@ class Message:
     action: Action = Action.SAID
     discreet: bool = False
     """Only its author sees it and its answer, although others are in the room."""
+    from_a_menu: bool = False
+    """It was given by a menu or a button, and so has no place in the room's history."""
     pictures: tuple[Picture, ...] = ()
     """With nothing else in the message, the text is a placeholder such as `[a picture]`."""
     by_moderator: bool = False
@@ -158,7 +160,7 @@ class Part:
     crowded: bool = False
     """Others are talking here, so it must be plain whom this answers."""
     file: Attachment | None = None
-    """A picture from a character, or a command's document. The text is its caption, or empty."""
+    """A picture, or a command's document. The text is its caption, or empty."""
     buttons: tuple[Button, ...] = ()
     """At most 20, and only where there is no persona."""
     reaction: str = ""

@@ -32,8 +32,8 @@ def is_picture(name: str, media_type: str | None = None) -> bool:
 
 
 def picture_in(part: Part) -> Attachment | None:
-    """The picture that a character sends, under a name that is safe in an upload's headers."""
-    if not (part.persona and part.file and is_picture(part.file.name)):
+    """A part's picture, under a name that is safe in an upload's headers."""
+    if not (part.file and is_picture(part.file.name)):
         return None
     name = re.sub(r"[^A-Za-z0-9._-]", "_", part.file.name)[-_LONGEST_NAME:]
     return replace(part.file, name=name)

@@ -86,7 +86,7 @@ class Intake:
         said = [event for event in admitted if event.message.action is Action.SAID]
         await self.rooms.note((event.message.room for event in said), self.account.id)
         needed = self.account.platform.needs_bookmarks
-        bookmarked = [event for event in said if needed and not event.message.discreet]
+        bookmarked = [event for event in said if needed and not event.message.from_a_menu]
         await self.inbox.add(admitted, refused, bookmarked=bookmarked)
 
 

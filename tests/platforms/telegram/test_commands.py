@@ -60,13 +60,13 @@ async def test_only_our_commands_in_groups_are_looked_up(server, bot, ana, group
 
 @pytest.mark.parametrize(("seconds", "afterwards", "calls"), [(600, True, 1), (0, False, 2)])
 async def test_a_look_up_is_trusted_briefly(
-    server, bot, ana, group, platform, monkeypatch, seconds, afterwards, calls
+    server, bot, ana, group, connect, monkeypatch, seconds, afterwards, calls
 ):
     monkeypatch.setattr(moderators, "TRUSTED_SECONDS", seconds)
     server.make_moderator(group, ana)
     for _ in range(3):
         server.command(group, ana, bot, "hush")
-    async with listening(platform) as host:
+    async with listening(connect(bot)) as host:
         group.admins.clear()
         server.command(group, ana, bot, "hush")
         await eventually(lambda: len(host.messages) == 4)

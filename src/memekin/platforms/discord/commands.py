@@ -57,10 +57,10 @@ class Commands:
             await self._clock.sleep(REGISTER_AGAIN_SECONDS)
             await self.register(specs)
 
-    async def defer(self, interaction: discord.Interaction) -> bool:
-        """Promise a private answer. False if the member has been told that the command failed."""
+    async def defer(self, interaction: discord.Interaction, *, discreet: bool) -> bool:
+        """Promise an answer. False if the member has been told that the command failed."""
         kind = _Response.deferred_channel_message
-        return await self._respond(interaction, kind, {"flags": EPHEMERAL})
+        return await self._respond(interaction, kind, {"flags": EPHEMERAL * discreet})
 
     async def turn_away(self, interaction: discord.Interaction) -> None:
         """Say that a command cannot be taken now: unlike a message, it cannot be fetched later."""

@@ -34,11 +34,12 @@ class Code(IntEnum):
 _CAUSES = {
     10003: "the channel no longer exists",
     10004: "the bot is no longer in the server; `memekin doctor` gives the invite link",
+    10013: "nobody has that id; /whoami gives a person theirs",
     30007: "the channel has 15 webhooks, the most allowed; delete one in its settings",
     30058: "the server has 1000 webhooks, the most allowed; delete one in its settings",
     40005: "the file is too large",
     50001: "the bot cannot see the channel; it must be in that server, with View Channel there",
-    50007: "this person takes no DMs from the bot",
+    50007: "this person takes no DMs from the bot; a shared server's Privacy Settings allow them",
     50013: "the bot lacks a permission there; `memekin doctor` lists those that it needs",
     50278: "this person shares no server with the bot",
     160005: "the thread is locked",

@@ -184,7 +184,8 @@ class Events:
             self._background.start(self._commands.ask(interaction))
 
     async def _deferred(self, interaction: discord.Interaction, message: Message) -> Message | None:
-        return await self._placed(message) if await self._commands.defer(interaction) else None
+        is_promised = await self._commands.defer(interaction, discreet=message.discreet)
+        return await self._placed(message) if is_promised else None
 
     async def _placed(self, message: Message) -> Message:
         """The message, with what Discord can tell of a room that was not in the cache."""

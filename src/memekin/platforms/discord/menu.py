@@ -9,6 +9,9 @@ import discord
 from memekin.core.platform import CommandSpec
 from memekin.platforms.discord.api import Json
 
+MOST_COMMANDS = 100
+
+_NAME = re.compile(r"[-\w]{1,32}")
 _SERVERS, _BOTS_DMS = 0, 1
 _MEMBER = {
     "type": discord.AppCommandOptionType.user.value,
@@ -20,10 +23,11 @@ _MEMBER = {
 
 def menu_of(specs: Sequence[CommandSpec], *, hides: bool) -> list[Json]:
     """With `hides`, only those who may manage messages see the moderators' commands."""
+    # One command too many, or one bad name, would cost the whole menu. Such commands are typed.
+    fit = [spec for spec in specs if spec.listed and _NAME.fullmatch(spec.name)]
     return [
         entry | _audience(spec, hides=hides)
-        for spec in specs
-        if spec.listed
+        for spec in fit[:MOST_COMMANDS]
         for entry in _entries(spec)
     ]
 
@@ -57,8 +61,8 @@ def _entries(spec: CommandSpec) -> Iterator[Json]:
     }
     yield {
         "type": discord.AppCommandType.chat_input.value,
-        "name": spec.name,
-        "description": spec.description[:100],
+        "name": spec.name.lower(),
+        "description": spec.description.strip()[:100] or spec.name,
         "options": [_MEMBER] * spec.names_a_member + [argument] * bool(spec.argument),
     }
     if label := label_of(spec):

@@ -17,10 +17,11 @@ class Moderators:
 
     def wrote(self, raw: discord.Message) -> bool:
         """False when in doubt: unlike an interaction, a message leaves the sums to the cache."""
-        author, granted = raw.author, discord.Permissions.none()
-        if not isinstance(author, discord.Member):
-            return False
-        if channel := author.guild.get_channel_or_thread(raw.channel.id):
+        return isinstance(raw.author, discord.Member) and self.has(raw.author, raw.channel.id)
+
+    def has(self, author: discord.Member, channel_id: int) -> bool:
+        granted = discord.Permissions.none()
+        if channel := author.guild.get_channel_or_thread(channel_id):
             # It raises for a thread whose channel is not in the cache.
             with contextlib.suppress(discord.ClientException):
                 granted = channel.permissions_for(author)

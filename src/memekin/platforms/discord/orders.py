@@ -25,9 +25,11 @@ class Orders:
         self._translator = translator
         self._moderators = moderators
         self._by_label: dict[str, str] = {}
+        self._public: set[str] = set()
 
     def expect(self, specs: Sequence[CommandSpec]) -> None:
         self._by_label = {label_of(spec): spec.name for spec in specs if spec.on_a_message}
+        self._public = {f"/{spec.name}" for spec in specs if spec.public}
 
     def message(self, interaction: discord.Interaction, room: Room) -> Message | None:
         """None for an interaction that gives no command, or none yet."""
@@ -43,7 +45,8 @@ class Orders:
             at=interaction.created_at,
             addressing=Addressing.DIRECT if is_direct else Addressing.MENTION,
             ref=Hook(interaction.application_id, interaction.token).ref,
-            discreet=True,
+            discreet=text.split()[0] not in self._public,
+            from_a_menu=True,
             by_moderator=self._moderators.gave(interaction),
             member=_member(data_of(interaction)),
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memekin.core.clock import Clock
-from memekin.core.errors import RetryLater, SendRefused, TooLong
+from memekin.core.errors import RetryLater, TooLong
 from memekin.core.findings import Finding
 from memekin.core.messages import Message, Part, Persona, Picture, Room
 from memekin.core.platform import Host, Rate, Standing
@@ -28,6 +28,7 @@ from memekin.platforms.discord.orders import Orders
 from memekin.platforms.discord.posted import Posted
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.sender import Sender
+from memekin.platforms.discord.standings import Standings
 from memekin.platforms.discord.translate import Translator
 from memekin.platforms.discord.webhooks import Webhooks
 from memekin.platforms.lineup import Lineup
@@ -68,6 +69,7 @@ class DiscordPlatform:
         self._courier = Courier(api, rooms, history, backlog, self._events.online)
         self._sender = Sender(api, rooms, webhooks, avatars, lineup)
         self._posted = Posted(api, rooms, webhooks)
+        self._standings = Standings(api, moderators)
         self._doctor = Doctor(api, settings, lineup)
         self._fetcher = Fetcher(api, settings.base_url, clock)
         api.handlers = self._events.handlers()
@@ -106,10 +108,10 @@ class DiscordPlatform:
         return await self._rooms.at(chat)
 
     async def dm_with(self, person: str) -> Room:
-        raise SendRefused("No DM can be opened here.")
+        return await self._rooms.dm_with(person)
 
     async def standing(self, message: Message) -> Standing:
-        return Standing(message.by_moderator)
+        return await self._standings.of(message)
 
     async def find(self, part: Part, since: datetime) -> str | None:
         return await self._posted.find(part, since)

@@ -42,7 +42,7 @@ class Rooms:
 
     async def at(self, chat: str) -> Room:
         """The room with this id, as Discord has it now."""
-        if not (chat.isascii() and chat.isdecimal() and len(chat) <= 20):
+        if not _is_an_id(chat):
             raise SendRefused("That is no Discord channel's id. Copy the channel's link instead")
         if (place := await survey(self._api, int(chat))) is None:
             return self.describe(None, int(chat))
@@ -51,6 +51,13 @@ class Rooms:
                 "A forum or a category takes no messages. Name a channel, or one post of the forum"
             )
         return self._room(place.guild.id, place.id, place)
+
+    async def dm_with(self, person: str) -> Room:
+        """Only a send can tell whether they take DMs."""
+        if not _is_an_id(user := person.removeprefix("discord:")):
+            raise SendRefused("That is no Discord user's id. /whoami gives a person theirs")
+        channel = await self._api.call("POST", "/users/@me/channels", {"recipient_id": user})
+        return self.describe(None, int(channel["id"]))
 
     def is_cached(self, room: Room) -> bool:
         return room.community is None or self._cached(room) is not None
@@ -154,6 +161,10 @@ class Rooms:
             return False
         is_visible = channel.permissions_for(channel.guild.me).view_channel
         return is_visible and everyone_reads(channel, self._member_roles)
+
+
+def _is_an_id(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and len(text) <= 20
 
 
 def _granted(channel: Place | None, address: Address) -> discord.Permissions | None:

@@ -46,7 +46,8 @@ class Sender:
             return ""
         if (picture := picture_in(part)) is None:
             return await self._deliver(part, granted)
-        if granted.attach_files:
+        # A command's answer does not go by the bot's permissions.
+        if granted.attach_files or (part.answers and part.answers.from_a_menu):
             try:
                 return await self._deliver(replace(part, file=picture), granted)
             except Gone:
@@ -82,18 +83,21 @@ class Sender:
         labelled = markup.with_speaker(persona.name, part.text) if persona else part.text
         message = None
         if part.answers and (hook := Hook.in_ref(part.answers.ref)):
-            message = await self._follow_up(hook, _letter(part, labelled))
+            message = await self._follow_up(hook, _letter(part, labelled), part.answers.discreet)
         elif persona and part.room.community and granted.send_messages and granted.manage_webhooks:
             message = await self._as_character(part, persona)
         return namespaced((message or await self._as_bot(part, labelled))["id"])
 
-    async def _follow_up(self, hook: Hook, letter: Letter) -> Json:
+    async def _follow_up(self, hook: Hook, letter: Letter, discreet: bool) -> Json | None:
+        """None for a public answer that is too late to be a follow-up."""
         try:
-            return await self._api.execute(hook, letter.adding(flags=EPHEMERAL))
+            return await self._api.execute(hook, letter.adding(flags=EPHEMERAL * discreet))
         except Refused as error:
-            if error.code in (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN):
+            if error.code not in (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN):
+                raise
+            if discreet:
                 raise SendRefused("Discord no longer takes answers to this command") from None
-            raise
+            return None
 
     async def _as_character(self, part: Part, persona: Persona) -> Json | None:
         # Without the intent, a reply to a webhook's message would reach the bot blank.
@@ -110,7 +114,7 @@ class Sender:
     async def _as_bot(self, part: Part, text: str) -> Json:
         channel = Address.of(part.room).target
         letter = _letter(part, text).adding(nonce=part.nonce, enforce_nonce=True)
-        if part.answers and part.answers.ref:
+        if part.answers and part.answers.ref.isdecimal():
             reference = {"message_id": part.answers.ref, "fail_if_not_exists": False}
             try:
                 return await self._api.post(channel, letter.adding(message_reference=reference))

@@ -27,10 +27,11 @@ from memekin.platforms.telegram.checkup import check_up
 from memekin.platforms.telegram.client import Client, FileKind
 from memekin.platforms.telegram.commands import Menus, Usernames
 from memekin.platforms.telegram.incoming import Reader
+from memekin.platforms.telegram.moderators import Moderators
 from memekin.platforms.telegram.outgoing import room_for_text, written
 from memekin.platforms.telegram.places import DM, Place, Upgrade
 from memekin.platforms.telegram.polling import Poller
-from memekin.platforms.telegram.targets import place_at
+from memekin.platforms.telegram.targets import dm_with, place_at
 from memekin.platforms.telegram.utf16 import units
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,7 @@ class TelegramPlatform:
         self._host: Host | None = None
         self._link = _OWN_LINK
         self._menus = Menus(self.id, self._client)
+        self._moderators = Moderators(self._client)
         self._usernames = Usernames()
 
     @property
@@ -79,7 +81,8 @@ class TelegramPlatform:
             await self._bot.delete_webhook()
         menu = asyncio.create_task(self._menus.show(tuple(host.commands)))
         try:
-            await Poller(self._client, Reader(self.id, me, self._usernames), host).run()
+            reader = Reader(self.id, me, self._usernames)
+            await Poller(self._client, reader, self._moderators, host).run()
         finally:
             menu.cancel()
             await asyncio.wait([menu])
@@ -89,8 +92,7 @@ class TelegramPlatform:
             await self._react(part)
             return ""
         part = replace(part, text=await self._with_own_link(part))
-        # A draft has no speaker, and its picture is shown as a character's would be.
-        if picture := picture_in(replace(part, persona=part.persona or self.cast[0])):
+        if picture := picture_in(part):
             kind: FileKind = "animation" if picture.name.lower().endswith(".gif") else "photo"
             try:
                 return await self._deliver(replace(part, file=picture), kind)
@@ -105,10 +107,10 @@ class TelegramPlatform:
         return (await place_at(self._client, self.id, chat)).room
 
     async def dm_with(self, person: str) -> Room:
-        raise SendRefused("No DM can be opened here.")
+        return (await dm_with(self._client, self.id, person)).room
 
     async def standing(self, message: Message) -> Standing:
-        return Standing(message.by_moderator)
+        return Standing(await self._moderators.wrote(message))
 
     async def find(self, part: Part, since: datetime) -> str | None:
         raise PlatformError("Telegram does not tell a bot whether a message of its own arrived.")

@@ -44,12 +44,14 @@ ASK_SECONDS = 5.0
 MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError)
 """What the library raises on JSON that is not as it expects. A date out of range is an OSError."""
 
+NOT_STARTED = "A bot cannot write first on Telegram: they must open its chat and tap Start."
+
 FileKind = Literal["document", "photo", "animation"]
 
 _UPDATES = ("message", "edited_message", "my_chat_member", "callback_query")
 _GONE = re.compile(
     "chat not found|thread not found|topic_deleted|was kicked|was blocked|not a member"
-    "|chat was deleted|is deactivated|channel_private|can't initiate conversation",
+    "|chat was deleted|is deactivated|channel_private",
     re.IGNORECASE,
 )
 _TELEGRAM = "https://api.telegram.org/bot"
@@ -176,6 +178,8 @@ class Client:
                     "Another program uses the token of this Telegram bot, which can serve only "
                     "one. Stop that program, or send /revoke to @BotFather for a new token."
                 )
+            case Forbidden() if refusal is SendRefused and "initiate conversation" in cause:
+                return RoomGone(NOT_STARTED)
             case BadRequest() | Forbidden() if refusal is SendRefused and _GONE.search(cause):
                 return RoomGone(f"Telegram refused: {cause}.")
             case BadRequest() | Forbidden():

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _NAME = re.compile(r"[a-z0-9_]{1,32}")
 _COMMAND = re.compile(r"\s*/\w+(\s|$)")
+_MOST_COMMANDS = 100
 _MOST_USERNAMES = 10_000
 # A username can pass to somebody else.
 _USERNAME_SECONDS = 24 * 3600
@@ -81,4 +82,4 @@ def _menu(commands: Iterable[CommandSpec]) -> list[tuple[str, str]]:
         (command.name, command.description[: BotCommandLimit.MAX_DESCRIPTION] or command.name)
         for command in commands
         if command.listed and _NAME.fullmatch(command.name)
-    ]
+    ][:_MOST_COMMANDS]

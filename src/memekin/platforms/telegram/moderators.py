@@ -31,7 +31,7 @@ class Moderators:
 
     async def marked(self, messages: Sequence[Message]) -> list[Message]:
         """The messages, with `by_moderator` set on the commands of admins."""
-        seats = [_seat(message) for message in messages]
+        seats = [_seat(message) if _is_a_command(message) else None for message in messages]
         asking = list({seat for seat in seats if seat})
         answers = await asyncio.gather(*map(self._moderates, asking))
         admins = {seat for seat, moderates in zip(asking, answers, strict=True) if moderates}
@@ -39,6 +39,10 @@ class Moderators:
             replace(message, by_moderator=True) if seat in admins else message
             for message, seat in zip(messages, seats, strict=True)
         ]
+
+    async def wrote(self, message: Message) -> bool:
+        seat = _seat(message)
+        return message.by_moderator or (seat is not None and await self._moderates(seat))
 
     async def _moderates(self, seat: _Seat) -> bool:
         chat, author = seat
@@ -50,7 +54,7 @@ class Moderators:
         try:
             self._known[seat] = found = await self._look_up(chat, author)
         except PlatformError as error:
-            log.warning("A command in telegram:%d counts as a member's. %s", chat, error)
+            log.warning("A message in telegram:%d counts as a member's. %s", chat, error)
             return False
         return found
 
@@ -67,9 +71,13 @@ class Moderators:
                 return any(admin["user"]["id"] == user for admin in admins)
 
 
+def _is_a_command(message: Message) -> bool:
+    return message.action is Action.SAID and is_command(message.text)
+
+
 def _seat(message: Message) -> _Seat | None:
-    """None unless it is a person's command in a group."""
-    if message.action is not Action.SAID or message.author.is_bot or not is_command(message.text):
+    """None unless it is a person's message in a group."""
+    if message.author.is_bot:
         return None
     place = Place.of(message.account, message.room)
     author = message.author.id.removeprefix("telegram:").partition("#")[0]

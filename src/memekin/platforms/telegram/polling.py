@@ -22,11 +22,11 @@ _IDLE_POLL_SECONDS = 0.05
 
 
 class Poller:
-    def __init__(self, client: Client, reader: Reader, host: Host) -> None:
+    def __init__(self, client: Client, reader: Reader, moderators: Moderators, host: Host) -> None:
         self._client = client
         self._reader = reader
         self._host = host
-        self._moderators = Moderators(client)
+        self._moderators = moderators
         self._offset: int | None = None
         self._last_upgrade: Upgrade | None = None
 

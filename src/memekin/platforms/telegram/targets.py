@@ -3,7 +3,7 @@
 import re
 
 from memekin.core.errors import RoomGone, SendRefused
-from memekin.platforms.telegram.client import Client
+from memekin.platforms.telegram.client import NOT_STARTED, Client
 from memekin.platforms.telegram.places import DM, Place
 
 _TARGET = re.compile(r"(?P<id>-?[0-9]{1,20})(:(?P<topic>[0-9]{1,20}))?|@\w+")
@@ -26,3 +26,14 @@ async def place_at(client: Client, account: str, target: str) -> Place:
     if kind != DM and not chat.get("is_forum"):
         raise RoomGone(f"That Telegram chat has no topics. Write `telegram:{chat_id}`.")
     return Place(account, kind, chat_id, topic)
+
+
+async def dm_with(client: Client, account: str, person: str) -> Place:
+    if not re.fullmatch(r"[0-9]{1,20}", user := person.removeprefix("telegram:")):
+        raise SendRefused("That is no Telegram user's id. /whoami gives a person theirs.")
+    try:
+        return await place_at(client, account, user)
+    except RoomGone as error:
+        if "chat not found" in str(error).lower():
+            raise RoomGone(NOT_STARTED) from None
+        raise

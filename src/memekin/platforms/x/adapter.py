@@ -56,7 +56,7 @@ class XPlatform:
         return Room(TIMELINE, Visibility.PRIVATE)
 
     async def dm_with(self, person: str) -> Room:
-        raise SendRefused("No DM can be opened here.")
+        raise SendRefused("Memekin sends no DMs on X. Name a Discord or Telegram account.")
 
     async def standing(self, message: Message) -> Standing:
         return Standing(message.by_moderator)

@@ -23,6 +23,7 @@ _EXECUTE = "/webhooks/{webhook_id}/{webhook_token}"
 _RESOURCES: dict[str, Callable[[State, Request], object]] = {
     "GET /users/@me": resources.current_user,
     "GET /users/@me/guilds": resources.own_guilds,
+    "POST /users/@me/channels": resources.open_dm,
     "GET /oauth2/applications/@me": resources.application,
     "GET /guilds/{guild_id}": resources.guild,
     "GET /guilds/{guild_id}/channels": resources.guild_channels,

@@ -37,6 +37,12 @@ def own_guilds(state: State, request: Request) -> list[Json]:
     return [{"id": str(guild.id), "name": guild.name} for guild in guilds]
 
 
+def open_dm(state: State, request: Request) -> Json:
+    if (user := state.users.get(int(request.body["recipient_id"]))) is None:
+        raise Refusal(400, 10013, "Unknown User")
+    return payloads.channel(state.dm(user, caller(request)))
+
+
 def guild(state: State, request: Request) -> Json:
     return payloads.guild(_guild(state, request))
 
@@ -104,9 +110,9 @@ def commands(_: State, request: Request) -> list[Json]:
 
 def set_commands(state: State, request: Request) -> list[Json]:
     bot = _owner(request)
-    if len(request.body) > MAX_COMMANDS:
-        raise Refusal(400, 30032, "Maximum number of application commands reached")
     slash = [command for command in request.body if command.get("type", 1) == 1]
+    if len(slash) > MAX_COMMANDS:
+        raise Refusal(400, 30032, "Maximum number of application commands reached")
     for command in request.body:
         within(command, name=32)
         if command not in slash and (command.get("description") or command.get("options")):

@@ -60,6 +60,8 @@ class Sending:
         room = channel_for(self._state, request, Permission.SEND)
         if request.file and Permission.ATTACH not in room.permissions(bot):
             raise Refusal(403)
+        if not all(person.takes_dms for person in room.people):
+            raise Refusal(403, 50007, "Cannot send messages to this user")
         nonce = str(body.get("nonce") or "")
         if len(nonce) > 25:
             raise invalid("nonce", "Must be 25 or fewer in length.")

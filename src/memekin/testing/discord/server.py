@@ -36,7 +36,6 @@ class DiscordServer(Members):
 
     def __init__(self) -> None:
         super().__init__()
-        self._dms: dict[tuple[User, Bot], Channel] = {}
         self.guild = self.add_guild("Meme Lab")
         """The server that bots join, and that rooms are made in, unless another is named."""
 
@@ -90,10 +89,7 @@ class DiscordServer(Members):
         return self._add_channel(name, kind, parent)
 
     def dm(self, user: User, bot: Bot) -> Channel:
-        if (user, bot) not in self._dms:
-            room = Channel(self._state.new_id(), user.name, Kind.DM, people=(user, bot))
-            self._dms[user, bot] = self._state.channels[room.id] = room
-        return self._dms[user, bot]
+        return self._state.dm(user, bot)
 
     def edit(self, post: Post, text: str) -> None:
         self._state.rewrite(post, text)

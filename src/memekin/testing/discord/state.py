@@ -16,6 +16,7 @@ from memekin.testing.discord.world import (
     Guild,
     Interaction,
     Json,
+    Kind,
     Permission,
     Post,
     Use,
@@ -36,6 +37,7 @@ class State:
         self.users: dict[int, User] = {}
         self.guilds: dict[int, Guild] = {}
         self.channels: dict[int, Channel] = {}
+        self._dms: dict[tuple[User, Bot], Channel] = {}
         self.webhooks: dict[int, Webhook] = {}
         self.interactions: dict[str, Interaction] = {}
         self.sessions: dict[str, Session] = {}
@@ -54,6 +56,12 @@ class State:
     def bot_with(self, token: object) -> Bot | None:
         bot = self.bots.get(str(token))
         return None if bot is None or bot.revoked else bot
+
+    def dm(self, user: User, bot: Bot) -> Channel:
+        if (user, bot) not in self._dms:
+            room = Channel(self.new_id(), user.name, Kind.DM, people=(user, bot))
+            self._dms[user, bot] = self.channels[room.id] = room
+        return self._dms[user, bot]
 
     def guilds_of(self, bot: Bot) -> list[Guild]:
         return [guild for guild in self.guilds.values() if guild.role_of(bot)]

@@ -56,6 +56,7 @@ class User:
     id: int
     name: str
     is_bot: bool = False
+    takes_dms: bool = field(default=True, kw_only=True)
 
     @property
     def mention(self) -> str:
