@@ -3,16 +3,21 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memekin.core.errors import ModelError, ModelUnavailable, PromptRefused
-from memekin.core.models import ChatMessage, Completion, estimate_tokens
+from memekin.core.models import Completion, estimate_tokens
+from memekin.models.calls import read_calls
 from memekin.models.endpoints import Endpoint
+from memekin.models.request import Request
 
 _QUOTE_CHARACTERS = 240
 _ECHO_CHARACTERS = 20
 _NO_CREDIT = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
+_ABOUT_TOOLS = re.compile(r"(?i)(?<![a-z])(?:tools?|functions?|jinja)(?![a-z])")
+_ABOUT_SHAPE = re.compile(r"(?i)response.format|schema|grammar|structured")
+_ABOUT_LENGTH = re.compile(r"(?i)context.(?:length|size|window)|too long")
 
 
 class Unreachable(Exception):
@@ -23,6 +28,14 @@ class WrongCapField(ModelError):
     """The server wants `max_completion_tokens` in place of `max_tokens`."""
 
 
+class ToolsRefused(PromptRefused):
+    """The server may take the request without its tools."""
+
+
+class ShapeRefused(PromptRefused):
+    """The server may take the request without its shape."""
+
+
 @dataclass(frozen=True, slots=True)
 class Response:
     status: int
@@ -30,38 +43,63 @@ class Response:
     retry_after: float | None = None
 
 
-def read_body(response: Response, endpoint: Endpoint, sent: Sequence[str]) -> Any:
+def read_body(response: Response, endpoint: Endpoint, request: Request) -> Any:
     """The JSON of an answer that reports no failure; None if it is not JSON."""
     try:
         body = json.loads(response.body.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         body = None
     if response.status >= 300:
-        raise _failure(response.status, body, endpoint, sent)
+        raise failure(response.status, body, endpoint, request)
     if isinstance(body, dict) and body.get("error"):
-        raise _failure(response.status, {"error": body["error"]}, endpoint, sent)
+        raise failure(response.status, {"error": body["error"]}, endpoint, request)
     return body
 
 
-def read_completion(
-    response: Response, endpoint: Endpoint, prompt: Sequence[ChatMessage]
-) -> Completion:
+def read_completion(response: Response, endpoint: Endpoint, request: Request) -> Completion:
     """Raises `ModelUnavailable` if the same request may yet succeed, else `ModelError`."""
-    sent = [turn.text for turn in prompt]
-    body = read_body(response, endpoint, sent)
+    body = read_body(response, endpoint, request)
     match body:
         case {"choices": [{"error": error}, *_]} if error:
-            raise _failure(response.status, {"error": error}, endpoint, sent)
+            raise failure(response.status, {"error": error}, endpoint, request)
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             finish = choice.get("finish_reason")
             if finish != "error":
-                text = _text(message.get("content"))
-                tokens = _counted(body.get("usage")) or _estimated(prompt, text, message)
-                return Completion(text, tokens, truncated=finish == "length")
+                calls = read_calls(message.get("tool_calls") or message.get("function_call"))
+                answer = Completion(_text(message.get("content")), 0, finish == "length", calls)
+                reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
+                return billed(answer, body.get("usage"), endpoint, request, reasoning)
     what = "a body that is not JSON" if body is None else "no completion"
     raise ModelUnavailable(
         f"The model {endpoint.name} answered with {what}. {endpoint.check_server}."
     )
+
+
+def billed(
+    answer: Completion, usage: object, endpoint: Endpoint, request: Request, reasoning: str = ""
+) -> Completion:
+    """With its tokens and its cost, from OpenAI's form of `usage` as far as that goes."""
+    figures = usage if isinstance(usage, dict) else {}
+    read, written, total = (
+        int(_figure(figures.get(f"{part}_tokens")) or 0)
+        for part in ("prompt", "completion", "total")
+    )
+    if not read:
+        tools = map(json.dumps, request.functions())
+        read = sum(map(estimate_tokens, [*request.texts(), *tools]))
+        read = min(read, total or read)
+    if total:
+        written = max(0, total - read)  # Some servers count reasoning in the total alone.
+    elif not written:
+        calls = (call.name + call.arguments for call in answer.calls)
+        written = sum(map(estimate_tokens, [reasoning, answer.text, *calls]))
+    cost = _figure(figures.get("cost"))
+    dollars = endpoint.price.of(read, written) if cost is None else cost
+    return replace(answer, tokens=read + written, dollars=dollars)
+
+
+def _figure(value: object) -> float | None:
+    return value if isinstance(value, int | float) and 0 <= value < 1e12 else None
 
 
 def _text(content: object) -> str:
@@ -75,21 +113,8 @@ def _text(content: object) -> str:
     return ""
 
 
-def _counted(usage: object) -> int:
-    match usage:
-        case {"total_tokens": int(total)} if total > 0:
-            return total
-        case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
-            return max(0, read + written)
-    return 0
-
-
-def _estimated(prompt: Sequence[ChatMessage], text: str, message: dict[str, Any]) -> int:
-    reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
-    return sum(map(estimate_tokens, [*(turn.text for turn in prompt), reasoning, text]))
-
-
-def _failure(http_status: int, body: object, endpoint: Endpoint, sent: Sequence[str]) -> ModelError:
+def failure(http_status: int, body: object, endpoint: Endpoint, request: Request) -> ModelError:
+    """The error for a server's refusal, with no key or member's words in its text."""
     error = _error_object(body)
     code, message = str(error.get("code")), _text(error.get("message") or error.get("detail"))
     status, answered = http_status, str(http_status)
@@ -101,8 +126,13 @@ def _failure(http_status: int, body: object, endpoint: Endpoint, sent: Sequence[
     kind, cause, remedy = _diagnose(status, endpoint)
     if status == 400 and "max_tokens" in message and "max_completion_tokens" in message:
         kind = WrongCapField
+    elif status in (400, 404, 422, 500, 501) and not _ABOUT_LENGTH.search(message):
+        if request.tools and _ABOUT_TOOLS.search(message):
+            kind, cause, remedy = ToolsRefused, "it takes no tools", "Set `tools: false` for it"
+        elif request.shape and (kind is PromptRefused or _ABOUT_SHAPE.search(message)):
+            kind = ShapeRefused
     # A refusal of the key tends to show a part of it.
-    quote = "" if status == 401 else _quotable(message, endpoint.key, sent)
+    quote = "" if status == 401 else _quotable(message, endpoint.key, request.texts())
     said = f' It said: "{quote}".' if quote else ""
     return kind(f"The model {endpoint.name} answered {answered}: {cause}.{said} {remedy}.")
 

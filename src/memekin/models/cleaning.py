@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from memekin.core.models import Completion
+from memekin.models.calls import calls_in
 from memekin.models.loops import collapse_loops, cut_endless_loop
 from memekin.models.markup import own_turn, without_reasoning
 from memekin.models.speakers import own_lines
@@ -44,6 +45,7 @@ def _peel(text: str, truncated: bool, speaker: str, others: Collection[str]) -> 
     """Take off one layer of each kind. A reply that ends before the cut is not truncated."""
     text = _CONTROL.sub("", _LINE_BREAK.sub("\n", text))
     text, ended_in_thought = without_reasoning(text)
+    text = calls_in(text)[0]
     text, turn_ended = own_turn(text.strip())
     text, json_ended = unwrap_json(text.strip(), speaker)
     text, interrupted = own_lines(text.strip(), speaker, others)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from memekin.core.errors import MemekinError
 from memekin.core.model_settings import EmbedderSettings, ModelSettings
+from memekin.core.models import Price
 
 _TUNABLE = {"timeout", "concurrency", "prompt_tokens", "reply_tokens", "temperature", "vision"}
 _OLLAMA_PORT = 11434
@@ -31,6 +32,9 @@ class Endpoint:
     reply_tokens: int = 1000
     temperature: float | None = None
     vision: bool = True
+    tools: bool | None = None
+    """Whether it calls tools natively. None until the server says."""
+    price: Price = field(default_factory=Price)
     cap_field: str = "max_tokens"
     extra_body: Mapping[str, object] = field(default_factory=dict)
     check_key: str = _CHECK_API_KEY

@@ -54,6 +54,7 @@ class LocalModel(ServerModel):
             reply_tokens=100,
             temperature=0.2,
             vision=False,
+            tools=False,
             extra_body=_SAMPLING,
             check_server="Check that there is free memory",
         )

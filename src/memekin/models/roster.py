@@ -1,13 +1,26 @@
 """All the chat models that the settings and the characters name."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
+from memekin.core.errors import Invalid
 from memekin.core.models import ChatModel, Provider
 from memekin.core.settings import Settings
 from memekin.models import open_chat_model
+from memekin.models.naming import settings_named
+
+
+def problem_with(
+    name: str, settings: Settings, providers: Collection[str]
+) -> tuple[str, str] | None:
+    """Why a character's `model` cannot be used, and the remedy; None if it can."""
+    try:
+        settings_named(name, settings, providers)
+    except Invalid as error:
+        return error.problem, error.remedy
+    return None
 
 
 class Models:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelUnavailable
-from memekin.core.models import Vectors
+from memekin.core.models import ChatMessage, Vectors
 from memekin.models.answers import Response, read_body
 from memekin.models.endpoints import Endpoint
+from memekin.models.request import Request
 from memekin.models.server_client import ServerClient
 
 BATCH_TEXTS = 32
@@ -43,7 +44,9 @@ class ServerEmbedder(ServerClient):
     def _read(self, response: Response, sent: Sequence[str]) -> Vectors:
         import numpy as np
 
-        body = read_body(response, self._endpoint, sent)
+        body = read_body(
+            response, self._endpoint, Request([ChatMessage("user", text) for text in sent])
+        )
         try:
             rows = sorted(body["data"], key=lambda row: row.get("index", 0))
             vectors = np.array([row["embedding"] for row in rows], np.float64)

@@ -1,0 +1,69 @@
+"""One call to a chat model, and its form in OpenAI's API, which LangChain reads too."""
+
+import base64
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from memekin.core.models import ChatMessage, Sampling, Tool, ToolCall
+from memekin.models.calls import json_object
+from memekin.models.endpoints import Endpoint
+from memekin.models.markup import defuse_template_tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    prompt: Sequence[ChatMessage]
+    sampling: Sampling | None = None
+    tools: Sequence[Tool] = ()
+    shape: Mapping[str, Any] | None = None
+
+    def messages(self) -> list[dict[str, Any]]:
+        return [_message(turn) for turn in self.prompt]
+
+    def functions(self) -> list[dict[str, Any]]:
+        return [{"type": "function", "function": described(tool)} for tool in self.tools]
+
+    def numbers(self, endpoint: Endpoint) -> dict[str, Any]:
+        """The caller's wishes over the model's settings. `max_tokens` is always among them."""
+        settled = {"temperature": endpoint.temperature, "max_tokens": endpoint.reply_tokens}
+        wishes = asdict(self.sampling) if self.sampling else {}
+        pairs = (*settled.items(), *wishes.items())
+        return {key: value for key, value in pairs if value is not None}
+
+    def texts(self) -> list[str]:
+        """All that may hold a member's words."""
+        arguments = (call.arguments for turn in self.prompt for call in turn.calls)
+        return [*(turn.text for turn in self.prompt), *arguments]
+
+
+def described(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "parameters": dict(tool.schema)}
+
+
+def _message(turn: ChatMessage) -> dict[str, Any]:
+    message = {"role": turn.role, "content": _content(turn)}
+    if turn.role == "tool":
+        return message | {"tool_call_id": turn.calls[0].id}
+    if turn.calls:
+        return message | {"tool_calls": [_call(call) for call in turn.calls]}
+    return message
+
+
+def _call(call: ToolCall) -> dict[str, Any]:
+    """Mended, since servers refuse to be shown a bad call even when their own model made it."""
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "_"
+    arguments = json.dumps(json_object(call.arguments) or {}, ensure_ascii=False)
+    function = {"name": name, "arguments": defuse_template_tokens(arguments)}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _content(turn: ChatMessage) -> object:
+    text = defuse_template_tokens(turn.text)
+    if not turn.pictures:
+        return text
+    urls = (f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in turn.pictures)
+    pictures = ({"type": "image_url", "image_url": {"url": url}} for url in urls)
+    return [{"type": "text", "text": text}, *pictures]
