@@ -1,6 +1,7 @@
 """What plugin authors import. A plugin is trusted code: it can do whatever its owner can."""
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal, Protocol, TypeVar, overload
@@ -18,9 +19,12 @@ __all__ = [
     "ActionError",
     "Character",
     "Context",
+    "Hear",
     "Memory",
     "MemoryStyle",
+    "ModelMessage",
     "Person",
+    "Platform",
     "Room",
     "State",
     "action",
@@ -138,3 +142,48 @@ class Context(Protocol):
 
     def cancel(self, id: str) -> None:
         """Call off what `later` arranged."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelMessage:
+    """One turn of the prompt that a plugin's model answers."""
+
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+class Hear(Protocol):
+    def __call__(
+        self,
+        text: str,
+        *,
+        room: str,
+        person: str,
+        name: str = "",
+        id: str | None = None,
+        dm: bool = False,
+        addressed: bool = False,
+    ) -> None:
+        """Hand over a member's message, by the platform's own ids, and return once it is stored.
+
+        It is a plain call, in async functions too. One `id` is heard once in a room. Only a `dm`
+        is for one person's eyes, and `addressed` says that the bot was mentioned or replied to.
+        """
+
+
+class Platform(ABC):
+    """One account on a platform that a plugin adds. Its methods may be plain or async."""
+
+    text_limit = 2000
+    """Longer replies are split."""
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        self.options = options
+
+    @abstractmethod
+    def listen(self, hear: Hear) -> Awaitable[None] | None:
+        """Call `hear` for each message, for ever. If it ends or raises, it is called again."""
+
+    @abstractmethod
+    def send(self, room: str, text: str, character: Character | None) -> Awaitable[None] | None:
+        """Say something in a room. Memekin's own notices have no character."""

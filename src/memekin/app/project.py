@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memekin.actions.loading import load_plugins
 from memekin.actions.plugins import Plugins
 from memekin.characters import Cast, bundled_folder, load_cast
 from memekin.core.errors import FileFaults
@@ -35,7 +36,7 @@ class Project:
             raise FileFaults(faults)
         for fault in (*faults, *check_accounts(path, cast)):
             log.warning("%s", fault)
-        return cls(settings, cast, stamp)
+        return cls(settings, cast, stamp, load_plugins(settings.plugins))
 
     def personas(self, account: AccountSettings) -> list[Persona]:
         return personas_for(account, self.cast)

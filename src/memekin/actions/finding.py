@@ -1,0 +1,117 @@
+"""Where plugins are: among the built-ins, in the owner's folder, and in installed packages."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from importlib.machinery import SourceFileLoader
+from importlib.util import decode_source, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import NoReturn
+
+from memekin.core.entry_points import plugin_entry_points
+from memekin.core.errors import Fault, FileFaults
+from memekin.core.textfile import decode, read_bytes, unreadable
+
+BUILT_IN = "built in"
+LARGEST_FILE_BYTES = 2**22
+NAME = re.compile(r"[^\W_][\w-]{0,63}")
+
+_SKIPPED = re.compile(
+    r"[._#~].*|.*~|.*(~|\.(bak|orig|old|tmp)|[ -]copy( ?\(?\d+\)?)?| \(\d+\))(\.py)?"
+    r"|test_.*|conftest\.py|tests",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    name: str
+    origin: str
+    file: Path
+    """What a fault names, when it has no better place."""
+    open: Callable[[], object]
+    """Imports it, and so may do anything."""
+
+
+def built_in() -> Iterator[Candidate]:
+    for file in sorted(Path(__file__).with_name("builtin").glob("[!_]*.py")):
+        module = f"{__package__}.builtin.{file.stem}"
+        yield Candidate(file.stem, BUILT_IN, file, partial(import_module, module))
+
+
+def installed() -> Iterator[Candidate]:
+    for point in plugin_entry_points():
+        origin = (
+            f"the package {point.dist.name} {point.dist.version}" if point.dist else "a package"
+        )
+        file = Path(point.module.replace(".", "/"))
+        if point.dist:
+            file = Path(str(point.dist.locate_file(file)))
+        file = file / "__init__.py" if file.is_dir() else file.with_suffix(".py")
+        yield Candidate(point.name, origin, file, point.load)
+
+
+def in_folder(folder: Path) -> Iterator[Candidate]:
+    try:
+        entries = sorted(folder.iterdir())
+    except (OSError, ValueError) as error:
+        yield _refused(folder.name, unreadable(folder, error))
+        return
+    for path in entries:
+        if not _SKIPPED.fullmatch(path.name) and (candidate := _candidate(path)):
+            yield candidate
+
+
+def _candidate(path: Path) -> Candidate | None:
+    name, file = path.stem.lower(), path
+    if path.is_dir():
+        name, file = path.name.lower(), path / "__init__.py"
+        if not os.path.lexists(file):
+            fault = Fault(path, None, "the folder has no `__init__.py`", "Add one")
+            return _refused(name, fault) if any(path.glob("*.py")) else None
+    elif ending := re.fullmatch(r"(.+)\.py(\.txt|\.rtf|\.py|\s+)", path.name, re.IGNORECASE):
+        problem, remedy = f"the name ends in `{ending[2]}`", f"Rename it to `{ending[1]}.py`"
+        return _refused(path.name, Fault(path, None, problem, remedy))
+    elif path.suffix.lower() != ".py":
+        return None
+    if not NAME.fullmatch(name):
+        remedy = "Rename it with letters, digits, `_` and `-`"
+        return _refused(name, Fault(path, None, "the name cannot serve as a plugin's", remedy))
+    return Candidate(name, str(path), file, partial(_import, name, file))
+
+
+def _refused(name: str, fault: Fault) -> Candidate:
+    def refuse() -> NoReturn:
+        raise FileFaults([fault])
+
+    return Candidate(name, str(fault.file), fault.file, refuse)
+
+
+def _import(plugin: str, file: Path) -> ModuleType:
+    """Under a name of its own, so that a `random.py` hides nothing."""
+    name = f"_memekin_plugin_{plugin}"
+    for stale in [each for each in list(sys.modules) if each.partition(".")[0] == name]:
+        del sys.modules[stale]
+    spec = spec_from_file_location(name, file, loader=(loader := _Loader(name, str(file))))
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+class _Loader(SourceFileLoader):
+    """It reads a file however an editor saved it, and caches nothing in the owner's folder."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_source(fullname), self.path, "exec", dont_inherit=True)
+
+    def get_source(self, fullname: str) -> str:
+        data = read_bytes(Path(self.path), LARGEST_FILE_BYTES)
+        if re.match(rb"(#.*\n)?#.*coding[:=] *(?!utf-?8)\w", data, re.IGNORECASE):
+            return decode_source(data)
+        return decode(data, Path(self.path))
