@@ -48,6 +48,7 @@ def action(
     timeout: float = 10,
     repeatable: bool = False,
     examples: Mapping[str, Mapping[str, Any]] | None = None,
+    part_of: str | None = None,
 ) -> Callable[[F], F]: ...
 def action(function: Any = None, /, **options: Any) -> Any:
     """Make a typed function, or a LangChain tool, into something that characters can do."""

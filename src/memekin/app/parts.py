@@ -113,6 +113,7 @@ class App:
     def warm_up(self) -> None:
         """Load the models in the background, so that the first reply need not wait for them."""
         self.tasks.spawn(self.start_models(), "the model")
+        self.repertoire.connect(n for each in self.project.cast.values() for n in each.actions)
         self.tasks.spawn(self.embedder.start(), "the embedder")
         self.tasks.spawn(asyncio.to_thread(self.detector.read, "hi", None), "the emotion detector")
 

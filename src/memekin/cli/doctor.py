@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
+from memekin.actions.mcp_links import Link
 from memekin.app import Project
 from memekin.characters import load_cast
 from memekin.cli import health
@@ -39,6 +40,8 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
     model = await health.examined(health.probe_model(settings.model))
     small = filter(None, [health.small_model_warning(settings)])
     yield "Models", [*model, *small, *await health.examined(health.probe_embedder(settings))]
+    for name, server in settings.mcp.items():
+        yield f"MCP server ({name})", await Link(name, server, lambda topic, text: None).diagnose()
     for account in settings.accounts:
         if cast := project.personas(account):
             heading = f"{account.platform.title()} ({', '.join(each.id for each in cast)})"

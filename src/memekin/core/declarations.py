@@ -23,6 +23,8 @@ class Declaration:
     """It changes nothing, so after a crash it may simply be run again."""
     examples: Mapping[str, Mapping[str, Any]] | None = None
     """Things that members might say, each with its arguments. A small model goes by them."""
+    part_of: str | None = None
+    """Another of its plugin's actions: a character that lists that one has this one too."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,6 +78,9 @@ def load_settings(path: Path | None = None, *, only: Collection[str] = ()) -> Se
 
     for key in ("characters", "memes", "plugins"):
         _settle_folder(binder, data, key, folder)
+    for name, server in data.get("mcp", {}).items():
+        if "://" not in (server.get("command") or "://").partition(" ")[0]:
+            server["cwd"] = located(binder, ("mcp", name), server.get("cwd") or ".", folder)
     settle_models(binder, data, folder)
     if "accounts" in data:
         settle_accounts(binder, data["accounts"], origins)

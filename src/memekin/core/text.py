@@ -1,11 +1,13 @@
 """Members' text, made safe to store."""
 
 import re
+import unicodedata
 
 from memekin.core.errors import MemekinError
 
 LONGEST_MESSAGE = 8_000
 """In characters: about twice what Discord or Telegram lets anybody send."""
+LONGEST_NAME = 32
 
 _QUOTATION = r"(?ms)```.*?```|`[^`\n]*`|^>[^\n]*|\"[^\"\n]*\"|“[^”\n]{0,500}”|https?://\S+"
 
@@ -32,3 +34,14 @@ def checked_message(text: str) -> str:
             "Send it in shorter pieces."
         )
     return well_formed(text)
+
+
+def plain_name(name: str) -> str:
+    """A member's name with nothing in it that a platform would format, link or ping."""
+    kept = (
+        char
+        if char in "'-" or unicodedata.category(char).startswith(("L", "M", "N", "So"))
+        else " "
+        for char in name
+    )
+    return " ".join("".join(kept).split())[:LONGEST_NAME].strip(" -") or "that member"

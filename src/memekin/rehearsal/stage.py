@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from memekin.app import App
 from memekin.core.clock import FakeClock
@@ -53,8 +54,9 @@ class Stage:
         addressing: Addressing = Addressing.NONE,
         reply_to: Quote | None = None,
         room: Room = ROOM,
+        **more: Any,
     ) -> list[Part]:
-        """Returns all that the cast sends before it falls silent again."""
+        """Returns all that the cast sends before it falls silent. `more` is for the `Message`."""
         message = Message(
             f"stage:line:{next(self._numbers)}",
             self._host.account.id,
@@ -64,6 +66,7 @@ class Stage:
             self._clock.now(),
             Addressing.REPLY if reply_to else addressing,
             quote=reply_to,
+            **more,
         )
         before = len(self.sent)
         await self._host.accept([message])

@@ -6,8 +6,9 @@ import pytest
 
 from memekin.core.messages import Person, Quote
 from memekin.core.social import Mode
+from memekin.core.text import plain_name
 from memekin.runtime import house_rules
-from memekin.runtime.commands.arguments import plain_name, span_in
+from memekin.runtime.commands.arguments import span_in
 from memekin.runtime.house_rules import HouseRules, Rules
 from tests.support.desk import (
     ABROAD,

@@ -1,7 +1,6 @@
 """Reading a moderator's few words: for how long, and about whom."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,7 +9,6 @@ from memekin.core.messages import Person
 from memekin.runtime.commands.menu import Request
 
 LONGEST_SPELL = timedelta(days=30)
-LONGEST_NAME = 32
 UNITS = {"week": 10_080, "day": 1_440, "hour": 60, "minute": 1}
 """In minutes."""
 
@@ -65,14 +63,3 @@ def naming_in(request: Request) -> Naming:
     if message.member or not message.quote or len(words) < len(given):
         return Naming(message.member, words)
     return Naming(message.quote.author, words, by_quote=True)
-
-
-def plain_name(name: str) -> str:
-    """A member's name with nothing in it that a platform would format, link or ping."""
-    kept = (
-        char
-        if char in "'-" or unicodedata.category(char).startswith(("L", "M", "N", "So"))
-        else " "
-        for char in name
-    )
-    return " ".join("".join(kept).split())[:LONGEST_NAME].strip(" -") or "that member"

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.messages import Button, Room, Visibility
+from memekin.core.text import plain_name
 from memekin.emotion.moods import Moods
 from memekin.memory.memory import Memory
 from memekin.memory.turns import TURNS
@@ -16,7 +17,6 @@ from memekin.runtime.commands.arguments import (
     Naming,
     counted,
     naming_in,
-    plain_name,
     span_in,
     span_in_words,
 )

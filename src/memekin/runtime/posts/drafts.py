@@ -6,8 +6,7 @@ from datetime import timedelta
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, TooLong
-from memekin.core.text import printable
-from memekin.runtime.commands.arguments import plain_name
+from memekin.core.text import plain_name, printable
 from memekin.runtime.commands.menu import Handler, Request, Response
 from memekin.runtime.posts.commission import Unwritable
 from memekin.runtime.posts.journal import Post, State

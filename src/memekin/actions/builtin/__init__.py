@@ -1,0 +1,1 @@
+"""The actions that come with Memekin. Each module is a plugin like any other."""
