@@ -46,14 +46,17 @@ def action_of(declared: Declared, plugin: str, run: Callable[..., Awaitable[Any]
 
 
 def _checker_of(tool: "BaseTool", schema: Mapping[str, Any]) -> Callable[[Arguments], Arguments]:
-    """The tool's own validators are the plugin's code, so they wait for the call."""
-    model = tool.tool_call_schema if tool.args_schema else None
-    if not (isinstance(model, type) and issubclass(model, BaseModel)):
+    from langchain_core.tools import Tool
+
+    if isinstance(tool.args_schema, dict):
         return checker(schema)
+    model = None if isinstance(tool, Tool) and not tool.args_schema else tool.tool_call_schema
 
     def check(arguments: Arguments) -> Arguments:
         # What is not in the schema is dropped, so that no model can fill an injected argument.
         given = {k: v for k, v in arguments.items() if k in schema.get("properties", ())}
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            return checker(schema)(given)
         try:
             model.model_validate(given)
         except ValidationError as error:
@@ -72,17 +75,17 @@ def _is_async(tool: "BaseTool") -> bool:
 
 
 def _invoke(tool: "BaseTool", request: dict[str, Any]) -> str:
-    with _guarded():
+    with _guarded(tool):
         return _text_of(tool.invoke(request))
 
 
 async def _invoke_async(tool: "BaseTool", request: dict[str, Any]) -> str:
-    with _guarded():
+    with _guarded(tool):
         return _text_of(await tool.ainvoke(request))
 
 
 @contextmanager
-def _guarded() -> Iterator[None]:
+def _guarded(tool: "BaseTool") -> Iterator[None]:
     """Members' words go to no tracing service, whatever the environment says."""
     from langchain_core.tools import ToolException
     from langsmith import tracing_context
@@ -92,6 +95,11 @@ def _guarded() -> Iterator[None]:
             yield
     except ToolException as error:
         raise ActionError(str(error) or "The tool could not do that.") from None
+    except ValidationError as error:
+        # The validators of its own schema run only now.
+        if error.title != getattr(tool.args_schema, "__name__", None):
+            raise
+        raise ActionError(_problems(error)) from None
 
 
 def _problems(error: ValidationError) -> str:

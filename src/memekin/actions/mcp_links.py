@@ -1,4 +1,4 @@
-"""Staying connected to an MCP server. The SDK takes a second to import, so that waits for a need."""
+"""Staying connected to an MCP server. The SDK is slow to import, so that waits for a need."""
 
 import asyncio
 import logging

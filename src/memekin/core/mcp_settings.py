@@ -41,12 +41,9 @@ class McpServer(Section):
     @model_validator(mode="before")
     @classmethod
     def _bare_url(cls, data: Any) -> Any:
-        is_bare = isinstance(data, dict) and set(data) == {"command"}
-        return (
-            {"url": data["command"]}
-            if is_bare and re.match(r"\w+://", str(data["command"]))
-            else data
-        )
+        bare = data.get("command") if isinstance(data, dict) and len(data) == 1 else None
+        is_url = isinstance(bare, str) and re.match(r"\w+://", bare)
+        return {"url": web_address(bare)} if is_url else data
 
     @field_validator("url")
     @classmethod

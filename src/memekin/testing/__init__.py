@@ -1,7 +1,8 @@
-"""Stand-in servers that speak the wire protocols to the real client libraries, and a fake clock."""
+"""Stand-in servers for the real client libraries, a fake clock, and a chat to try plugins in."""
 
 from memekin.core.clock import FakeClock
 from memekin.testing.discord import DiscordServer
+from memekin.testing.harness import Harness
 from memekin.testing.model import Call, Failure, ModelServer, Raw, Truncated
 from memekin.testing.telegram import TelegramServer
 from memekin.testing.x import XServer
@@ -11,6 +12,7 @@ __all__ = [
     "DiscordServer",
     "Failure",
     "FakeClock",
+    "Harness",
     "ModelServer",
     "Raw",
     "TelegramServer",

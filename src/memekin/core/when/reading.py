@@ -49,8 +49,9 @@ _MINUTE = r"(?:[:.h](?P<minute>\d\d)(?::\d\d)?)"
 _AT, _HALF = r"(?:at |by |@ ?)", r" ?(?P<half>[ap])\.?m\.?"
 _END = r"(?![\w/]|[:.]\d)[ ,]*"
 _ZONE = (
-    r"(?i)\(?(?:in )?(?:((?:[a-z]+/)+[\w+-]+|(?:utc|gmt)(?: ?[+-][\d:]+)?|[ecmp][sd]t|[a-z]{1,2}st"
-    r"|[ew]?c?et|msk|aedt)|(\w+(?: \w+){0,2}?) time(?: ?zone)?)(?!\w)\)?[ ,]*"
+    r"(?i)\(?(?:in )?(?:((?:a[a-z]{3,9}|europe|indian|pacific|etc|us)/[\w/+-]+"
+    r"|(?:utc|gmt)(?: ?[+-][\d:]+)?|(?:[ecmp]|ae)[sd]t|[bijk]st|[ce]es?t|msk|(?-i:[ECMP]T))"
+    r"|(\w+(?: \w+){0,2}?) time(?: ?zone)?)(?!\w)\)?[ ,]*"
 )
 _LINK = r"(?i)^[\s,:|-]*(?:(?:to|that|about|of)\s+)?"
 
@@ -120,15 +121,18 @@ def _piece(text: str, said: Said) -> tuple[Said, str] | None:
     for kind, pattern, read in _PIECES:
         if kind not in said and (match := re.match(f"(?:{pattern}){_END}", text, re.I | re.A)):
             return {kind: True} | read(match), text[match.end() :]
-    if said and "zone" not in said and (match := re.match(_ZONE, text)):
+    if (
+        said.keys() & {"is_local", "clock", "part"}
+        and "zone" not in said
+        and (match := re.match(_ZONE, text))
+    ):
         name = match[1] or match[2]
         if name.lower() in ("my", "local", "my local"):
             return {}, text[match.end() :]
         try:
             return {"zone": zone_named(name)}, text[match.end() :]
         except Invalid as error:
-            # Otherwise it is a word of the reminder, as in `dinner time` or `test`.
-            if "/" in name or name.isupper() or "more than one" in error.problem:
+            if match[1]:  # else they are words of the reminder, as in `dinner time`
                 raise ActionError(f"That {error}.") from None
     return None
 
