@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
     ("files", "actions", "problem"),
     [
         (["broken.py"], [], "broken.py:1"),
+        (["stray.py"], [], "`vote` is `part_of` none"),
         (["absent.py"], [], "is no plugin"),
         ([], ["remind_you"], "no action or plugin `remind_you`"),
         ([], ["_deliver"], "no action or plugin `_deliver`"),
@@ -20,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 )
 async def test_a_mistake_fails_the_test_at_once(files, actions, problem):
     Path("broken.py").write_text("1 / 0")
+    Path("stray.py").write_text((ROOT / "plugins/poll.py").read_text().replace('"create_', '"'))
     with pytest.raises(MemekinError, match=problem):
         await Harness(*files, actions=actions).__aenter__()
 

@@ -28,7 +28,13 @@ def actions_in(module: ModuleType, plugin: str, run: Runner) -> list[Action]:
     for name, value in members.items():
         if id(value) not in wrapped and not name.startswith("_") and langchain_tools.is_tool(value):
             found[id(value)] = Declared(value, Declaration())
-    return [_action(mark, plugin, run) for mark in found.values()]
+    actions = [_action(mark, plugin, run) for mark in found.values()]
+    names = [action.name for action in actions]
+    for action in actions:
+        if action.options.part_of not in (None, *names):
+            problem = f"the action `{action.name}` is `part_of` none of this plugin's"
+            raise Unfit(problem, f"Name one of {listed(names)}, in quotes", action.source)
+    return actions
 
 
 def _action(mark: Declared, plugin: str, run: Runner) -> Action:

@@ -15,7 +15,7 @@ async def test_a_reminder_comes_once_on_time_and_names_its_member_in_a_group(cha
     await chat.say("Ana", "remind me in 10 minutes to stretch")
     assert "I will remind you in 10 minutes: stretch" in chat.results[0]
     offered = [tool["function"]["name"] for tool in chat.model.requests[0].body["tools"]]
-    assert offered == ["remind_me", "my_reminders", "set_time_zone"]
+    assert offered == ["remind_me", "list_reminders", "set_time_zone"]
     assert await chat.wait(seconds=599) == ""
     assert await chat.wait(seconds=1) == "Reminder for Ana: stretch"
     assert await chat.wait(hours=1) == ""
@@ -26,7 +26,7 @@ async def test_a_clock_time_needs_a_zone_which_is_then_kept_for_that_person(chat
     assert "What time zone" in await chat.say("Ana", "/remind at 14:00 tea", dm=True)
     await chat.say("Ana", "/remind at 14:00 Berlin time tea", dm=True)
     said = await chat.say("Ana", "/remind me to eat at 3pm", dm=True)
-    assert said == "I will remind you on Tue 01 Jan 2030 at 15:00, your time: eat"
+    assert said == "I will remind you on Tuesday 01 January 2030 at 15:00, your time: eat"
     assert "What time zone" in await chat.say("Ben", "/remind at 3pm eat")
     assert await chat.wait(hours=1) == "Reminder: tea"
     assert await chat.wait(hours=1) == "Reminder: eat"
@@ -38,7 +38,7 @@ async def test_a_group_sees_neither_a_dms_reminders_nor_its_zone(chat):
     for line in ("/remind tomorrow 9am quiz", "/timezone", "/reminders", "/reminders cancel all"):
         await chat.say("Ana", line)
     shown = "\n".join(each.text for each in chat.sent if each.room == "general")
-    assert "1) quiz, on Wed 02 Jan 2030 at 09:00" in shown
+    assert "1) quiz, on Wednesday 02 January 2030 at 09:00" in shown
     assert "doctor" not in shown
     assert "Tokyo" not in shown
     assert await chat.wait(hours=13) == "Reminder: see the doctor"

@@ -71,7 +71,7 @@ def _deliver(context: Context, key: str, what: str) -> str:
         "cancel all my reminders": {"cancel": "all"},
     },
 )
-def my_reminders(
+def list_reminders(
     context: Context,
     cancel: Annotated[str, Field(description="a number from the list, or all")] = "",
 ) -> str:
@@ -89,7 +89,7 @@ def my_reminders(
     part_of="remind_me",
     repeatable=True,
     examples={
-        "my time zone is Berlin": {"place": "Berlin"},
+        "change my time zone to Berlin": {"place": "Berlin"},
         "set my timezone to New York": {"place": "New York"},
     },
 )
@@ -121,7 +121,7 @@ def _arrange(context: Context, when: When, what: str) -> str:
     if isinstance(when.zone, ZoneInfo):
         _keep_zone(context, when.zone)
     # A clock time or a wait, and never both: together they would tell a group the member's zone.
-    local = f"on {due.astimezone(zone):%a %d %b %Y at %H:%M}" if when.is_local else None
+    local = f"on {due.astimezone(zone):%A %d %B %Y at %H:%M}" if when.is_local else None
     key = secrets.token_hex(8)
     id_ = context.later(due, _deliver, key=key, what=what)
     try:
