@@ -135,7 +135,7 @@ SAYS = NAMED + "messageExamples:\n"
         ("- name: Doge", 1, "group of keys"),
         (NAMED + "postExamples: a\npost_examples: b", 3, "given twice, here and on line 2"),
         (NAMED + "mesageExamples: []", 2, "did you mean `messageExamples`?"),
-        (NAMED + "actions: [roll_dice]", 2, "no actions"),
+        (NAMED + "plugins: [dice]", 2, "under `actions`"),
         (NAMED + "schedule: []", 2, "Call it `posts`"),
         (NAMED + "colour: gold", 2, "use one of `name`"),
         (NAMED + "chat: [Be brief.]", 2, "Indent it under `style`"),

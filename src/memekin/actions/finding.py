@@ -63,11 +63,15 @@ def in_folder(folder: Path) -> Iterator[Candidate]:
         yield _refused(folder.name, unreadable(folder, error))
         return
     for path in entries:
-        if not _SKIPPED.fullmatch(path.name) and (candidate := _candidate(path)):
+        if not is_skipped(path.name) and (candidate := candidate_at(path)):
             yield candidate
 
 
-def _candidate(path: Path) -> Candidate | None:
+def is_skipped(name: str) -> bool:
+    return bool(_SKIPPED.fullmatch(name))
+
+
+def candidate_at(path: Path) -> Candidate | None:
     name, file = path.stem.lower(), path
     if path.is_dir():
         name, file = path.name.lower(), path / "__init__.py"

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 
 from memekin.actions import finding
@@ -22,17 +22,16 @@ def load_plugins(folder: Path | None) -> Plugins:
 def plugins_of(candidates: Iterable[Candidate]) -> Plugins:
     loaded: list[Plugin] = []
     faults: dict[str, Fault] = {}
-    actions = Actions(loaded)
     for candidate in candidates:
         opened = _open(candidate)
-        if isinstance(opened, Plugin) and (clash := _clash(opened, loaded, actions)):
+        if isinstance(opened, Plugin) and (clash := _clash(opened, loaded)):
             opened = Fault(candidate.file, None, clash, "Rename or remove one of the two")
         if isinstance(opened, Plugin):
             loaded.append(opened)
         else:
             faults[candidate.origin if candidate.name in faults else candidate.name] = opened
     return Plugins(
-        actions=actions,
+        actions=Actions(loaded),
         prompt_context=[hook for each in loaded for hook in each.prompt_context],
         after_turn=[hook for each in loaded for hook in each.after_turn],
         memory_styles={name: it for each in loaded for name, it in each.memory_styles.items()},
@@ -50,20 +49,21 @@ class Actions(Mapping[str, Action]):
         self._plugins = plugins
 
     def __getitem__(self, name: str) -> Action:
-        return _by_name(self._plugins).get(name) or self.built_in[name]
+        return _by_name(self._plugins).get(name) or _by_name(built_in_plugins())[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.built_in | _by_name(self._plugins))
+        return iter(_by_name([*built_in_plugins(), *self._plugins]))
 
     def __len__(self) -> int:
         return len(list(iter(self)))
 
-    @cached_property
-    def built_in(self) -> dict[str, Action]:
-        opened = [_open(candidate) for candidate in finding.built_in()]
-        for fault in (each for each in opened if isinstance(each, Fault)):
-            log.error("A built-in plugin is left out. %s", fault)
-        return _by_name(each for each in opened if isinstance(each, Plugin))
+
+@cache
+def built_in_plugins() -> tuple[Plugin, ...]:
+    opened = [_open(candidate) for candidate in finding.built_in()]
+    for fault in (each for each in opened if isinstance(each, Fault)):
+        log.error("A built-in plugin is left out. %s", fault)
+    return tuple(each for each in opened if isinstance(each, Plugin))
 
 
 def _by_name(plugins: Iterable[Plugin]) -> dict[str, Action]:
@@ -77,13 +77,13 @@ def _open(candidate: Candidate) -> Plugin | Fault:
     return open_plugin(candidate)
 
 
-def _clash(plugin: Plugin, earlier: Sequence[Plugin], actions: Actions) -> str:
+def _clash(plugin: Plugin, earlier: Sequence[Plugin]) -> str:
     holders = {claim: other.origin for other in earlier for claim in _claims(other)}
     if any(action.options.command for action in plugin.actions):
         replaced = _by_name([*earlier, plugin])
         holders |= {
             f"the command /{action.options.command}": f"the built-in action `{name}`"
-            for name, action in actions.built_in.items()
+            for name, action in _by_name(built_in_plugins()).items()
             if name not in replaced
         }
     for claim in _claims(plugin):

@@ -24,7 +24,9 @@ def _is_style(style: object) -> bool:
 
 
 def _is_platform(kind: object) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Platform) and not inspect.isabstract(kind)
+    if not (isinstance(kind, type) and issubclass(kind, Platform)) or inspect.isabstract(kind):
+        return False
+    return isinstance(kind.text_limit, int) and kind.text_limit >= 100
 
 
 _RULES: dict[str, tuple[Collection[str], Callable[[object], bool], str]] = {
@@ -33,7 +35,7 @@ _RULES: dict[str, tuple[Collection[str], Callable[[object], bool], str]] = {
     "platforms": (
         (*PLATFORMS, "twitter", "terminal", "library", "api"),
         _is_platform,
-        "a subclass of `Platform` that has `listen` and `send`",
+        "a subclass of `Platform` with `listen`, `send` and a `text_limit` of 100 or more",
     ),
 }
 

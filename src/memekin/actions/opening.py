@@ -57,5 +57,7 @@ def _plugin(candidate: Candidate) -> Plugin:
         after_turn=[hook_of(each, name, run) for each in hooks.get("after_turn", ())],
         memory_styles=styles,
         providers={key: provider_of(each, name, run) for key, each in providers.items()},
-        platforms={key: PlatformOffer(name, each, run) for key, each in platforms.items()},
+        platforms={
+            key: PlatformOffer(name, each, each.text_limit, run) for key, each in platforms.items()
+        },
     )

@@ -23,6 +23,7 @@ class Hook:
 class PlatformOffer:
     plugin: str
     kind: type[Platform]
+    text_limit: int
     run: Callable[..., Awaitable[Any]]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memekin.actions.repertoire import Repertoire
 from memekin.app.home import database_url, make_home
-from memekin.app.platforms import open_platform
+from memekin.app.platforms import NoSuchPlatform, open_platform
 from memekin.app.project import Project
 from memekin.app.wiring import Wiring
 from memekin.characters import bundled_folder
@@ -84,14 +84,19 @@ class App:
         self._accounts: list[Account] = []
 
     def accounts(self) -> list[Account]:
-        """The owner's accounts, but for any whose characters all failed to load."""
+        """The owner's accounts, but for any whose plugin or characters failed to load."""
         accounts = []
         for settings in self.project.settings.accounts:
             if personas := self.project.personas(settings):
                 ledger = StoredLedger(self.store, self.clock, settings)
-                accounts.append(
-                    Account(open_platform(settings, personas, ledger), settings, self.clock)
-                )
+                try:
+                    platform = open_platform(
+                        settings, personas, ledger, self.project.plugins, self.clock
+                    )
+                except NoSuchPlatform as error:
+                    self.notices.tell(f"platform {settings.platform}", str(error))
+                else:
+                    accounts.append(Account(platform, settings, self.clock))
             else:
                 remedy = "Mend what `memekin check` finds, and restart"
                 log.warning(
@@ -121,7 +126,9 @@ class App:
         """For a process that converses. Several may do them at once."""
         project = self.project
         folder = project.settings.characters or bundled_folder()
-        recasting = Recasting(project.cast, folder, project.stamp, self._recast)
+        recasting = Recasting(project.cast, folder, project.stamp, project.cast_anew, self._recast)
+        for name, failure in project.plugins.failures.items():
+            self.notices.tell(f"plugin {name}", failure)
         self.knowledge.keep_fresh()
         for chore in (
             Chore("following the characters' files", recasting.look, LOOK_EVERY_SECONDS),

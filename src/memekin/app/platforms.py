@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 
+from memekin.actions.plugins import Plugins
+from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError
 from memekin.core.ledger import Ledger
 from memekin.core.messages import Persona
 from memekin.core.platform import Platform
 from memekin.core.settings import AccountSettings
 
 
+class NoSuchPlatform(MemekinError):
+    """The plugin that gave it did not load."""
+
+
 def open_platform(
-    settings: AccountSettings, cast: Sequence[Persona], ledger: Ledger | None = None
+    settings: AccountSettings,
+    cast: Sequence[Persona],
+    ledger: Ledger | None = None,
+    plugins: Plugins | None = None,
+    clock: Clock | None = None,
 ) -> Platform:
     """Only the libraries of the platforms in use are imported."""
     if settings.platform == "discord":
@@ -20,6 +31,13 @@ def open_platform(
         from memekin.platforms.x import XPlatform
 
         return XPlatform(settings, cast, ledger)
-    from memekin.platforms.telegram import TelegramPlatform
+    if settings.platform == "telegram":
+        from memekin.platforms.telegram import TelegramPlatform
 
-    return TelegramPlatform(settings, cast)
+        return TelegramPlatform(settings, cast)
+    if not (plugins and (offer := plugins.platforms.get(settings.platform))):
+        remedy = "Mend what `memekin check` finds, and restart"
+        raise NoSuchPlatform(f"No plugin gives the platform {settings.platform}. {remedy}.")
+    from memekin.app.plugin_platform import PluginPlatform
+
+    return PluginPlatform(settings, cast, offer, clock or Clock())

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from memekin.actions.loading import load_plugins
 from memekin.actions.plugins import Plugins
-from memekin.characters import Cast, bundled_folder, load_cast
-from memekin.core.errors import FileFaults
+from memekin.app.abilities import missing_for
+from memekin.characters import Cast, bundled_folder
+from memekin.characters.cast import cast_of, read_folder
+from memekin.core.errors import Fault, FileFaults
 from memekin.core.messages import Persona
 from memekin.core.settings import AccountSettings, Settings
 from memekin.core.settings_file import check_accounts, load_settings
@@ -28,15 +30,22 @@ class Project:
 
     @classmethod
     def load(cls, path: Path | None) -> "Project":
-        """Broken characters are reported and left out. Broken settings raise `FileFaults`."""
+        """Broken characters and plugins are left out. Broken settings raise `FileFaults`."""
         settings = load_settings(path)
+        plugins = load_plugins(settings.plugins)
+        unknown = unknown_names(path, settings, plugins)
+        if unknown and not plugins.faults:  # else a plugin that failed may be what gives them
+            raise FileFaults(unknown)
         stamp = stamp_of(settings.characters or bundled_folder())
-        cast, faults = load_cast(settings.characters)
+        cast, faults = _load_cast(settings, plugins)
         if not cast:
-            raise FileFaults(faults)
-        for fault in (*faults, *check_accounts(path, cast)):
+            raise FileFaults([*plugins.faults.values(), *faults])
+        for fault in (*unknown, *faults, *check_accounts(path, cast)):
             log.warning("%s", fault)
-        return cls(settings, cast, stamp, load_plugins(settings.plugins))
+        return cls(settings, cast, stamp, plugins)
+
+    def cast_anew(self) -> tuple[Cast, list[Fault]]:
+        return _load_cast(self.settings, self.plugins)
 
     def personas(self, account: AccountSettings) -> list[Persona]:
         return personas_for(account, self.cast)
@@ -44,3 +53,22 @@ class Project:
     @property
     def sources(self) -> dict[str, tuple[Source, ...]]:
         return {each.id: each.knowledge for each in self.cast.values() if each.knowledge}
+
+
+def unknown_names(path: Path | None, settings: Settings, plugins: Plugins) -> tuple[Fault, ...]:
+    """The platforms and providers that the settings were given the benefit of the doubt for."""
+    try:
+        if settings.plugins or plugins.loaded or plugins.faults:
+            load_settings(path, offered=plugins.offered)
+    except FileFaults as error:
+        return error.faults
+    return ()
+
+
+def _load_cast(settings: Settings, plugins: Plugins) -> tuple[Cast, list[Fault]]:
+    """A character that names an action or a model that there is not still talks."""
+    files, faults = read_folder(settings.characters, plugins.memory_styles)
+    for file in files:
+        for fault in missing_for(file, settings, plugins):
+            log.warning("%s", fault)
+    return cast_of(files, faults)

@@ -11,6 +11,7 @@ from memekin.characters.file import CharacterFile
 from memekin.characters.formats import OTHER_SUFFIXES, id_of, id_taken, is_yaml, read_ours
 from memekin.core.errors import Fault, FileFaults, MemekinError
 from memekin.core.form import closest, shown
+from memekin.core.styles import NO_STYLES, Styles
 from memekin.core.textfile import unreadable
 from memekin.core.yamlfile import SUFFIXES
 
@@ -70,9 +71,9 @@ def bundled_folder() -> Path:
     return packed if packed.is_dir() else package.parents[1] / "characters"
 
 
-def load_cast(folder: Path | None) -> tuple[Cast, list[Fault]]:
+def load_cast(folder: Path | None, styles: Styles = NO_STYLES) -> tuple[Cast, list[Fault]]:
     """The characters in a folder, or the bundled ones, and the faults of those left out."""
-    return cast_of(*read_folder(folder))
+    return cast_of(*read_folder(folder, styles))
 
 
 def cast_of(files: list[CharacterFile], faults: list[Fault]) -> tuple[Cast, list[Fault]]:
@@ -81,13 +82,15 @@ def cast_of(files: list[CharacterFile], faults: list[Fault]) -> tuple[Cast, list
     return cast, sorted(faults, key=lambda fault: fault.file)
 
 
-def read_folder(folder: Path | None) -> tuple[list[CharacterFile], list[Fault]]:
+def read_folder(
+    folder: Path | None, styles: Styles = NO_STYLES
+) -> tuple[list[CharacterFile], list[Fault]]:
     folder = folder or bundled_folder()
     yamls, others, faults = _character_paths(folder)
     files, foreign = [], []
     for path in yamls:
         try:
-            if file := read_ours(path):
+            if file := read_ours(path, styles):
                 files.append(file)
             else:
                 foreign.append(path)

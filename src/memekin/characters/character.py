@@ -57,6 +57,8 @@ class Character:
     picture: Path | None = None
     lines: Lines = Lines()
     memory: MemoryStyle = DEFAULT_STYLE
+    plugin_style: str = ""
+    """The name of its memory style, if a plugin gives that."""
     scenario: str = ""
     greetings: tuple[str, ...] = ()
     """How it may open a conversation."""

@@ -30,7 +30,7 @@ def _all_keys(character: Character) -> dict[str, Any]:
     plain = (
         *("name", "aliases", "system", "bio", "lore", "scenario", "topics", "adjectives"),
         *("greetings", "postExamples", "instructions", "replyLength", "bannedPhrases"),
-        *("makesMemes", "talkativeness"),
+        *("makesMemes", "talkativeness", "actions", "model"),
     )
     book = character.lorebook
     return {
@@ -43,7 +43,8 @@ def _all_keys(character: Character) -> dict[str, Any]:
             for lines in character.message_examples
         ],
         "knowledge": [_source(source) for source in character.knowledge],
-        "memory": next(name for name, it in MEMORY_STYLES.items() if it == character.memory),
+        "memory": character.plugin_style
+        or next(name for name, it in MEMORY_STYLES.items() if it == character.memory),
         "lines": _changed(character.lines, Lines(), ("unavailable", "limited")),
         "sampling": _changed(character.sampling, Sampling(), SAMPLING),
         "temperament": next(

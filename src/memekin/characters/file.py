@@ -1,5 +1,6 @@
 """Read one character file."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ from memekin.characters.values import flag
 from memekin.core import yamlfile
 from memekin.core.form import Form, did_you_mean, listed, shown
 from memekin.core.sources import read_sources
-from memekin.core.styles import DEFAULT_STYLE, MEMORY_STYLES, MemoryStyle
+from memekin.core.styles import DEFAULT_STYLE, MEMORY_STYLES, NO_STYLES, MemoryStyle, Styles
 from memekin.core.temperaments import EMOTIONS
 from memekin.core.yamlfile import Items, Node, Pairs, Text, read_yaml
 
@@ -83,6 +84,7 @@ class CharacterFile:
     """The line of each top-level key's value."""
     post_lines: tuple[int, ...] = ()
     """The line of each schedule's target."""
+    action_lines: tuple[int, ...] = ()
 
 
 def load_character(path: Path) -> Character:
@@ -104,7 +106,7 @@ def read_data(path: Path, data: Mapping[str, Any]) -> CharacterFile:
     return read_tree(path, tree_of(with_extras_as_text(data)))
 
 
-def read_tree(path: Path, tree: Node) -> CharacterFile:
+def read_tree(path: Path, tree: Node, styles: Styles = NO_STYLES) -> CharacterFile:
     """`path` is not read: it gives the id, and the folder of the pictures. Raises `FileFaults`."""
     form = Form(path, _ADVICE)
     keys = form.keys(tree, "the file", KEYS, required=["name"])
@@ -118,6 +120,8 @@ def read_tree(path: Path, tree: Node) -> CharacterFile:
     aliases = _aliases(form, value("aliases"), name)
     names = (name, *aliases, id_of(path)) if name else ()
     posts = read_posts(form, value("posts"), has_picture="picture" in keys)
+    actions = _actions(form, value("actions"))
+    style = name_key(form.text(value("memory"), "`memory`") or "")
     character = Character(
         id=id_of(path),
         name=name,
@@ -131,7 +135,8 @@ def read_tree(path: Path, tree: Node) -> CharacterFile:
         message_examples=read_examples(form, value("messageExamples"), names),
         post_examples=_sentences(form, value("postExamples"), "postExamples"),
         knowledge=read_sources(form, value("knowledge"), confined=True),
-        memory=_memory(form, value("memory")),
+        memory=_memory(form, style, value("memory").line, {**MEMORY_STYLES, **styles}),
+        plugin_style=style if style in styles else "",
         picture=read_picture(form, value("picture")),
         lines=_lines(form, value("lines")),
         scenario="\n".join(_sentences(form, value("scenario"), "scenario")),
@@ -146,13 +151,13 @@ def read_tree(path: Path, tree: Node) -> CharacterFile:
         makes_memes="makesMemes" not in keys or bool(flag(form, keys["makesMemes"], "makesMemes")),
         talkativeness=read_talkativeness(form, value("talkativeness")),
         posts=tuple(posts),
-        actions=_sentences(form, value("actions"), "actions"),
+        actions=tuple(actions),
         model=form.text(value("model"), "`model`") or "",
         extras=read_extras(form, value("extras")),
     )
     form.raise_faults()
     lines = {key: node.line for key, node in keys.items()}
-    return CharacterFile(path, character, lines, tuple(posts.values()))
+    return CharacterFile(path, character, lines, tuple(posts.values()), tuple(actions.values()))
 
 
 def _sentences(form: Form, node: Node, key: str) -> tuple[str, ...]:
@@ -197,14 +202,21 @@ def _starts_a_style(node: Node) -> bool:
     return isinstance(node, Text) and node.value.startswith(tuple(f"{key}:" for key in _STYLES))
 
 
-def _memory(form: Form, node: Node) -> MemoryStyle:
-    if not (name := form.text(node, "`memory`")):
-        return DEFAULT_STYLE
-    if style := MEMORY_STYLES.get(name_key(name)):
-        return style
-    problem = f"{shown(name)} is not a memory style{did_you_mean(name, MEMORY_STYLES)}"
-    form.fault(node.line, problem, f"Use one of {listed(MEMORY_STYLES)}")
-    return DEFAULT_STYLE
+def _memory(form: Form, name: str, line: int, styles: Styles) -> MemoryStyle:
+    if name and name not in styles:
+        problem = f"{shown(name)} is not a memory style{did_you_mean(name, styles)}"
+        form.fault(line, problem, f"Use one of {listed(styles)}")
+    return styles.get(name, DEFAULT_STYLE)
+
+
+def _actions(form: Form, node: Node) -> dict[str, int]:
+    """Each with its line."""
+    return {
+        name: entry.line
+        for entry in form.texts(node, "`actions`")
+        for part in re.split(r"[,;、\n]", unicodedata.normalize("NFKC", entry.value))
+        if (name := part.strip())
+    }
 
 
 def _lines(form: Form, node: Node) -> Lines:

@@ -114,7 +114,12 @@ def _who() -> dict[str, tuple[Schema, str]]:
         "adjectives": (_LIST, "What it is like."),
         "knowledge": (_one_or_many(_either(source, _SENTENCE)), "Sentences, files and feeds."),
         "lorebook": (_either(_ENTRIES, book), "Lore that is used when the talk touches it."),
-        "memory": (_words(MEMORY_STYLES), "Its memory style. `community` by default."),
+        "memory": (
+            _either(_words(MEMORY_STYLES), _TEXT),
+            "Its memory style: `community` by default, or a plugin's.",
+        ),
+        "actions": (_LIST, "What it can do. `memekin plugins list` shows the names."),
+        "model": (_TEXT, "A key of `models` in memekin.yaml, or a name such as `ollama:NAME`."),
         "extras": ({}, "What another tool's file held, as JSON. It is kept only for export."),
     }
 

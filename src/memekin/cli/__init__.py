@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from memekin.cli import memory, posts
+from memekin.cli import memory, plugins, posts
 from memekin.cli.logs import start_logging
 from memekin.cli.options import SettingsFile
 from memekin.core.errors import MemekinError
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 
 app.add_typer(memory.app, name="memory")
+app.add_typer(plugins.app, name="plugins")
 app.add_typer(posts.app, name="posts")
 
 User = Annotated[

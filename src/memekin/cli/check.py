@@ -1,9 +1,14 @@
 """`memekin check`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from memekin.actions.finding import candidate_at
+from memekin.actions.loading import load_plugins, plugins_of
+from memekin.app.abilities import missing_for
+from memekin.app.project import unknown_names
 from memekin.characters import Cast, load_cast
 from memekin.characters.cast import cast_of, read_folder
 from memekin.characters.file import CharacterFile
@@ -28,7 +33,7 @@ class _Note:
 
 def check(settings: Path | None, files: Sequence[Path]) -> int:
     if files:
-        found = [each for file in files for each in _found_in(file)]
+        found = [each for file in files for each in _found_in(file, settings)]
     else:
         found = _found_in_project(settings)
     for each in dict.fromkeys(found):
@@ -49,11 +54,29 @@ def _found_in_project(path: Path | None) -> list[Fault | _Note]:
         settings = load_settings(path)
     except FileFaults as error:
         usual = (path.parent if path else Path()) / "characters"
-        return [*error.faults, *(load_cast(usual)[1] if usual.is_dir() else ())]
-    files, faults = read_folder(settings.characters)
+        styles = load_plugins(_lenient(path).plugins).memory_styles
+        return [*error.faults, *(load_cast(usual, styles)[1] if usual.is_dir() else ())]
+    plugins = load_plugins(settings.plugins)
+    files, faults = read_folder(settings.characters, plugins.memory_styles)
     cast, faults = cast_of(files, faults)
     posts = (each for file in files for each in _found_in_posts(file, settings, cast))
-    return [*check_accounts(path, cast), *_staff_room_faults(path, settings), *faults, *posts]
+    return [
+        *plugins.faults.values(),
+        *unknown_names(path, settings, plugins),
+        *check_accounts(path, cast),
+        *_staff_room_faults(path, settings),
+        *faults,
+        *(each for file in files for each in missing_for(file, settings, plugins)),
+        *posts,
+    ]
+
+
+def _lenient(path: Path | None) -> Settings:
+    """As much of the settings as can be read, for checking other files by."""
+    for only in ((), ("plugins",)):
+        with suppress(FileFaults):
+            return load_settings(path, only=only)
+    return Settings()
 
 
 def _staff_room_faults(path: Path | None, settings: Settings) -> Iterator[Fault]:
@@ -92,16 +115,24 @@ def _speakers(accounts: Sequence[AccountSettings], cast: Cast) -> set[str]:
     return {persona.id for account in accounts for persona in personas_for(account, cast)}
 
 
-def _found_in(file: Path) -> Sequence[Fault | _Note]:
-    if file.is_dir():
-        return load_cast(file)[1]
-    if file.stem.lower() == "memekin":
+def _found_in(file: Path, path: Path | None) -> Sequence[Fault | _Note]:
+    if file.stem.lower() == "memekin" and not file.is_dir():
         return _found_in_project(file)
-    try:
-        read_any(file)
-    except FileFaults as error:
-        return _found_in_project(file) if _is_settings(file) else error.faults
-    return ()
+    if ".py" in map(str.lower, file.suffixes) and (candidate := candidate_at(file)):
+        return [*plugins_of([candidate]).faults.values()]
+    settings = _lenient(path)
+    plugins = load_plugins(settings.plugins)
+    if file.resolve() == settings.plugins:
+        return [*plugins.faults.values()]
+    if file.is_dir():
+        files, faults = read_folder(file, plugins.memory_styles)
+        faults = cast_of(files, faults)[1]
+    else:
+        try:
+            files, faults = [read_any(file, plugins.memory_styles)], []
+        except FileFaults as error:
+            return _found_in_project(file) if _is_settings(file) else error.faults
+    return [*faults, *(fault for each in files for fault in missing_for(each, settings, plugins))]
 
 
 def _is_settings(file: Path) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
+from memekin.actions.loading import load_plugins
 from memekin.actions.mcp_links import Link
 from memekin.app import Project
 from memekin.characters import load_cast
@@ -34,7 +35,8 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
     except FileFaults:
         yield "Files", faults
         return
-    project = Project(settings, load_cast(settings.characters)[0])
+    plugins = load_plugins(settings.plugins)
+    project = Project(settings, load_cast(settings.characters, plugins.memory_styles)[0])
     yield "Files", faults or [Finding(Level.OK, f"The cast is {', '.join(project.cast)}.")]
     yield "Database", await health.examined(health.probe_database(settings))
     model = await health.examined(health.probe_model(settings.model))
@@ -48,7 +50,7 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
             if account.platform == "x":
                 probe = health.probe_billed_account(settings, account, cast)
             else:
-                probe = health.probe_account(account, cast)
+                probe = health.probe_account(account, cast, plugins=plugins)
             yield heading, await health.examined(probe)
     if not settings.accounts:
         remedy = "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env."

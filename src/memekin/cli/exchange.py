@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from memekin.actions.loading import load_plugins
 from memekin.characters import Character, id_of, load_cast, writing
 from memekin.characters.formats import exporting
 from memekin.characters.formats.importing import convert
@@ -41,7 +42,8 @@ def export(
 
 
 def _character(settings: Path | None, name: str) -> Character:
-    cast, faults = load_cast(load_settings(settings).characters)
+    loaded = load_settings(settings)
+    cast, faults = load_cast(loaded.characters, load_plugins(loaded.plugins).memory_styles)
     own = [fault for fault in faults if id_of(fault.file) == name.lower()]
     if own and not cast.find(name):
         raise FileFaults(own)

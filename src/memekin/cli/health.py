@@ -7,6 +7,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.text import Text
 
+from memekin.actions.plugins import Plugins
 from memekin.app import database_url, make_home, open_platform
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
@@ -48,9 +49,12 @@ async def examined(test: Awaitable[Sequence[Finding]]) -> Sequence[Finding]:
 
 
 async def probe_account(
-    settings: AccountSettings, cast: Sequence[Persona], ledger: Ledger | None = None
+    settings: AccountSettings,
+    cast: Sequence[Persona],
+    ledger: Ledger | None = None,
+    plugins: Plugins | None = None,
 ) -> Sequence[Finding]:
-    platform = open_platform(settings, cast, ledger)
+    platform = open_platform(settings, cast, ledger, plugins)
     try:
         return await asyncio.wait_for(platform.diagnose(), ACCOUNT_TIMEOUT_SECONDS)
     except TimeoutError:

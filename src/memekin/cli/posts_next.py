@@ -6,6 +6,7 @@ import logging
 from itertools import islice, repeat
 from pathlib import Path
 
+from memekin.actions.loading import load_plugins
 from memekin.characters import load_cast
 from memekin.core.clock import Clock
 from memekin.core.errors import FileFaults
@@ -18,8 +19,8 @@ log = logging.getLogger(__name__)
 
 
 def show_next(path: Path | None, name: str, count: int, as_json: bool) -> None:
-    settings = load_settings(path, only=("characters", "timezone"))
-    cast, faults = load_cast(settings.characters)
+    settings = load_settings(path, only=("characters", "plugins", "timezone"))
+    cast, faults = load_cast(settings.characters, load_plugins(settings.plugins).memory_styles)
     if not cast:
         raise FileFaults(faults)
     for fault in faults:

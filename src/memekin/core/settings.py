@@ -12,6 +12,7 @@ from memekin.core.form import listed
 from memekin.core.limit_settings import Limits, Owners
 from memekin.core.mcp_settings import McpServer
 from memekin.core.model_settings import EmbedderSettings, ModelSettings
+from memekin.core.offered import PLATFORMS
 from memekin.core.section import OFF, ON, Section, fits_a_header, web_address
 from memekin.core.social import Groups, Initiative, TargetText, ZoneName
 from memekin.core.sources import Source
@@ -144,7 +145,10 @@ class IdLists(Section):
 
 
 class AccountSettings(Section):
-    platform: Literal["discord", "telegram", "x"]
+    platform: str
+    """`discord`, `telegram`, `x` or a plugin's."""
+    options: dict[str, str] = Field(default_factory=dict, repr=False)
+    """For a plugin's platform."""
     token: SecretStr = SecretStr("")
     characters: tuple[str, ...] = ()
     """All of them if empty, but only one on X. The first is the account's own voice."""
@@ -171,12 +175,6 @@ class AccountSettings(Section):
 
     _check_base_url = field_validator("base_url")(web_address)
 
-    @field_validator("platform", mode="before")
-    @classmethod
-    def _in_any_case(cls, platform: object) -> object:
-        name = platform.lower() if isinstance(platform, str) else platform
-        return "x" if name == "twitter" else name
-
     @field_validator(*X_KEYS, mode="before")
     @classmethod
     def _only_on_x(cls, value: object, info: ValidationInfo) -> object:
@@ -190,6 +188,13 @@ class AccountSettings(Section):
         if info.data.get("platform") == "x":
             raise Invalid("does nothing on X", f"Remove it, and give {listed(X_SECRETS)}")
         return token
+
+    @field_validator("options", mode="before")
+    @classmethod
+    def _only_for_plugins(cls, options: object, info: ValidationInfo) -> object:
+        if info.data.get("platform") in PLATFORMS:
+            raise Invalid("is only for a plugin's platform", "Remove it")
+        return options
 
     @field_validator("allow", "deny")
     @classmethod
@@ -220,7 +225,8 @@ class AccountSettings(Section):
 
     @model_validator(mode="after")
     def _has_its_secrets(self) -> Self:
-        for key in X_SECRETS if self.platform == "x" else ("token",):
+        needed = X_SECRETS if self.platform == "x" else ["token"] * (self.platform in PLATFORMS)
+        for key in needed:
             if key not in self.model_fields_set:
                 raise PydanticCustomError("missing", "`{key}` is missing", {"key": key})
         return self

@@ -1,13 +1,15 @@
 """The accounts: those in `memekin.yaml`, or those whose secrets are in the environment."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from memekin.core.envfile import variable
 from memekin.core.errors import Fault, Invalid
-from memekin.core.form import Form, listed
+from memekin.core.form import Form, did_you_mean, listed
+from memekin.core.offered import PLATFORMS
 from memekin.core.settings import clean_token
 from memekin.core.validation import Binder, Place
 from memekin.core.x_settings import X_SECRETS, x_account_id
@@ -20,11 +22,16 @@ TOKEN_VARIABLES = {"discord": "DISCORD_TOKEN", "telegram": "TELEGRAM_TOKEN"}
 ID_LISTS = {"servers": r"[0-9]+", "chats": r"-?[0-9]+", "people": r"[0-9]+"}
 
 
-def is_on_x(account: Node) -> bool:
-    return isinstance(account, Pairs) and any(
-        key.value.lower() == "platform" and isinstance(value, Text) and _means_x(value.value)
-        for key, value in account.pairs
-    )
+def written_platform(account: Node) -> str:
+    for key, value in account.pairs if isinstance(account, Pairs) else ():
+        if key.value.lower() == "platform" and isinstance(value, Text):
+            return value.value
+    return ""
+
+
+def platform_named(text: str) -> str:
+    name = unicodedata.normalize("NFKC", text).lower()
+    return "x" if name == "twitter" else name
 
 
 def entries(section: dict[str, Any], place: Place, key: str) -> Iterator[tuple[Place, str]]:
@@ -36,18 +43,22 @@ def settle_accounts(binder: Binder, accounts: list[dict[str, Any]], origins: Ori
     for number, account in enumerate(accounts):
         place, key = ("accounts", number), "token"
         identity = account.get(key)
-        if _means_x(account.get("platform") or ""):
+        platform = _settle_platform(binder, account, place)
+        if platform in binder.offered.platforms:
+            key, identity = "platform", platform
+        elif platform == "x":
             _complete_x(binder, account, place, origins)
             key = "access_token"
             identity = account.get(key) and x_account_id(account[key].strip())
         if identity in first_lines:
             problem = f"is also that of the account on line {first_lines[identity]}"
-            one = "list all its characters there" if key == "token" else "one character on it"
+            one = "one character on it" if platform == "x" else "list all its characters there"
             binder.lines.setdefault((*place, key), binder.lines[place])
             binder.fault((*place, key), problem, f"Keep one account, and {one}")
         elif identity:
             first_lines[identity] = binder.lines[place]
-        _check_ids(binder, account, place)
+        if platform in PLATFORMS:
+            _check_ids(binder, account, place)
 
 
 def accounts_from_environment(form: Form, origins: Origins) -> list[dict[str, str]]:
@@ -70,8 +81,19 @@ def accounts_from_environment(form: Form, origins: Origins) -> list[dict[str, st
     return accounts
 
 
-def _means_x(platform: str) -> bool:
-    return platform.lower() in ("x", "twitter")
+def _settle_platform(binder: Binder, account: dict[str, Any], place: Place) -> str:
+    if not (platform := platform_named(account.get("platform") or "")):
+        return ""
+    account["platform"] = platform
+    if platform in binder.offered.platforms:
+        for key in account.keys() & {"token", "base_url"}:
+            remedy = "Put what the plugin needs under `options`"
+            binder.fault((*place, key), "does nothing on a plugin's platform", remedy)
+    elif platform not in PLATFORMS and not binder.offered.has_platform(platform):
+        known = [*PLATFORMS, *binder.offered.platforms]
+        problem = f"is not one that Memekin knows{did_you_mean(platform, known)}"
+        binder.fault((*place, "platform"), problem, f"Use one of {listed(known)}")
+    return platform
 
 
 def _complete_x(binder: Binder, account: dict[str, Any], place: Place, origins: Origins) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from memekin.core.errors import Fault, FileFaults, Invalid
 from memekin.core.form import Form, did_you_mean, listed, shown
 from memekin.core.limit_settings import Limits
 from memekin.core.model_settings import ModelSettings
+from memekin.core.offered import Offered, Unloaded
 from memekin.core.section import OFF, ON
 from memekin.core.settings import (
     AccountSettings,
@@ -26,8 +28,9 @@ from memekin.core.settings_accounts import (
     TOKEN_VARIABLES,
     accounts_from_environment,
     entries,
-    is_on_x,
+    platform_named,
     settle_accounts,
+    written_platform,
 )
 from memekin.core.settings_models import settle_models
 from memekin.core.social import Groups, Initiative
@@ -60,11 +63,14 @@ _ADVICE = {
 }
 
 
-def load_settings(path: Path | None = None, *, only: Collection[str] = ()) -> Settings:
+def load_settings(
+    path: Path | None = None, *, only: Collection[str] = (), offered: Offered | None = None
+) -> Settings:
     """The settings in `path`, else in the working folder's file, else the defaults.
 
     Loads `.env` from beside the file and from the working folder first. Raises `FileFaults`.
     With `only`, the other keys are not read, so the secrets that they name need not be set.
+    Without `offered`, a platform or a provider that some plugin might give is let through.
     """
     path = path or find_settings()
     folder = path.absolute().parent if path else Path.cwd()
@@ -81,6 +87,7 @@ def load_settings(path: Path | None = None, *, only: Collection[str] = ()) -> Se
     for name, server in data.get("mcp", {}).items():
         if "://" not in (server.get("command") or "://").partition(" ")[0]:
             server["cwd"] = located(binder, ("mcp", name), server.get("cwd") or ".", folder)
+    binder.offered = offered or Unloaded(folder=data.get("plugins"))
     settle_models(binder, data, folder)
     if "accounts" in data:
         settle_accounts(binder, data["accounts"], origins)
@@ -193,7 +200,10 @@ class _SettingsBinder(Binder):
         return [part for part, _ in parts]
 
     def required(self, node: Node, model: type[BaseModel]) -> list[str]:
-        needs_token = model is AccountSettings and not is_on_x(node)
+        platform = written_platform(node)
+        with suppress(Invalid):  # `convert` reports it
+            platform = platform_named(_REFERENCE.sub(_expansion, platform))
+        needs_token = model is AccountSettings and platform in ("", *TOKEN_VARIABLES)
         return super().required(node, model) + ["token"] * needs_token
 
     def _in_knowledge(self, text: Text) -> Any:

@@ -1,6 +1,9 @@
 """How a character remembers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
+from typing import TypeAlias
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +19,10 @@ class MemoryStyle:
     favours_asker: bool = False
     """Whether the asker's own words rank higher, even when they do not ask about themselves."""
 
+
+Styles: TypeAlias = Mapping[str, MemoryStyle]
+"""Those that plugins add."""
+NO_STYLES: Styles = MappingProxyType({})
 
 MEMORY_STYLES = {
     "companion": MemoryStyle(half_life_days=365, favours_asker=True),

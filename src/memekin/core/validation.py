@@ -1,5 +1,6 @@
 """Fill a pydantic model from a YAML tree, turning its errors into faults with lines."""
 
+import json
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -12,7 +13,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from memekin.core.errors import Invalid
-from memekin.core.form import Form, did_you_mean, listed, shown
+from memekin.core.form import Form, did_you_mean, is_unset, listed, shown
+from memekin.core.offered import Offered
 from memekin.core.yamlfile import Node, Pairs, Text
 
 Place: TypeAlias = tuple[str | int, ...]
@@ -21,6 +23,7 @@ Model = TypeVar("Model", bound=BaseModel)
 _BOUNDS = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at most"}
 _EXPONENT = re.compile(r"\d{1,9}(\.\d{1,9})?[eE]\+?\d{1,2}")
 _THOUSANDS = re.compile(r"\d+\.\d{3}")
+_LITERAL = re.compile(r"(?ai)true|false|-?(0|[1-9]\d{0,17})(\.\d{1,18})?(e[-+]?\d{1,2})?")
 _MAX_DIGITS = 18
 _WHOLE_NUMBER = ("should be a whole number", f"Write digits only, {_MAX_DIGITS} at most")
 
@@ -31,6 +34,7 @@ class Binder:
 
     form: Form
     lines: dict[Place, int] = field(default_factory=dict)
+    offered: Offered = field(default_factory=Offered)
     _faulty: set[Place] = field(default_factory=set)
 
     def fault(self, place: Place, problem: str, remedy: str) -> None:
@@ -42,6 +46,8 @@ class Binder:
     def shape(self, node: Node, kind: Any, place: Place = ()) -> Any:
         """`node` as the data that the type `kind` takes; None if it is the wrong shape."""
         self.lines[place] = node.line
+        if kind is Any:
+            return self._free_form(node, place)
         if get_origin(kind) is UnionType or NoneType in get_args(kind):
             kind = next(option for option in get_args(kind) if option is not NoneType)
         if isinstance(kind, type) and issubclass(kind, BaseModel):
@@ -103,6 +109,18 @@ class Binder:
                 self.form.fault(key.line, f"{shown(key.value)} is given twice", "Keep one")
             entries[key.value] = self.shape(value, kind, (*place, key.value))
         return entries
+
+    def _free_form(self, node: Node, place: Place) -> Any:
+        """Whatever was written. Unquoted numbers, `true`, `false` and `null` are not text."""
+        if isinstance(node, Pairs):
+            return self._named_entries(node, Any, place)
+        if not isinstance(node, Text):
+            return self._list(node, Any, place)
+        if is_unset(node):
+            return None
+        if not node.quoted and _LITERAL.fullmatch(node.value):
+            return json.loads(node.value.lower())
+        return self.convert(node.value, str, place)
 
     def _list(self, node: Node, kind: Any, place: Place) -> list[Any]:
         entries: list[Node] = (

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from memekin.characters import Cast, Character, id_of, load_cast
+from memekin.characters import Cast, Character, id_of
 from memekin.characters.character import name_key
+from memekin.core.errors import Fault
 
 LOOK_EVERY_SECONDS = 0.5
 
@@ -22,11 +23,17 @@ class Recasting:
     """It polls, because file events are lost on network shares and in containers' mounts."""
 
     def __init__(
-        self, cast: Cast, folder: Path, loaded: Stamp, changed: Callable[[], Awaitable[None]]
+        self,
+        cast: Cast,
+        folder: Path,
+        loaded: Stamp,
+        load: Callable[[], tuple[Cast, list[Fault]]],
+        changed: Callable[[], Awaitable[None]],
     ) -> None:
         self._cast = cast
         self._folder = folder
         self._loaded = self._last_seen = loaded
+        self._load = load
         self._changed = changed
 
     async def look(self) -> None:
@@ -38,7 +45,7 @@ class Recasting:
             await self._reload()
 
     async def _reload(self) -> None:
-        loaded, faults = await asyncio.to_thread(load_cast, self._folder)
+        loaded, faults = await asyncio.to_thread(self._load)
         for fault in faults:
             log.error("%s", fault)
         broken = {id_of(fault.file) for fault in faults} if loaded else set(self._cast)

@@ -7,6 +7,7 @@ from memekin.characters import file
 from memekin.characters.file import KEYS, SCALE, CharacterFile
 from memekin.core.errors import Fault
 from memekin.core.form import closest
+from memekin.core.styles import NO_STYLES, Styles
 from memekin.core.yamlfile import SUFFIXES, Pairs, read_yaml
 
 OTHER_SUFFIXES = (".json", ".jsonc", ".json5", ".charx", ".png", ".apng", ".character", ".card", "")
@@ -38,19 +39,19 @@ def id_taken(path: Path, first: Path) -> Fault:
     return Fault(path, None, problem, "Rename or remove one of the two files")
 
 
-def read_ours(path: Path) -> CharacterFile | None:
+def read_ours(path: Path, styles: Styles = NO_STYLES) -> CharacterFile | None:
     """None for a file that is another tool's. Raises `FileFaults` for a mistake in one of ours."""
     if not is_yaml(path):
         return None
     tree = read_yaml(path, SCALE)
     if isinstance(tree, Pairs) and _is_foreign({key.value for key, _ in tree.pairs}):
         return None
-    return file.read_tree(path, tree)
+    return file.read_tree(path, tree, styles)
 
 
-def read_any(path: Path) -> CharacterFile:
+def read_any(path: Path, styles: Styles = NO_STYLES) -> CharacterFile:
     """The character in a file of any format. Raises `FileFaults`."""
-    if ours := read_ours(path):
+    if ours := read_ours(path, styles):
         return ours
     from memekin.characters.formats.loading import load
 

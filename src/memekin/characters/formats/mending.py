@@ -35,6 +35,7 @@ def finish(draft: Draft) -> None:
     _file_sentences(draft, data)
     _fit(draft, data)
     disarm(draft, data)
+    _drop_powers(draft, data)
     _drop_faulty(draft, data)
     keys = [*_ORDER, *(key for key in data if key not in _LAST), *_LAST]
     draft.data = {key: data[key] for key in keys if key in data}
@@ -103,6 +104,14 @@ def _shortened(value: Any, share: float) -> Any:
         parts = {key: _shortened(inner, share) for key, inner in value.items()}
         return {key: inner for key, inner in parts.items() if inner}
     return value[: int(len(value) * share)] if isinstance(value, list | str) else None
+
+
+def _drop_powers(draft: Draft, data: dict[str, Any]) -> None:
+    """Anyone can write an export, so no import gains what runs code or spends money."""
+    for key in ("actions", "model"):
+        if data.pop(key, None):
+            draft.report.kept = [each for each in draft.report.kept if each != key]
+            draft.report.dropped.append(f"`{key}`: add that yourself, if you want it")
 
 
 def _drop_faulty(draft: Draft, data: dict[str, Any]) -> None:
