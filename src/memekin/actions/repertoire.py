@@ -1,6 +1,7 @@
 """What each character can do."""
 
 import asyncio
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count
@@ -25,13 +26,13 @@ def actions_named(name: str, actions: Mapping[str, Action]) -> list[Action]:
 
 def server_named(name: str, servers: Collection[str]) -> str | None:
     """The MCP server that `SERVER` or `SERVER.tool` means."""
-    fitting = (each for each in servers if name == each or name.startswith(f"{each}."))
+    fitting = (each for each in servers if re.fullmatch(rf"{re.escape(each)}(\..+)?", name))
     return max(fitting, key=len, default=None)
 
 
 def is_known(name: str, actions: Mapping[str, Action], servers: Collection[str]) -> bool:
     """Whether a character may list it. Only a server itself knows its tools."""
-    return bool(actions_named(name, actions)) or server_named(name, servers) is not None
+    return server_named(name, servers) is not None or bool(actions_named(name, actions))
 
 
 class Repertoire:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from memekin.actions.plugins import Plugins
+from memekin.actions.repertoire import is_known
 from memekin.characters.file import CharacterFile
 from memekin.core.errors import Fault
 from memekin.core.form import did_you_mean, shown
@@ -14,9 +15,9 @@ def missing_for(file: CharacterFile, settings: Settings, plugins: Plugins) -> It
     """No MCP server is asked, so any tool of one that the settings have will do."""
     character = file.character
     for name, line in zip(character.actions, file.action_lines, strict=True):
-        server, dot, tool = name.partition(".")
-        if (server in settings.mcp and (tool or not dot)) or name in plugins.actions:
+        if is_known(name, plugins.actions, settings.mcp):
             continue
+        _, dot, tool = name.partition(".")
         known = [each for each in plugins.actions if not each.startswith("_")]
         known += [f"{each}{dot}{tool}".rstrip(".") for each in settings.mcp]
         remedy = "`memekin plugins list` shows those that there are"
