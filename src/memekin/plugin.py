@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypeVar, overload
 
 import pluggy
 
-from memekin.core.declarations import Declaration, Who, declare
+from memekin.core.declarations import Who, declaration_of, declare
 from memekin.core.errors import ActionError
 from memekin.core.messages import REACTIONS, Person
 from memekin.core.messages import Persona as Character
@@ -52,7 +52,9 @@ def action(
 ) -> Callable[[F], F]: ...
 def action(function: Any = None, /, **options: Any) -> Any:
     """Make a typed function, or a LangChain tool, into something that characters can do."""
-    declaration = Declaration(**options)
+    if isinstance(function, str):
+        raise TypeError('`@action` takes its options by name, as in `@action(name="roll")`')
+    declaration = declaration_of(options)
     if function is None:
         return lambda function: declare(function, declaration)
     return declare(function, declaration)

@@ -49,6 +49,9 @@ class Runner:
             return await self._result(outcome)
         finally:
             task.cancel()
+            if outcome.cancelled():  # it never began, and is stuck until the loop gets to it
+                self._stuck.add(outcome)
+                self._loop.call_soon_threadsafe(self._stuck.discard, outcome)
 
     async def _result(self, outcome: Future[_Outcome]) -> Any:
         self._running.add(outcome)

@@ -1,7 +1,7 @@
 """What the owner wrote."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memekin.actions.loading import load_plugins
@@ -9,8 +9,9 @@ from memekin.actions.plugins import Plugins
 from memekin.app.abilities import missing_for
 from memekin.characters import Cast, bundled_folder
 from memekin.characters.cast import cast_of, read_folder
-from memekin.core.errors import Fault, FileFaults
+from memekin.core.errors import Fault, FileFaults, ModelError
 from memekin.core.messages import Persona
+from memekin.core.offered import PROVIDERS
 from memekin.core.settings import AccountSettings, Settings
 from memekin.core.settings_file import check_accounts, load_settings
 from memekin.core.sources import Source
@@ -42,7 +43,7 @@ class Project:
             raise FileFaults([*plugins.faults.values(), *faults])
         for fault in (*unknown, *faults, *check_accounts(path, cast)):
             log.warning("%s", fault)
-        return cls(settings, cast, stamp, plugins)
+        return cls(settings, cast, stamp, _with_absent_providers(settings, plugins))
 
     def cast_anew(self) -> tuple[Cast, list[Fault]]:
         return _load_cast(self.settings, self.plugins)
@@ -63,6 +64,18 @@ def unknown_names(path: Path | None, settings: Settings, plugins: Plugins) -> tu
     except FileFaults as error:
         return error.faults
     return ()
+
+
+def _with_absent_providers(settings: Settings, plugins: Plugins) -> Plugins:
+    """A model whose plugin did not load is one that is down, so that its fallback answers."""
+
+    async def answer(prompt: object) -> str:
+        raise ModelError("Its plugin did not load. `memekin check` says why.")
+
+    chains = filter(None, (settings.model, settings.background_model))
+    named = {link.provider for chain in chains for link in chain.links() if not link.base_url}
+    absent = dict.fromkeys(named - {*PROVIDERS, *plugins.providers}, lambda name, options: answer)
+    return replace(plugins, providers={**plugins.providers, **absent})
 
 
 def _load_cast(settings: Settings, plugins: Plugins) -> tuple[Cast, list[Fault]]:

@@ -1,9 +1,11 @@
 """What `@action` notes about a function, for the loader to find."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from inspect import isfunction
 from typing import Any, Literal, TypeAlias
+
+from memekin.core.form import did_you_mean
 
 Who: TypeAlias = Literal["everyone", "moderators", "owner"]
 
@@ -33,6 +35,13 @@ class Declared:
 
     tool: object
     declaration: Declaration
+
+
+def declaration_of(options: Mapping[str, Any]) -> Declaration:
+    known = [each.name for each in fields(Declaration)]
+    if unknown := next((name for name in options if name not in known), None):
+        raise TypeError(f"`@action` has no option `{unknown}`{did_you_mean(unknown, known)}")
+    return Declaration(**options)
 
 
 def declare(tool: Any, declaration: Declaration) -> Any:

@@ -1,0 +1,100 @@
+"""The code of docs/plugins.md, in the files that its first lines name."""
+
+import asyncio
+import json
+import re
+import sys
+from collections import defaultdict
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+from memekin import Memekin
+from memekin.actions.loading import load_plugins
+from memekin.app import Project, open_app
+from memekin.runtime.service import Service
+from memekin.testing import Call
+from tests.support.host import eventually
+from tests.support.stage import write_settings
+from tests.test_packaging import ROOT, uv
+
+FILES = defaultdict(str)
+for name, text in re.findall(
+    r"(?s)```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/plugins.md").read_text()
+):
+    FILES[name] += text
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+@pytest.fixture
+def project(model):
+    for name, text in FILES.items():
+        write(name, text)
+    write_settings(model)
+
+
+@asynccontextmanager
+async def on_the_air():
+    async with open_app(Project.load(None)) as app:
+        stop = asyncio.Event()
+        service = asyncio.create_task(Service(app.pipeline(app.accounts())).run(stop))
+        try:
+            yield
+        finally:
+            stop.set()
+            await service
+
+
+async def test_the_action_runs_and_the_hook_tells_of_it(project, model):
+    model.script(Call("take_biscuits", count=3), "Enjoy.")
+    async with Memekin.open() as app:
+        assert (await app.chat("baker", "three biscuits please", user="Ana")).text == "Enjoy."
+        assert "Ana has had 3." in model.requests[-1].messages[-1]["content"]
+        await app.chat("baker", "hello again", user="Ana")
+    assert "Ana has eaten 3 of your biscuits." in model.requests[-1].text
+
+
+async def test_the_provider_answers_for_a_character_with_the_style(project, model):
+    assert Project.load(None).cast["polly"].memory.half_life_days == 1
+    async with Memekin.open() as app:
+        reply = await app.chat("polly", "hello")
+    assert re.fullmatch(r"The grey parrot read \d+ messages\.", reply.text)
+    assert model.requests == []
+
+
+async def test_the_platform_carries_a_message_and_a_command(project, monkeypatch):
+    monkeypatch.setenv("LETTERS_FOLDER", "post")
+    keys = json.loads(Path("memekin.yaml").read_text()).items()
+    ours = "".join(f"{key}: {json.dumps(value)}\n" for key, value in keys)
+    write("memekin.yaml", FILES["memekin.yaml"] + ours)
+    write("post/ana.txt", "hello")
+    write("post/ben.txt", "/biscuit 3")
+    replies = Path("post/ana.replies"), Path("post/ben.replies")
+    async with on_the_air():
+        await eventually(lambda: all(each.exists() for each in replies))
+    assert [each.read_text() for each in replies] == ["gm\n", "ben has had 3.\n"]
+
+
+def test_a_plugin_installed_from_its_own_wheel_is_found(monkeypatch):
+    write("source/pyproject.toml", FILES["pyproject.toml"])
+    write("source/memekin_biscuits/__init__.py", FILES["plugins/biscuits.py"])
+    uv("build", "--wheel", "--out-dir", "dist", "source")
+    uv(
+        "pip",
+        "install",
+        "-p",
+        sys.executable,
+        "--no-deps",
+        "--target",
+        "site",
+        *Path("dist").glob("*.whl"),
+    )
+    monkeypatch.syspath_prepend(Path("site").absolute())
+    plugins = load_plugins(None)
+    assert [each.origin for each in plugins.loaded] == ["the package memekin-biscuits 1.0"]
+    assert plugins.actions["take_biscuits"].plugin == "biscuits"
