@@ -7,6 +7,8 @@ import pytest
 from aiohttp import web
 from safetensors.numpy import save_file
 
+from memekin.core.model_settings import ModelSettings
+from memekin.models import open_chat_model
 from memekin.testing.model import ModelServer
 from memekin.testing.server import StandIn
 
@@ -84,6 +86,20 @@ async def hub(cache, monkeypatch):
 async def server():
     async with ModelServer() as server:
         yield server
+
+
+@pytest.fixture
+async def connect(server, clock, tmp_path):
+    models = []
+
+    def connect(**settings):
+        settings = ModelSettings(**{"name": "m", "base_url": server.base_url} | settings)
+        models.append(open_chat_model(settings, clock, tmp_path))
+        return models[-1]
+
+    yield connect
+    for model in models:
+        await model.close()
 
 
 @pytest.fixture

@@ -4,27 +4,11 @@ import logging
 import pytest
 
 from memekin.core.errors import ModelError, ModelUnavailable
-from memekin.core.model_settings import ModelSettings
 from memekin.core.models import ChatMessage, Completion
-from memekin.models import open_chat_model
 from memekin.testing.model import Failure, ModelServer, Raw, Truncated
 
 KEY = "sk-very-secret"
 PROMPT = [ChatMessage("system", "You are Doge."), ChatMessage("user", "my cat is called Biscuit")]
-
-
-@pytest.fixture
-async def connect(server, clock, tmp_path):
-    models = []
-
-    def connect(**settings):
-        settings = ModelSettings(**{"name": "m", "base_url": server.base_url} | settings)
-        models.append(open_chat_model(settings, clock, tmp_path))
-        return models[-1]
-
-    yield connect
-    for model in models:
-        await model.close()
 
 
 def choice(message, **fields):

@@ -13,8 +13,10 @@ from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
 from memekin.core.model_settings import ModelSettings
 from memekin.core.models import ChatMessage
+from memekin.core.settings import Settings
 from memekin.models import clean_reply, open_chat_model
 from memekin.models.downloads import cached_folder
+from memekin.models.roster import Models
 from tests.support.host import eventually
 
 HI = [ChatMessage("user", "hi")]
@@ -149,3 +151,21 @@ async def test_the_server_survives_ctrl_c_but_not_its_parent(tiny_gguf):
         parent.kill()
         await parent.wait()
     await eventually(lambda: not is_alive(child))
+
+
+async def test_models_with_the_same_weights_share_a_server_that_holds_to_a_shape(tiny_gguf, home):
+    name = f"local:{tiny_gguf}"
+    settings = Settings(
+        model=ModelSettings(name=name), models={"hot": {"name": name, "temperature": 1}}
+    )
+    models = Models(settings, Clock(), home, {}, print)
+    shape = {"enum": ["heads", "tails"]}
+    try:
+        answers = await asyncio.gather(
+            *(models.named(key).complete(HI, shape=shape) for key in ("", "hot"))
+        )
+        assert len(servers()) == 1
+    finally:
+        await models.close()
+    assert {answer.text.strip() for answer in answers} <= {'"heads"', '"tails"'}
+    assert not servers()

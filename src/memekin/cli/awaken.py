@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from memekin.actions.loading import load_plugins
 from memekin.awakening.author import Written, write_character
 from memekin.awakening.seed import Seed, checked_about, checked_name, name_from
 from memekin.characters import id_of, load_cast, writing
@@ -12,10 +13,11 @@ from memekin.characters.character import name_key
 from memekin.core.clock import Clock
 from memekin.core.models import ChatModel
 from memekin.core.paths import home_folder
+from memekin.core.settings import Settings
 from memekin.core.settings_file import load_settings
 from memekin.core.textfile import read_bytes
 from memekin.core.yamlfile import SUFFIXES
-from memekin.models import open_chat_model
+from memekin.models.roster import Models
 from memekin.vision.errors import BadPicture
 from memekin.vision.sight import Sight, look_and_erase
 
@@ -31,7 +33,7 @@ def awaken(
     """Everything that can be refused is refused before the chat model is loaded."""
     about = checked_about(about)
     folder = writing.out_folder(settings, out)
-    model = open_chat_model(load_settings(settings).model, Clock(), home_folder())
+    model = _default_model(load_settings(settings))
     if image is None or name is not None:
         name = checked_name(name or "")
         _check_room(name, folder, force=force)
@@ -55,6 +57,12 @@ def awaken(
     for note in written.notes:
         _say(note)
     print(f"Wrote {path}." + ("" if out else f" Say hello with `memekin chat {id}`.{news}"))
+
+
+def _default_model(settings: Settings) -> ChatModel:
+    """With its fallbacks. A failure needs no alert, since the notes will tell of it."""
+    providers = load_plugins(settings.plugins).providers
+    return Models(settings, Clock(), home_folder(), providers, lambda topic, text: None).named("")
 
 
 def _look(image: Path) -> tuple[Sight, bytes]:

@@ -36,12 +36,14 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
         yield "Files", faults
         return
     plugins = load_plugins(settings.plugins)
-    project = Project(settings, load_cast(settings.characters, plugins.memory_styles)[0])
+    project = Project(
+        settings, load_cast(settings.characters, plugins.memory_styles)[0], plugins=plugins
+    )
     yield "Files", faults or [Finding(Level.OK, f"The cast is {', '.join(project.cast)}.")]
     yield "Database", await health.examined(health.probe_database(settings))
-    model = await health.examined(health.probe_model(settings.model))
+    models = await health.probe_models(project)
     small = filter(None, [health.small_model_warning(settings)])
-    yield "Models", [*model, *small, *await health.examined(health.probe_embedder(settings))]
+    yield "Models", [*models, *small, *await health.examined(health.probe_embedder(settings))]
     for name, server in settings.mcp.items():
         yield f"MCP server ({name})", await Link(name, server, lambda topic, text: None).diagnose()
     for account in settings.accounts:

@@ -1,10 +1,18 @@
 """The settings of chat models and embedders."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field, SecretStr, field_validator
 
 from memekin.core.section import Section, fits_a_header, web_address
+from memekin.core.x_settings import Dollars
+
+
+class ModelPrice(Section):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
 
 
 class ModelSettings(Section):
@@ -14,7 +22,8 @@ class ModelSettings(Section):
 
     name: str = "local"
     """With `base_url`, the server's own name for it. Otherwise `local`, `local:REPO_OR_PATH`,
-    `ollama:NAME`, `openai:NAME` or `openrouter:NAME`."""
+    `ollama:NAME`, `openai:NAME`, `openrouter:NAME` or a plugin's `PROVIDER:NAME`. Either way it may
+    be `langchain:PROVIDER:NAME`."""
     base_url: str | None = None
     api_key: SecretStr | None = None
     timeout: float | None = Field(None, gt=0)
@@ -25,13 +34,34 @@ class ModelSettings(Section):
     temperature: float | None = Field(None, ge=0, le=2)
     vision: bool | None = None
     """Whether it is sent pictures. By default they are tried on any model but a local one."""
+    tools: bool | None = None
+    """Whether it calls tools natively. By default that is tried on any model but a local one."""
+    options: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """For a LangChain class or a plugin's provider, or else for the body of each request."""
+    price: ModelPrice | None = None
+    fallback: tuple["ModelSettings", ...] = ()
 
     _check_base_url = field_validator("base_url")(web_address)
     _check_api_key = field_validator("api_key")(fits_a_header)
 
     @property
+    def provider(self) -> str:
+        """Empty for a server that only its address names."""
+        provider = self.name.partition(":")[0].strip()
+        return provider if self.base_url is None or provider == "langchain" else ""
+
+    @property
     def is_local(self) -> bool:
-        return self.base_url is None and self.name.partition(":")[0] == "local"
+        return self.provider == "local"
+
+    @property
+    def is_free(self) -> bool:
+        return self.provider in ("local", "ollama") or self.name.startswith("langchain:ollama:")
+
+    def links(self) -> list["ModelSettings"]:
+        """This model and then its fallbacks, each without any of its own."""
+        alone = self.model_copy(update={"fallback": ()})
+        return [alone, *(link for each in self.fallback for link in each.links())]
 
 
 class EmbedderSettings(Section):

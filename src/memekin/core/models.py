@@ -37,6 +37,8 @@ class ChatMessage:
     """JPEG files, for a model that can see."""
     calls: tuple[ToolCall, ...] = ()
     """Those that an assistant's message makes; or the one that a tool's message answers."""
+    described: bool = False
+    """The text says what the pictures show, so a fallback that cannot see may do without them."""
 
 
 @dataclass(frozen=True, slots=True)

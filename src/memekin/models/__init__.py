@@ -1,24 +1,40 @@
 """Chat models and embedders, local and hosted, and the cleaning of what a model writes."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from memekin.core.clock import Clock
 from memekin.core.model_settings import EmbedderSettings, ModelSettings
-from memekin.core.models import ChatModel, Embedder
+from memekin.core.models import ChatModel, Embedder, Provider
 from memekin.models.cleaning import clean_reply
 from memekin.models.client import ServerModel
 from memekin.models.embedder import DEFAULT_REPO, LocalEmbedder
 from memekin.models.endpoints import resolve_embedder, resolve_endpoint
-from memekin.models.local import LocalModel
+from memekin.models.langchain_model import LangChainModel
+from memekin.models.local import LlamaServers, LocalModel
+from memekin.models.provided import ProvidedModel
 from memekin.models.server_embedder import ServerEmbedder
 
 __all__ = ["LocalEmbedder", "clean_reply", "open_chat_model", "open_embedder"]
 
 
-def open_chat_model(settings: ModelSettings, clock: Clock, home: Path) -> ChatModel:
-    """The model that the settings name, without any I/O. Raises `MemekinError` if they cannot."""
+def open_chat_model(
+    settings: ModelSettings,
+    clock: Clock,
+    home: Path,
+    providers: Mapping[str, Provider] | None = None,
+    servers: LlamaServers | None = None,
+) -> ChatModel:
+    """The model that the settings name, without its fallbacks and without any I/O.
+
+    Raises `MemekinError` if they name none.
+    """
     if settings.is_local:
-        return LocalModel(settings, clock, home)
+        return LocalModel(settings, clock, home, servers or LlamaServers())
+    if settings.provider == "langchain":
+        return LangChainModel(settings, clock)
+    if providers and settings.provider in providers:
+        return ProvidedModel(settings, providers[settings.provider], clock)
     return ServerModel(resolve_endpoint(settings), clock)
 
 

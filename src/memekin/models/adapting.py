@@ -10,6 +10,7 @@ from memekin.core.models import ChatMessage, Completion, Price, Sampling, Tool
 from memekin.models.answers import ShapeRefused, ToolsRefused
 from memekin.models.calls import calls_in, with_own_ids
 from memekin.models.endpoints import Endpoint
+from memekin.models.markup import defuse_call_tags
 from memekin.models.prompted import in_plain_turns
 from memekin.models.request import Request
 
@@ -54,6 +55,7 @@ class AdaptingModel(ABC):
         tools: Sequence[Tool] = (),
         shape: Mapping[str, Any] | None = None,
     ) -> Completion:
+        prompt = [replace(turn, text=defuse_call_tags(turn.text)) for turn in prompt]
         request = Request(prompt, sampling, tools, shape)
         try:
             completion = await self._with_tools(request)

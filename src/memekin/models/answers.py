@@ -1,8 +1,9 @@
 """Reading a server's answer, in the many shapes that servers give it."""
 
 import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,8 @@ from memekin.models.request import Request
 _QUOTE_CHARACTERS = 240
 _ECHO_CHARACTERS = 20
 _NO_CREDIT = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
+_ABOUT_CREDIT = re.compile(r"(?i)credit balance is too low")
+_ABOUT_A_BAD_KEY = re.compile(r"(?i)api key not valid|incorrect api key")
 _ABOUT_TOOLS = re.compile(r"(?i)(?<![a-z])(?:tools?|functions?|jinja)(?![a-z])")
 _ABOUT_SHAPE = re.compile(r"(?i)response.format|schema|grammar|structured")
 _ABOUT_LENGTH = re.compile(r"(?i)context.(?:length|size|window)|too long")
@@ -41,6 +44,14 @@ class Response:
     status: int
     body: bytes
     retry_after: float | None = None
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    try:
+        seconds = float(headers.get("retry-after", ""))
+    except ValueError:
+        return None
+    return seconds if 0 <= seconds < math.inf else None
 
 
 def read_body(response: Response, endpoint: Endpoint, request: Request) -> Any:
@@ -121,8 +132,10 @@ def failure(http_status: int, body: object, endpoint: Endpoint, request: Request
     if http_status < 300:
         status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
         answered = f"{http_status} with an error"
-    if _NO_CREDIT & {code, str(error.get("type"))}:
+    if _NO_CREDIT & {code, str(error.get("type"))} or _ABOUT_CREDIT.search(message):
         status = 402
+    elif _ABOUT_A_BAD_KEY.search(message):  # Some answer that with a 400.
+        status = 401
     kind, cause, remedy = _diagnose(status, endpoint)
     if status == 400 and "max_tokens" in message and "max_completion_tokens" in message:
         kind = WrongCapField

@@ -90,14 +90,14 @@ def _in_tag(body: str) -> tuple[ToolCall, ...]:
         return calls
     name = found[1] if (found := _NAME.search(body)) else ""
     if body.startswith("<function="):
-        given = {key: _literal(value) or value.strip() for key, value in _PARAMETER.findall(body)}
+        given = {key: _literal(value, value.strip()) for key, value in _PARAMETER.findall(body)}
         return read_calls({"name": name, "arguments": given})
     arguments = body.removeprefix(name).removeprefix("[ARGS]").strip("() \n")
     return (ToolCall("", name, arguments or "{}"),)
 
 
-def _literal(text: str) -> object:
-    """JSON, or what Python would print in its place; else None."""
+def _literal(text: str, otherwise: object = None) -> object:
+    """JSON, or what Python would print in its place."""
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -105,7 +105,7 @@ def _literal(text: str) -> object:
     try:
         return json.loads(json.dumps(ast.literal_eval(text.strip())))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
+        return otherwise
 
 
 def _untagged(text: str, names: Collection[str]) -> tuple[str, tuple[ToolCall, ...]]:

@@ -38,6 +38,5 @@ class ServerModel(ServerClient, AdaptingModel):
         if request.tools:
             body["tools"] = request.functions()
         if request.shape:
-            schema = {"name": "answer", "schema": dict(request.shape)}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+            body["response_format"] = request.response_format()
         return body

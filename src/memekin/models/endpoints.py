@@ -11,7 +11,15 @@ from memekin.core.errors import MemekinError
 from memekin.core.model_settings import EmbedderSettings, ModelSettings
 from memekin.core.models import Price
 
-_TUNABLE = {"timeout", "concurrency", "prompt_tokens", "reply_tokens", "temperature", "vision"}
+_TUNABLE = {
+    "timeout",
+    "concurrency",
+    "prompt_tokens",
+    "reply_tokens",
+    "temperature",
+    "vision",
+    "tools",
+}
 _OLLAMA_PORT = 11434
 _CHECK_API_KEY = "Check `api_key` under `model` in memekin.yaml"
 
@@ -36,7 +44,7 @@ class Endpoint:
     """Whether it calls tools natively. None until the server says."""
     price: Price = field(default_factory=Price)
     cap_field: str = "max_tokens"
-    extra_body: Mapping[str, object] = field(default_factory=dict)
+    extra_body: Mapping[str, object] = field(default_factory=dict, repr=False)
     check_key: str = _CHECK_API_KEY
     check_name: str = "Check the model's `name`, and `base_url`, which usually ends in /v1"
     check_server: str = "Check `base_url`, and that the server is running"
@@ -45,7 +53,12 @@ class Endpoint:
 
     def tuned(self, settings: ModelSettings) -> "Endpoint":
         """With the owner's numbers in place of the defaults."""
-        return dataclasses.replace(self, **settings.model_dump(include=_TUNABLE, exclude_none=True))
+        return dataclasses.replace(
+            self,
+            **settings.model_dump(include=_TUNABLE, exclude_none=True),
+            price=Price(settings.price.input, settings.price.output) if settings.price else Price(),
+            extra_body={**self.extra_body, **settings.options},
+        )
 
     @property
     def is_loopback(self) -> bool:
@@ -57,8 +70,30 @@ class Endpoint:
 
 
 def resolve_endpoint(settings: ModelSettings) -> Endpoint:
-    """The endpoint of any model but a local one."""
+    """The endpoint of a model on an OpenAI-compatible server, but for a local one."""
     return _defaults(settings).tuned(settings)
+
+
+def resolve_langchain(settings: ModelSettings) -> Endpoint:
+    """Its `model` is `PROVIDER:NAME`, and its `base_url` is empty unless the owner gave one."""
+    model = settings.name.partition(":")[2]
+    provider, _, name = model.partition(":")
+    if not (provider and name):
+        raise MemekinError(
+            f"The model {settings.name!r} lacks a part. Write langchain:PROVIDER:NAME."
+        )
+    url = settings.base_url and _checked_url(settings.base_url, "The model's `base_url`")
+    return Endpoint(
+        settings.name,
+        model,
+        url or "",
+        settings.api_key.get_secret_value() if settings.api_key else None,
+        reply_tokens=4000,
+        check_key="Check `api_key`, or the variable that the provider's package reads",
+        check_name="Check the model's name",
+        check_server="Check the network, and `base_url` if it has one",
+        check_request="Check the model's name, `options`, `reply_tokens` and `temperature`",
+    ).tuned(settings)
 
 
 def resolve_embedder(settings: EmbedderSettings) -> Endpoint:
@@ -89,7 +124,8 @@ def _defaults(settings: ModelSettings | EmbedderSettings) -> Endpoint:
     if provider not in _PROVIDERS:
         raise MemekinError(
             f"The model {name!r} names no known provider. Write local, local:REPO_OR_PATH, "
-            "ollama:NAME, openai:NAME or openrouter:NAME, or give the server's `base_url`."
+            "ollama:NAME, openai:NAME, openrouter:NAME or langchain:PROVIDER:NAME, or give the "
+            "server's `base_url`. If a plugin provides it, see `memekin plugins list`."
         )
     if not model:
         raise MemekinError(f"The model {name!r} lacks a name. Write {provider}:NAME.")

@@ -5,7 +5,7 @@ import logging
 import os
 import secrets
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memekin.core.clock import Clock
@@ -35,10 +35,35 @@ class _Server:
     log_tail: asyncio.Task[str]
 
 
+class LlamaServers:
+    """One process for each file of weights, however many models use it."""
+
+    def __init__(self) -> None:
+        self.key = secrets.token_urlsafe(32)
+        self._slots, self._context = 1, _LEAST_CONTEXT_TOKENS
+        self._servers: dict[Path, _Server] = {}
+        self._starting = asyncio.Lock()
+
+    def make_room_for(self, endpoint: Endpoint) -> None:
+        # The budget is an estimate, which a text of digits or symbols can exceed several times.
+        self._context = max(self._context, 2 * endpoint.prompt_tokens + endpoint.reply_tokens)
+        self._slots = max(self._slots, endpoint.concurrency)
+
+    async def serving(self, file: Path) -> _Server:
+        async with self._starting:
+            server = self._servers.get(file)
+            if server is None or server.child.process.returncode is not None:
+                server = await _serve(file, self.key, self._slots, self._context)
+            self._servers[file] = server
+            return server
+
+
 class LocalModel(ServerModel):
     """Downloads its weights on first use, and starts its server again if that dies."""
 
-    def __init__(self, settings: ModelSettings, clock: Clock, home: Path) -> None:
+    def __init__(
+        self, settings: ModelSettings, clock: Clock, home: Path, servers: LlamaServers
+    ) -> None:
         _, colon, source = settings.name.partition(":")
         self._source = source.strip()
         if colon and not (self._source and self._source.isprintable()):
@@ -47,18 +72,19 @@ class LocalModel(ServerModel):
             settings.name,
             "local",
             "http://127.0.0.1",
-            secrets.token_urlsafe(32),
+            servers.key,
             timeout=180,
             concurrency=1,
             prompt_tokens=1100,
             reply_tokens=100,
             temperature=0.2,
             vision=False,
-            tools=False,
             extra_body=_SAMPLING,
             check_server="Check that there is free memory",
         )
-        super().__init__(defaults.tuned(settings), clock)
+        super().__init__(replace(defaults.tuned(settings), tools=False), clock)
+        servers.make_room_for(self._endpoint)
+        self._servers = servers
         self._home = home
         self._weights: Weights | None = None
         self._running: _Server | None = None
@@ -94,19 +120,12 @@ class LocalModel(ServerModel):
         if weights != self._weights:
             log.info("The local model is %s", weights.source)
         self._weights = weights
-        self._running = await _serve(weights.file, self._endpoint)
+        self._running = await self._servers.serving(weights.file)
         return self._running
 
 
-async def _serve(file: Path, endpoint: Endpoint) -> _Server:
-    # The budget is an estimate, which a text of digits or symbols can exceed several times over.
-    context = max(_LEAST_CONTEXT_TOKENS, 2 * endpoint.prompt_tokens + endpoint.reply_tokens)
-    job = {
-        "file": str(file),
-        "key": endpoint.key,
-        "slots": endpoint.concurrency,
-        "context": context,
-    }
+async def _serve(file: Path, key: str, slots: int, context: int) -> _Server:
+    job = {"file": str(file), "key": key, "slots": slots, "context": context}
     environment = {**_QUIET_THREADS, **os.environ}
     child = await Child.spawn("memekin.models.llama_server", job, environment, subprocess.PIPE)
     log_tail = asyncio.create_task(_tail(child))

@@ -7,6 +7,7 @@ _TOKEN = (
     r"|\[/?SYSTEM_PROMPT\]"
 )
 _ANY_TOKEN = re.compile(rf"{_TOKEN}|</s>")
+_CALL_TAG = re.compile(r"(?i)</?(?:tool|function)_(?:calls?|response)>|\[TOOL_\w{1,12}\]")
 _ROLE = r"(?:assistant|model|user|system)"
 _TURN_MARK = re.compile(
     rf"(?<!`)(?:(?:<\|im_start\|>|<start_of_turn>)(?P<role>{_ROLE})\b"
@@ -25,7 +26,16 @@ _THOUGHT_TAG = re.compile(
 
 def defuse_template_tokens(text: str) -> str:
     """Break up tokens such as `<|im_start|>`, which a server would read as a new turn."""
-    return _ANY_TOKEN.sub(lambda token: f"{token[0][0]} {token[0][1:]}", text)
+    return _ANY_TOKEN.sub(_broken_up, text)
+
+
+def defuse_call_tags(text: str) -> str:
+    """Break up `<tool_call>` and its like, or a model that quotes them would be making a call."""
+    return _CALL_TAG.sub(_broken_up, text)
+
+
+def _broken_up(token: re.Match[str]) -> str:
+    return f"{token[0][0]} {token[0][1:]}"
 
 
 def without_reasoning(text: str) -> tuple[str, bool]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from memekin.core.models import ChatMessage, Tool, ToolCall
 from memekin.models.calls import json_object
+from memekin.models.markup import defuse_call_tags
 from memekin.models.request import described
 
 _GUIDE = """You can use these tools:
@@ -13,7 +14,6 @@ _GUIDE = """You can use these tools:
 To use one, answer with this alone, and wait for its result:
 <tool_call>{{"name": "NAME", "arguments": {{"KEY": "VALUE"}}}}</tool_call>
 Never make up a result. When no tool is needed, answer as usual."""
-_TAG = re.compile(r"<(?=/?tool_(?:calls?|response)>)", re.IGNORECASE)
 
 
 def in_plain_turns(prompt: Sequence[ChatMessage], tools: Sequence[Tool] = ()) -> list[ChatMessage]:
@@ -40,7 +40,7 @@ def in_plain_turns(prompt: Sequence[ChatMessage], tools: Sequence[Tool] = ()) ->
 
 
 def _plain(message: ChatMessage, *, show_calls: bool) -> ChatMessage:
-    text = _TAG.sub("< ", message.text)  # Or a model that quotes a member would be making a call.
+    text = message.text
     if message.role == "tool":
         return ChatMessage("user", f"(result of {_one_word(message.calls[0].name)}): {text}")
     if message.calls and show_calls:
@@ -50,7 +50,7 @@ def _plain(message: ChatMessage, *, show_calls: bool) -> ChatMessage:
 
 def _written(call: ToolCall) -> str:
     fields = {"name": call.name, "arguments": json_object(call.arguments) or {}}
-    return f"<tool_call>{_TAG.sub('< ', json.dumps(fields, ensure_ascii=False))}</tool_call>"
+    return f"<tool_call>{defuse_call_tags(json.dumps(fields, ensure_ascii=False))}</tool_call>"
 
 
 def _one_word(name: str) -> str:

@@ -26,6 +26,10 @@ class Request:
     def functions(self) -> list[dict[str, Any]]:
         return [{"type": "function", "function": described(tool)} for tool in self.tools]
 
+    def response_format(self) -> dict[str, Any]:
+        schema = {"name": "answer", "schema": dict(self.shape or {})}
+        return {"type": "json_schema", "json_schema": schema}
+
     def numbers(self, endpoint: Endpoint) -> dict[str, Any]:
         """The caller's wishes over the model's settings. `max_tokens` is always among them."""
         settled = {"temperature": endpoint.temperature, "max_tokens": endpoint.reply_tokens}

@@ -1,15 +1,24 @@
 """All the chat models that the settings and the characters name."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
-from memekin.core.errors import Invalid
+from memekin.core.errors import Invalid, MemekinError
+from memekin.core.form import shown
+from memekin.core.model_settings import ModelSettings
 from memekin.core.models import ChatModel, Provider
 from memekin.core.settings import Settings
 from memekin.models import open_chat_model
+from memekin.models.breaker import Breaker
+from memekin.models.chain import Chain, Link
+from memekin.models.local import LlamaServers
 from memekin.models.naming import settings_named
+
+MOST_NAMES = 200
+"""Characters' files can name new models for as long as the process runs."""
 
 
 def problem_with(
@@ -34,15 +43,53 @@ class Models:
         providers: Mapping[str, Provider],
         alert: Alert,
     ) -> None:
-        self._default = open_chat_model(settings.model, clock, home)
+        self._settings, self._clock, self._home = settings, clock, home
+        self._providers, self._alert = providers, alert
+        self._servers = LlamaServers()
+        self._links: list[tuple[ModelSettings, Link]] = []
+        self._chains: dict[tuple[Link, ...], Chain] = {}
+        self._default = self._chain(settings.model)
+        self._named: dict[str, ChatModel] = {"": self._default}
+        self.background: ChatModel = self._chain(settings.background_model or settings.model)
+        for each in settings.models.values():  # A local server must be sized for all its users.
+            with suppress(MemekinError):
+                self._chain(each)
 
     def named(self, name: str) -> ChatModel:
-        """Always the same object for one name. The empty name is the default model's."""
-        return self._default
-
-    @property
-    def background(self) -> ChatModel:
-        return self._default
+        """Always the same object for one name. The empty name is the default model's, and so is
+        one that cannot be used."""
+        if name not in self._named:
+            if len(self._named) > MOST_NAMES:
+                return self._instead(name, f"Over {MOST_NAMES} were named. Restart Memekin.")
+            self._named[name] = self._open(name)
+        return self._named[name]
 
     async def close(self) -> None:
-        await self._default.close()
+        for _, link in self._links:
+            await link.model.close()
+
+    def _open(self, name: str) -> ChatModel:
+        try:
+            return self._chain(settings_named(name, self._settings, self._providers))
+        except Invalid as error:
+            return self._instead(name, f"It {error}.")
+        except MemekinError as error:
+            return self._instead(name, str(error))
+
+    def _instead(self, name: str, why: str) -> ChatModel:
+        text = f"A character's model, {shown(name)}, cannot be used, so {self._default.name} is."
+        self._alert(f"character's model {shown(name)}", f"{text} {why}")
+        return self._default
+
+    def _chain(self, settings: ModelSettings) -> Chain:
+        links = tuple(dict.fromkeys(map(self._link, settings.links())))
+        return self._chains.setdefault(links, Chain(links))
+
+    def _link(self, settings: ModelSettings) -> Link:
+        for known, link in self._links:
+            if known.model_dump() == settings.model_dump():
+                return link
+        model = open_chat_model(settings, self._clock, self._home, self._providers, self._servers)
+        link = Link(model, Breaker(model.name, self._clock, self._alert))
+        self._links.append((settings, link))
+        return link

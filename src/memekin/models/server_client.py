@@ -1,17 +1,17 @@
-"""The one path to every model server: bounded in time, in tries and in calls at once."""
+"""The one path to every OpenAI-compatible server."""
 
 from __future__ import annotations
 
 import asyncio
 import json
-import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
-from memekin.core.clock import Clock, backoff
+from memekin.core.clock import Clock
 from memekin.core.errors import ModelError, ModelUnavailable
 from memekin.models.answers import Response, Unreachable
 from memekin.models.endpoints import Endpoint
+from memekin.models.line import Line
 from memekin.models.startup import Startup
 
 if TYPE_CHECKING:
@@ -19,19 +19,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-log = logging.getLogger(__name__)
-
-TRIES = 3
-LONGEST_RETRY_AFTER_SECONDS = 5
-
 
 class ServerClient:
     """What a chat model and an embedder on an OpenAI-compatible server have in common."""
 
     def __init__(self, endpoint: Endpoint, clock: Clock) -> None:
         self._endpoint = endpoint
-        self._clock = clock
-        self._slots = asyncio.Semaphore(endpoint.concurrency)
+        self._line = Line(endpoint, clock)
         self._transport = Startup(lambda: asyncio.to_thread(_open_transport, endpoint))
 
     @property
@@ -57,31 +51,16 @@ class ServerClient:
         transport = await self._transport.result()
         # "replace" is for lone surrogates, which servers refuse even when they are escaped.
         encoded = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
-        try:
-            async with self._slots, asyncio.timeout(self._endpoint.timeout):
-                return await self._retrying(lambda: self._post(transport, route, encoded), read)
-        except TimeoutError:
-            raise ModelUnavailable(
-                f"The model {self.name} gave no answer within {self._endpoint.timeout:g} s. "
-                "If it is only slow, raise `timeout`."
-            ) from None
 
-    async def _retrying(
-        self, post: Callable[[], Awaitable[Response]], read: Callable[[Response], Awaitable[T]]
-    ) -> T:
-        waits = backoff(0.5, 2)
-        for _ in range(TRIES - 1):
-            response = None
+        async def attempt() -> T:
+            response = await self._post(transport, route, encoded)
             try:
-                response = await post()
                 return await read(response)
             except ModelUnavailable as error:
-                error.after = asked = response.retry_after if response else None
-                if asked and asked > LONGEST_RETRY_AFTER_SECONDS:
-                    raise
-                log.debug("Trying again: %s", error)
-                await self._clock.sleep(asked or next(waits))
-        return await read(await post())
+                error.after = response.retry_after
+                raise
+
+        return await self._line.call(attempt)
 
     async def _post(self, transport: Transport, route: str, body: bytes) -> Response:
         if transport.closed:

@@ -1,7 +1,6 @@
 """HTTP through the `openai` client. Slow to import, so a thread does that."""
 
 import asyncio
-import math
 import os
 import socket
 import ssl
@@ -10,7 +9,7 @@ import aiohttp
 import httpx2
 import openai
 
-from memekin.models.answers import Response, Unreachable
+from memekin.models.answers import Response, Unreachable, retry_after
 from memekin.models.endpoints import Endpoint
 
 _CONNECT_SECONDS = 10
@@ -57,18 +56,10 @@ class Transport:
             answer = error.response
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
             raise Unreachable(_cause(error)) from None
-        return Response(answer.status_code, answer.content, _retry_after(answer.headers))
+        return Response(answer.status_code, answer.content, retry_after(answer.headers))
 
     async def close(self) -> None:
         await self._client.close()
-
-
-def _retry_after(headers: httpx2.Headers) -> float | None:
-    try:
-        seconds = float(headers.get("retry-after", ""))
-    except ValueError:
-        return None
-    return seconds if 0 <= seconds < math.inf else None
 
 
 def _cause(error: BaseException) -> str:

@@ -107,4 +107,5 @@ class Briefings:
             character.id, cue.text, found.vector, limit=MOST_PASSAGES
         )
         *earlier, last = prompt.messages(found, passages)
-        return Briefing(prompt, [*earlier, replace(last, pictures=cue.in_view)], passages, stance)
+        last = replace(last, pictures=cue.in_view, described=True)
+        return Briefing(prompt, [*earlier, last], passages, stance)

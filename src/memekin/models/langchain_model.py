@@ -1,0 +1,131 @@
+"""Any chat model that LangChain knows. LangChain is slow to import, so a thread does that."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from typing import TYPE_CHECKING, Any
+
+from memekin.core.clock import Clock
+from memekin.core.errors import ModelUnavailable
+from memekin.core.model_settings import ModelSettings
+from memekin.core.models import Completion, ToolCall
+from memekin.models.adapting import AdaptingModel
+from memekin.models.answers import WrongCapField, billed
+from memekin.models.endpoints import resolve_langchain
+from memekin.models.langchain_errors import call_failure, setup_failure
+from memekin.models.line import Line
+from memekin.models.request import Request
+from memekin.models.startup import Startup
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.outputs import ChatResult
+
+_CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
+_FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+_KEYLESS = ("ollama", "bedrock", "anthropic_bedrock", "google_vertexai")
+
+
+class LangChainModel(AdaptingModel):
+    def __init__(self, settings: ModelSettings, clock: Clock) -> None:
+        self._endpoint = resolve_langchain(settings)
+        self._line = Line(self._endpoint, clock)
+        self._chat = Startup(lambda: asyncio.to_thread(self._open))
+        # ChatOpenAI renames the cap to `max_completion_tokens`, which Ollama ignores.
+        self._keeps_old_cap = bool(settings.base_url) and self._endpoint.model.startswith("openai:")
+
+    async def start(self) -> None:
+        await self._chat.result()
+
+    async def close(self) -> None:
+        await self._chat.reset()
+
+    def _open(self) -> BaseChatModel:
+        endpoint = self._endpoint
+        provider, _, model = endpoint.model.partition(":")
+        given: dict[str, Any] = {"max_retries": 0}
+        if endpoint.base_url:
+            given["base_url"] = endpoint.base_url
+        if endpoint.key or (endpoint.base_url and not provider.startswith(_KEYLESS)):
+            given["api_key"] = endpoint.key or "none"  # Or it would take the environment's.
+        try:
+            from langchain.chat_models import init_chat_model
+
+            chat: BaseChatModel = init_chat_model(
+                model, model_provider=provider, **{**given, **endpoint.extra_body}
+            )
+        except Exception as error:  # noqa: BLE001  # Every provider's package has its own.
+            raise setup_failure(error, endpoint) from None
+        return chat
+
+    async def _send(self, request: Request) -> Completion:
+        chat = await self._chat.result()
+        try:
+            return await self._line.call(lambda: self._ask(chat, request))
+        except WrongCapField:
+            self._keeps_old_cap = False
+            return await self._line.call(lambda: self._ask(chat, request))
+
+    async def _ask(self, chat: BaseChatModel, request: Request) -> Completion:
+        from langchain_core.messages import convert_to_messages
+
+        chat = chat.model_copy(update=self._fields(chat, request))
+        try:
+            bound = chat.bind_tools(request.functions()) if request.tools else None
+            # `ainvoke` would show members' words to LangSmith and to a host application's
+            # callbacks and cache. This, which every provider implements, is the call alone.
+            result = await chat._agenerate(
+                convert_to_messages(request.messages()), **getattr(bound, "kwargs", {})
+            )
+        except Exception as error:  # noqa: BLE001
+            raise call_failure(error, self._endpoint, request) from None
+        if not result.generations:
+            raise ModelUnavailable(f"The model {self.name} answered with no completion.")
+        return billed(_answer(result), _usage(result), self._endpoint, request)
+
+    def _fields(self, chat: BaseChatModel, request: Request) -> dict[str, Any]:
+        """The request's numbers and shape, as far as this provider has a field for each."""
+        known = type(chat).model_fields
+        wishes = request.numbers(self._endpoint)
+        cap = wishes.pop("max_tokens")
+        extra = dict(getattr(chat, "extra_body", None) or {})
+        if self._keeps_old_cap:
+            extra["max_tokens"] = cap
+        else:
+            wishes |= dict.fromkeys(_CAP_FIELDS, cap)
+        if request.shape:
+            extra["response_format"] = request.response_format()
+            wishes["format"] = request.shape  # Ollama's
+        if extra:
+            wishes["extra_body"] = extra
+        return {field: value for field, value in wishes.items() if field in known}
+
+
+def _answer(result: ChatResult) -> Completion:
+    generation = result.generations[0]
+    message = generation.message
+    facts = {
+        **(result.llm_output or {}),
+        **(generation.generation_info or {}),
+        **message.response_metadata,
+    }
+    finishes = {str(facts.get(key)).lower() for key in _FINISH_KEYS}
+    entries = (*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ()))
+    calls = tuple(ToolCall(c["id"] or "", c["name"] or "", _as_text(c["args"])) for c in entries)
+    return Completion(str(message.text), 0, bool(finishes & {"length", "max_tokens"}), calls)
+
+
+def _as_text(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+
+
+def _usage(result: ChatResult) -> dict[str, Any]:
+    counted = getattr(result.generations[0].message, "usage_metadata", None) or {}
+    as_sent = (result.llm_output or {}).get("token_usage")
+    return {
+        "prompt_tokens": counted.get("input_tokens"),
+        "completion_tokens": counted.get("output_tokens"),
+        "total_tokens": counted.get("total_tokens"),
+        "cost": as_sent.get("cost") if isinstance(as_sent, dict) else None,
+    }
