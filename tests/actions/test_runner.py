@@ -77,14 +77,17 @@ async def test_a_call_given_up_on_behind_a_blocked_loop_never_begins():
 
 
 async def test_calls_do_not_pile_up_behind_a_blocked_loop():
-    run, release = Runner("kit"), threading.Event()
+    run, release, begun = Runner("kit"), threading.Event(), threading.Event()
+    blocker = asyncio.create_task(run(as_async(lambda: (begun.set(), release.wait()))))
+    await eventually(begun.is_set)
     for _ in range(MOST_STUCK):
         with pytest.raises(TimeoutError):
             async with asyncio.timeout(0):
-                await run(as_async(release.wait))
+                await run(as_async(int))
     with pytest.raises(MemekinError, match="never ended"):
         await run(as_async(int))
     release.set()
+    await blocker
 
 
 def test_the_process_exits_while_a_plugin_hangs():

@@ -1,6 +1,7 @@
 """What an owner sees of plugins: in the settings, in characters, and in commands."""
 
 from pathlib import Path
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
@@ -12,7 +13,7 @@ from memekin.cli.exchange import export
 from memekin.cli.plugins_list import show
 from memekin.cli.plugins_new import new
 from memekin.core.errors import FileFaults, MemekinError, RetryLater
-from memekin.core.messages import Part
+from memekin.core.messages import Addressing, Part, Visibility
 from memekin.core.settings_file import load_settings
 from memekin.testing import Call
 from tests.support.characters import write_character
@@ -124,3 +125,16 @@ async def test_a_platform_that_fails_is_tried_again(model):
         part = Part("1", await account.platform.room_at("#a"), "a member's secret")
         with pytest.raises(RetryLater, match=r"^The plugin kit raised Exited at kit.py:4\.$"):
             await account.platform.send(part)
+
+
+async def test_a_platforms_room_is_private_and_its_ids_are_its_own(model):
+    said = 'hear("hi", room="dm:ana", person=7, name="Ben", id=1)'
+    write_plugin("kit.py", KIT.replace("hear): ...", f"hear): {said}"))
+    write_settings(model, accounts=[{"platform": "irc"}])
+    host = Mock(accept=AsyncMock())
+    async with open_app(Project.load(None)) as app:
+        with pytest.raises(RetryLater, match="stopped listening"):
+            await app.accounts()[0].platform.listen(host)
+    [[message]] = host.accept.call_args.args
+    assert (message.room.id, message.author.id) == ("irc:dm%3Aana", "irc:7")
+    assert (message.room.visibility, message.addressing) == (Visibility.PRIVATE, Addressing.NONE)

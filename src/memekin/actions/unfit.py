@@ -23,8 +23,8 @@ def fault_of(error: BaseException, file: Path) -> Fault:
         return error.faults[0]
     if isinstance(error, Unfit):
         code = getattr(inspect.unwrap(error.where), "__code__", None)
-        place = (Path(code.co_filename), code.co_firstlineno) if code else (file, None)
-        return Fault(*place, error.problem, error.remedy)
+        path, line = (Path(code.co_filename), code.co_firstlineno) if code else (file, None)
+        return Fault(path, line, error.problem, error.remedy)
     if isinstance(error, SyntaxError) and error.filename:
         problem = f"this is not valid Python ({error.msg})"
         return Fault(Path(error.filename), error.lineno, problem, "Mend that line")

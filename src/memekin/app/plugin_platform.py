@@ -63,7 +63,7 @@ class PluginPlatform:
 
     async def send(self, part: Part) -> str:
         if part.reaction:
-            raise SendRefused("This platform has no reactions.")
+            return ""  # as text it would be a second reply
         text = without_picture(part).text
         if part.file and not part.persona:
             text = f"{part.text}\n(This platform cannot carry the file.)".lstrip()
