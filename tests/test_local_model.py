@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
 
 from benchmarks.texts import member_line, reply_line
+from tests.support.acting import equip, ran
 from tests.support.stage import memekin
 
 
@@ -27,3 +29,21 @@ async def test_doge_knows_the_cat_in_a_new_process_and_after_sixty_other_message
     await tell_doge({"name": "stand-in", "base_url": model.base_url}, *small_talk[:-3])
     *_, answer = await tell_doge(local, *small_talk[-3:], "what is my cat called?")
     assert "biscuit" in answer.lower()
+
+
+@pytest.mark.timeout(600)
+async def test_the_local_model_rolls_dice():
+    source = """
+        import random
+
+        @action
+        def roll_dice(sides: int = 6) -> str:
+            "Roll a die."
+            note(f"{sides} {(face := random.randint(1, sides))}")
+            return str(face)
+    """
+    equip(source, "roll_dice")
+    (answer,) = await tell_doge({"name": "local", "temperature": 0}, "can you roll a d20 for me?")
+    ((sides, face),) = map(str.split, ran())
+    assert sides == "20"
+    assert face in re.findall(r"\d+", answer)

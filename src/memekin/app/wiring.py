@@ -9,7 +9,6 @@ from memekin.runtime.accounts import Account
 from memekin.runtime.acting.acts import Acts
 from memekin.runtime.acting.commands import ActionCommands
 from memekin.runtime.acting.errands import Errands
-from memekin.runtime.acting.guide import Guide
 from memekin.runtime.acting.herald import Herald
 from memekin.runtime.acting.hooks import Hooks
 from memekin.runtime.acting.performer import Performer
@@ -145,7 +144,7 @@ class Wiring:
     def _turns(self) -> Turns:
         app, clock, memory = self.app, self.clock, self.memory
         return Turns(
-            acts=Acts(Guide(memory.vectors), app.models, self.performer, app.repertoire),
+            acts=Acts(app.models, self.performer, app.repertoire),
             briefings=Briefings(self.cast, memory, app.knowledge, self.gallery, app.models),
             budget=self.budget,
             clock=clock,

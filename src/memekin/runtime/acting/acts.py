@@ -7,8 +7,9 @@ from memekin.actions.action import Action
 from memekin.actions.repertoire import Repertoire
 from memekin.memory.turns import StoredTurn, is_an_outcome
 from memekin.memory.words import terms
-from memekin.runtime.acting.guide import Guide, GuidedStint
+from memekin.runtime.acting.guide import GuidedStint
 from memekin.runtime.acting.performer import Performer
+from memekin.runtime.acting.requests import asked_for
 from memekin.runtime.acting.stint import TOOLS_SHARE, Stint
 from memekin.runtime.cue import Cue
 from memekin.runtime.persona import ROOMY_TOKENS
@@ -17,7 +18,6 @@ from memekin.runtime.priority import SharedModels, tool_cost
 
 @dataclass(frozen=True, slots=True)
 class Acts:
-    guide: Guide
     models: SharedModels
     performer: Performer
     repertoire: Repertoire
@@ -33,7 +33,7 @@ class Acts:
         if budget >= ROOMY_TOKENS:
             kind, actions = Stint, _most_apt(actions, cue.text, int(budget * TOOLS_SHARE))
         else:
-            asked = await self.guide.asked_for(actions, cue.request)
+            asked = asked_for(actions, cue.request)
             kind, actions = GuidedStint, [asked] if asked else []
         if not actions:
             return None

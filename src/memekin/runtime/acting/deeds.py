@@ -40,7 +40,7 @@ class Deed:
     @property
     def in_brief(self) -> str:
         """The result, if it can be shown as it is."""
-        is_brief = len(self.result) <= LONGEST_BRIEF and not self.effects.sources
+        is_brief = len(self.result) <= LONGEST_BRIEF and not self.effects.confided
         return self.result if is_brief else ""
 
 

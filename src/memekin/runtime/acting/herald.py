@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from memekin.memory.words import terms
 from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.cue import Cue, Words
 from memekin.safety.screen import Screen
@@ -45,8 +46,12 @@ def faithful(reply: str, deeds: Sequence[Deed], message: str) -> str:
         return reply
     if any(deed.failed for deed in deeds) or _numbers(reply) - _numbers(f"{results} {message}"):
         return results
-    is_said = re.search(rf"(?<!\w){re.escape(results.rstrip('.'))}(?!\w)", reply, re.IGNORECASE)
+    is_said = _gist(results) <= _numbers(reply).union(terms(reply))
     return reply if is_said else f"{reply}\n{results}".strip()
+
+
+def _gist(text: str) -> set[str]:
+    return _numbers(text) or {*terms(text)} or {text}
 
 
 def _numbers(text: str) -> set[str]:

@@ -76,7 +76,7 @@ class Stint:
         if not (deed := self._not_to_repeat(action)):
             given = with_people(action, parsed(arguments), self.cue.message, self.window)
             self.deeds.append(deed := await self.performer.perform(action, given, self.cue))
-        return deed.result or "Done."
+        return deed.result
 
     def _not_to_repeat(self, action: Action) -> Deed | None:
         """Whatever the arguments: asked again, a model words them anew."""
@@ -85,13 +85,13 @@ class Stint:
 
     def _as_calls(self, deeds: Sequence[Deed]) -> list[ChatMessage]:
         calls = [ToolCall(f"call{n:05}", d.action, d.arguments) for n, d in enumerate(deeds)]
-        answers = [self._answer(c, d.result or "Done.") for c, d in zip(calls, deeds, strict=True)]
+        answers = [self._answer(c, d.result) for c, d in zip(calls, deeds, strict=True)]
         return [ChatMessage("assistant", "", calls=tuple(calls)), *answers] if deeds else []
 
     def _answer(self, call: ToolCall, result: str) -> ChatMessage:
         """In quotes, like all that is data."""
         left = int(self.budget * RESULTS_SHARE) - self._spent
-        text = quoted_within(result, max(left * 3 // 4, FEWEST_TOKENS))
+        text = quoted_within(result or "Done.", max(left * 3 // 4, FEWEST_TOKENS))
         self._spent += estimate_tokens(text)
         return ChatMessage("tool", text, calls=(call,))
 

@@ -1,0 +1,62 @@
+"""How well a small model's character takes up requests for actions.
+
+    python -m benchmarks.small_actions           # which action each line is taken for
+    python -m benchmarks.small_actions --talk    # and what the local model then does and says
+
+The lines in requests.tsv are model-written and model-labelled.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from memekin.app import Project, open_app
+from memekin.characters import bundled_folder
+from memekin.core.messages import Person
+from memekin.runtime.acting.requests import asked_for
+from memekin.runtime.direct import DirectLine
+
+HERE = Path(__file__).parent
+LISTED = ["roll_dice", "remind_me", "remember_this", "make_meme", "search_memory", "react"]
+
+
+def project_in(folder):
+    doge = shutil.copytree(bundled_folder(), folder / "characters") / "doge.yaml"
+    doge.write_text(f"{doge.read_text()}actions: {json.dumps(LISTED)}\n")
+    settings = {"plugins": str(HERE.parent / "plugins"), "model": {"temperature": 0}}
+    (folder / "memekin.yaml").write_text(json.dumps(settings))
+    return Project.load(folder / "memekin.yaml")
+
+
+async def main(project, talk):
+    lines = [line.split("\t") for line in (HERE / "requests.tsv").read_text().splitlines()]
+    async with open_app(project) as app:
+        actions = await app.repertoire.of(LISTED)
+        found = [asked_for(actions, text) for _, text in lines]
+        taken = [
+            (*line, each.name if each else "") for line, each in zip(lines, found, strict=True)
+        ]
+        for meant, text, name in taken:
+            if name != meant:
+                print(f"{text!r} is taken for {name or 'nothing'}")
+        asking = [name == meant for meant, _, name in taken if meant]
+        others = [bool(name) for meant, _, name in taken if not meant]
+        print(f"Requests taken up: {sum(asking)} of {len(asking)}")
+        print(f"Other lines taken for one: {sum(others)} of {len(others)}")
+        line = DirectLine(app.pipeline())
+        for number, (_, text, name) in enumerate(taken if talk else ()):
+            if name:
+                reply = await line.say(project.cast["doge"], text, Person(f"b:{number}", "Ana"))
+                print(f"> {text}\n{reply.text}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--talk", action="store_true")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["MEMEKIN_HOME"] = scratch
+        asyncio.run(main(project_in(Path(scratch)), parser.parse_args().talk))
