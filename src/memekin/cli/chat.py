@@ -7,8 +7,9 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
+from typing import TextIO
 
 from memekin.app import Project, open_app
 from memekin.characters import Character
@@ -21,17 +22,19 @@ from memekin.runtime.direct import DirectLine
 
 
 def chat(path: Path | None, name: str, user: str | None) -> int:
-    project = Project.load(path)
-    return asyncio.run(_chat(project, project.cast.require(name), owner(user)))
+    replies = None if at_a_terminal() else sys.stdout
+    with redirect_stdout(sys.stderr) if replies else nullcontext():  # for a plugin that prints
+        project = Project.load(path)
+        return asyncio.run(_chat(project, project.cast.require(name), owner(user), replies))
 
 
-async def _chat(project: Project, character: Character, person: Person) -> int:
+async def _chat(project: Project, character: Character, person: Person, pipe: TextIO | None) -> int:
     async with open_app(project) as app:
         line = DirectLine(app.pipeline(), from_the_owner=True)
         app.start_chores()
-        if not at_a_terminal():
+        if pipe:
             app.warm_up()
-            return await _answer_pipe(line, character, person)
+            return await _answer_pipe(line, character, person, pipe)
         await app.start_models()
         app.warm_up()
         await _converse(line, character, person)
@@ -52,13 +55,13 @@ async def _converse(line: DirectLine, character: Character, person: Person) -> N
                 show(character.name, reply)
 
 
-async def _answer_pipe(line: DirectLine, character: Character, person: Person) -> int:
+async def _answer_pipe(line: DirectLine, character: Character, person: Person, pipe: TextIO) -> int:
     """Each line in gets exactly one line out, an empty one if there is no reply."""
     failed = False
     async for text in _piped_lines():
         reply = await _say(line, character, text, person)
         failed = failed or reply is None
-        print(" ".join((reply or "").splitlines()), flush=True)
+        print(" ".join((reply or "").splitlines()), file=pipe, flush=True)
     return int(failed)
 
 

@@ -163,5 +163,7 @@ class Part:
     """A picture, or a command's document. The text is its caption, or empty."""
     buttons: tuple[Button, ...] = ()
     """At most 20, and only where there is no persona."""
+    pings: str = ""
+    """The one person to notify, who asked for that. On Telegram, a reply to them does it."""
     reaction: str = ""
     """One of `REACTIONS`, to put on the message that it answers. There is then nothing else."""

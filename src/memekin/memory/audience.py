@@ -53,6 +53,10 @@ class Place:
             return self.audience, everyone_in(self.community)
         return (self.audience,)
 
+    def may_keep(self, audience: str) -> bool:
+        """Not so a DM that its owner shares: a group hears it only in answer to them."""
+        return self.owner is not None or audience in self.audiences
+
 
 @dataclass(frozen=True, slots=True)
 class Listener:

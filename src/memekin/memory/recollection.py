@@ -56,6 +56,12 @@ class Recollection:
     """Those around the best of the recalled turns."""
     vector: "Vectors | None" = field(default=None, compare=False)
 
+    @property
+    def audiences(self) -> set[str]:
+        told = (turn for fact in (*self.profile, *self.wishes) for turn in fact.sources)
+        turns = {turn.audience for turn in (*(each.turn for each in self.turns), *told)}
+        return turns | {episode.audience for episode in (*self.summary, *self.episodes)}
+
 
 def recollect(views: Sequence[View], query: Query, limit: int, *, profile: bool) -> Recollection:
     graph = Graph(views, query.askers)

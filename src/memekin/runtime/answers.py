@@ -149,7 +149,7 @@ class Answers:
         replied = answer.verdict.outcome is Outcome.REPLIED
         fleeting = answer.fleeting or (cue.unasked and not (replied or answer.deeds))
         said = tuple(replace(turn, chatter=turn.chatter or fleeting) for turn in perceived)
-        outcomes = outcome_turns(answer.deeds, cue, said, answer.basis, self.clock)
+        outcomes = outcome_turns(answer.deeds, cue, said, answer.basis, self.clock, text)
         reply = reply_turn(
             cue.character, text, cue.place, said, answer.basis, answer.mood, self.clock
         )

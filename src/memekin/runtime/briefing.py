@@ -29,6 +29,8 @@ class Briefing:
     messages: Sequence[ChatMessage]
     passages: Sequence[Passage]
     stance: Stance
+    confided: bool = False
+    """As for a `Basis`."""
 
 
 class Briefings:
@@ -108,4 +110,5 @@ class Briefings:
         )
         *earlier, last = prompt.messages(found, passages)
         last = replace(last, pictures=cue.in_view, described=True)
-        return Briefing(prompt, [*earlier, last], passages, stance)
+        confided = not all(map(cue.place.may_keep, found.audiences))
+        return Briefing(prompt, [*earlier, last], passages, stance, confided)

@@ -13,10 +13,10 @@ from memekin.memory.audience import Place
 from memekin.memory.search.address import unaddressed
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.acting.deeds import Deed
-from memekin.runtime.events import Impulse
+from memekin.runtime.basis import Basis
+from memekin.runtime.events import Impulse, Urge
 from memekin.runtime.house_rules import community_of
 from memekin.runtime.presence import typing_in
-from memekin.runtime.prompt import Basis
 from memekin.runtime.spending.charges import Charge, Purpose
 from memekin.runtime.traces import Verdict
 
@@ -87,8 +87,16 @@ class Cue:
 
     @property
     def can_be_replied_to(self) -> bool:
-        """An impulse is not on the platform, and a command may not be."""
-        return bool(self.message.text) and not self.message.text.startswith("/")
+        return bool(self.message.text) and not self.message.from_a_menu
+
+    @property
+    def is_an_errand(self) -> bool:
+        return self.impulse is not None and self.impulse.urge is Urge.ERRAND
+
+    @property
+    def is_unseen(self) -> bool:
+        """It was said in a group, where only its author sees it."""
+        return self.message.discreet and not self.place.owner
 
     def typing(self) -> AbstractContextManager[None]:
         """For the steps that may be slow."""

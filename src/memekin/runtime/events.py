@@ -28,6 +28,8 @@ class Impulse:
     """The keys of what it would answer. If they are erased, it stays silent."""
     depth: int = 0
     """How many characters' messages in a row led to it."""
+    may_act: bool = False
+    """It is a retry of a turn that ran no action."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,10 @@ class Event:
 
     @property
     def id(self) -> str:
-        message = self.message
-        said = f"{message.account}\n{message.id}"
+        said = event_id(self.message)
         # An edit may restore earlier words, so it is never a repeat.
-        return said if message.action is Action.SAID else f"{said}\n{self.order}"
+        return said if self.message.action is Action.SAID else f"{said}\n{self.order}"
+
+
+def event_id(message: Message) -> str:
+    return f"{message.account}\n{message.id}"

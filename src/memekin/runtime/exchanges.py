@@ -14,9 +14,9 @@ from memekin.emotion.moods import Stirring
 from memekin.memory.audience import Place
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.runtime.appointments import Appointment
+from memekin.runtime.basis import Basis
 from memekin.runtime.events import Event
 from memekin.runtime.partners import Partner
-from memekin.runtime.prompt import Basis
 from memekin.runtime.pulse import Pulse
 from memekin.runtime.sightings import Heard
 from memekin.runtime.splitting import split

@@ -77,7 +77,7 @@ class Outbox:
 
         Raises `NeedsOwner`, and keeps the exchange, if the account can send nothing at all.
         """
-        give_up = exchange.traces[-1].said + self._reply_within
+        give_up = exchange.traces[-1].said + (KEPT_FOR if exchange.errand else self._reply_within)
         for part in exchange.parts[len(exchange.sent) :]:
             try:
                 id_ = await self._send(part, account, give_up)

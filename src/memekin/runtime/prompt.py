@@ -4,8 +4,7 @@ The character comes first, then the room's last turns, and at the end what was r
 to be answered.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import timedelta
 from itertools import groupby
 from typing import TypeAlias
@@ -18,6 +17,7 @@ from memekin.memory.recollection import Recollection
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.memory.words import terms
 from memekin.runtime import freshness
+from memekin.runtime.basis import Basis
 from memekin.runtime.directions import Directions
 from memekin.runtime.fitting import clipped, cost, fitting, quoted_within
 from memekin.runtime.notes import Note, Notes
@@ -42,18 +42,6 @@ NOW_HEADING = "Now, in your own voice as {name}, answer:"
 """Without it, a small model answers any line of others' talk. After memories, it ignores those."""
 
 _Line: TypeAlias = tuple[StoredTurn, ChatMessage]
-
-
-@dataclass(frozen=True, slots=True)
-class Basis:
-    """What a reply was made from, so that it can be erased with any of it."""
-
-    sources: tuple[str, ...] = ()
-    people: tuple[str, ...] = ()
-
-    def with_(self, sources: Iterable[str], people: Iterable[str]) -> "Basis":
-        sources = dict.fromkeys((*self.sources, *sources))
-        return Basis(tuple(sources), tuple(sorted({*self.people, *people})))
 
 
 class Prompt:
@@ -166,7 +154,7 @@ class Prompt:
         sources = [*(note.source for note in self._notes), *(turn.key for turn in echoed)]
         people = {id_ for note in self._notes for id_ in note.people}
         people.update(turn.speaker_id for turn in echoed)
-        return Basis().with_(filter(None, sources), people)
+        return Basis(tuple(dict.fromkeys(filter(None, sources))), tuple(sorted(people)))
 
     @property
     def _fellows_turns(self) -> list[StoredTurn]:

@@ -33,12 +33,13 @@ class Retries:
         place = await self.memory.rooms.place(command.room, command.author.id)
         window = await self.memory.latest(place)
         theirs = {turn.id: turn for turn in window if turn.speaker_id == command.author.id}
-        was_answered = False
+        was_answered = has_acted = False
         for trace in await self.store.newest(TRACES, ("room", command.room.id), limit=TRACES_READ):
             said, character = theirs.get(trace.message), trace.verdict.character
             if not character or trace.person != command.author.id:
                 continue
             was_answered = was_answered or trace.verdict.outcome is Outcome.REPLIED
+            has_acted = has_acted or bool(trace.verdict.actions)
             if not said or trace.verdict.outcome is Outcome.REACTED:
                 continue
             account = self._voice_of(character, trace.account, command.account)
@@ -46,7 +47,9 @@ class Retries:
             if account is None or command.at - trace.said > WITHIN or (was_answered and not old):
                 return None
             keys = old.answers if old else (said.key,)
-            impulse = Impulse(Urge.RETRY, character, "asked to try again", keys)
+            impulse = Impulse(
+                Urge.RETRY, character, "asked to try again", keys, may_act=not has_acted
+            )
             id_ = f"{command.id}/retry"
             return Event.of(impulse, id_, account, command.room, command.author, self.clock)
         return None

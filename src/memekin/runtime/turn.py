@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
 
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
@@ -13,13 +15,12 @@ from memekin.memory.turns import StoredTurn
 from memekin.runtime.acting.acts import Acts
 from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.acting.hooks import Hints, Hooks
-from memekin.runtime.acting.outcomes import with_sources_of
+from memekin.runtime.basis import Basis
 from memekin.runtime.briefing import Briefing, Briefings
 from memekin.runtime.cue import Answer, Cue, Words
 from memekin.runtime.feeling import Felt, Heart
 from memekin.runtime.limits import Budget, Refusal
 from memekin.runtime.marks import Mark, Marks
-from memekin.runtime.prompt import Basis
 from memekin.runtime.seeing import Eyes
 from memekin.runtime.spending.charges import CapReached
 from memekin.runtime.spending.meter import Meter
@@ -146,8 +147,8 @@ class Turns:
         speech = await self.voice.speak(cue, briefing, stint)
         deeds = tuple(stint.deeds) if stint else ()
         written = " ".join((speech.words.remembered, *(deed.arguments for deed in deeds)))
-        basis = briefing.prompt.basis_of(written).with_(hints.basis.sources, hints.basis.people)
-        basis = with_sources_of(deeds, basis)
+        basis = replace(briefing.prompt.basis_of(written), confided=briefing.confided)
+        basis = reduce(or_, (deed.effects.recalled for deed in deeds), basis | hints.basis)
         if speech.words and not felt.gently:
             self.hooks.after(cue, speech.words.remembered)
         return Answer(_verdict(cue, speech, deeds, basis), speech.words, basis=basis, deeds=deeds)

@@ -31,6 +31,7 @@ class Moderator(ServerClient):
         key = key_for(settings)
         endpoint = Endpoint(_NAME, settings.name or "", settings.base_url, key, settings.timeout)
         super().__init__(endpoint, clock)
+        self._clock = clock
         self._warned: datetime | None = None
 
     async def flags(self, text: str) -> bool | None:

@@ -73,7 +73,7 @@ def _fault_in_order(turns: list[dict[str, Any]]) -> str | None:
         return "Only the first message may be a system message"
     if roles[:1] != ["user"]:
         return "The conversation must begin with a user turn"
-    expected, unanswered, ids = "user", [], []
+    expected, unanswered, ids = "user", list[object](), list[object]()
     for role, turn in zip(roles, turns, strict=True):
         if role == "tool":
             if turn.get("tool_call_id") not in unanswered:

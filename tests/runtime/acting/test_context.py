@@ -76,6 +76,17 @@ KIT = """
         "Call it off."
         context.cancel(id)
 
+    @action(command="add")
+    def add(context: Context, text: str) -> None:
+        "Add to a list."
+        context.state("plugin").update("list", lambda items: [*items, text], [])
+
+    @action(command="echoes")
+    def echoes(context: Context) -> str:
+        "Go on for ever."
+        context.later(timedelta(0), echoes)
+        return "echo"
+
     @action(command="secret", private=True)
     def secret() -> str:
         "Tell a secret."
@@ -88,7 +99,7 @@ NEXT_DOOR, ABROAD = replace(ROOM, id="stage:next"), replace(ROOM, id="far", comm
 
 @pytest.fixture
 async def room(model, clock):
-    equip(KIT, *LISTED, "secret")
+    equip(KIT, *LISTED, "secret", "add", "echoes")
     async with company(model, clock, safety={"blocked_words": ["turnip"]}) as stage:
         yield stage
 
@@ -145,7 +156,48 @@ async def test_nothing_is_kept_about_somebody_who_opted_out(room):
     assert "You have asked not to be remembered" in await answer(room, ANA, "/keep room tuna")
     assert "That member has asked" in await answer(room, BEN, "/praise Ana kind")
     assert "Nothing is remembered" in await answer(room, ANA, "/note tuna")
+    assert "You have asked" in await answer(room, ANA, "/soon tuna")
+    assert await room.app.store.all(ENTRIES) == await room.app.store.all(ERRANDS) == []
+
+
+async def test_a_value_with_two_members_words_is_exported_to_neither_and_erased_by_either(room):
+    await room.say(ANA, "/add tuna\nzeppelin")
+    await room.say(BEN, "/add jam")
+    (part,) = await room.say(ANA, "/export", **DM)
+    assert json.loads(part.file.data)["plugin_state"] == []
+    await room.say(ANA, "/forget zeppelin", **DM)
     assert await room.app.store.all(ENTRIES) == []
+
+
+async def test_a_purge_takes_what_a_member_left_in_that_community(room):
+    for where in (ROOM, ABROAD):
+        await room.say(ANA, "hello", room=where)
+        await room.say(ANA, f"/soon {where.id}", room=where)
+    await room.say(ANA, "/keep person tuna")
+    await room.say(BEN, "/purge confirm", by_moderator=True, member=ANA)
+    assert await room.app.store.all(ENTRIES) == []
+    assert texts(await room.wait(hours=2)) == ["Ana: far"]
+
+
+async def test_a_private_action_is_offered_to_the_model_only_in_a_dm(room, model):
+    await room.say(ANA, "doge, tell a secret")
+    await room.say(ANA, "tell a secret", **DM)
+    assert ["secret" in request.tools for request in model.requests] == [False, True]
+
+
+async def test_a_shared_confidence_is_not_kept_for_the_room_through_an_action(room, model):
+    await room.say(ANA, "my password is zeppelin", **DM)
+    await room.say(ANA, "/share on", **DM)
+    model.script(Call("note_down", text="the password is zeppelin"), "ok")
+    await room.say(ANA, "doge, note my password")
+    await room.say(ANA, "/retry")
+    assert model.requests[-1].tools == []
+    assert "zeppelin" not in await answer(room, BEN, "/find password")
+
+
+async def test_an_errand_that_arranges_itself_comes_once_a_minute_at_most(room):
+    await room.say(ANA, "/echoes")
+    assert sum([len(await room.wait(seconds=10)) for _ in range(12)]) == 2
 
 
 async def test_a_member_is_meant_only_if_they_are_there_and_unmistakable(room):
@@ -266,5 +318,7 @@ async def test_a_command_and_its_errand_reach_the_whole_room(stage):
     equip(KIT.replace("hours=1", "seconds=0"), "soon")
     async with stage.running():
         await stage.command(stage.group, stage.ana, "soon", "tea")
-        assert (await stage.sent(2))[1] == "Ana: tea"
-    assert not any(getattr(sent, "ephemeral", False) for sent in stage.server.sent)
+        assert (await stage.sent(2))[1].startswith("Ana: tea")
+    if stage.platform == "discord":
+        assert not any(sent.ephemeral for sent in stage.server.sent)
+        assert stage.lines[1].endswith(stage.ana.mention)

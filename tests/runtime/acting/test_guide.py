@@ -50,7 +50,9 @@ async def test_a_line_that_asks_for_no_action_takes_one_call(say, model, line):
 async def test_an_optional_value_that_it_made_up_is_dropped(say, model):
     model.script('{"sides": 100}')
     await say("roll a die")
-    assert ran() == ["6"]
+    model.script('{"sides": 8}')
+    await say("roll a die with eight sides")
+    assert ran() == ["6", "8"]
 
 
 async def test_it_gets_one_chance_to_mend_the_form(say, model):

@@ -88,10 +88,17 @@ async def test_a_model_gets_one_chance_to_mend_a_call(room, model, mistake, told
 
 
 async def test_rounds_and_calls_are_capped_and_the_results_are_shown_if_no_words_come(room, model):
-    model.reply = [Call("roll", sides=2)] * 9
+    model.reply = lambda _: [Call("roll", sides=len(model.requests))] * 9
     (part,) = await room.say(ANA, "doge, keep rolling")
     assert len(ran()) == 3 * 4
-    assert set(part.text.splitlines()) == {"rolled 1"}
+    assert set(part.text.splitlines()) == {"rolled 0", "rolled 1", "rolled 2"}
+
+
+async def test_a_model_that_repeats_a_call_in_a_later_round_does_not_run_it_again(room, model):
+    model.script(Call("roll"), Call("roll"), "five")
+    await room.say(ANA, "doge, roll")
+    assert ran() == ["6"]
+    assert results(model)[1].endswith('has run already: rolled 5"')
 
 
 async def test_a_long_result_is_cut_to_fit(room, model):

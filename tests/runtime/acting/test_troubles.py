@@ -123,6 +123,23 @@ async def test_it_is_reported_even_if_its_turn_is_never_taken_again(model, clock
             assert caplog.text.count("was cut off") == reports
 
 
+async def test_the_owner_hears_of_a_finished_action_whose_turn_grew_too_old(model, clock, caplog):
+    def pay_and_stall(_):
+        model.hold()
+        return Call("pay", amount=5)
+
+    equip(KIT, "pay")
+    model.reply = pay_and_stall
+    await cut_off(model, clock, lambda: model.waiting)
+    model.release()
+    clock.advance(hours=20)
+    async with company(model, clock) as room:
+        await room.pipeline.serve(room.room.id)
+        await room.pipeline.errands.performer.report_interrupted()
+        assert await room.app.store.all(JOURNALS) == []
+    assert "pay ran for member:Ana, who got no reply: too old" in caplog.text
+
+
 async def test_a_repeatable_action_is_simply_run_again(model, clock):
     equip(KIT, "look")
     model.script(Call("look"), Call("look"), "there it is")

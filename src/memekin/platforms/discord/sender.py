@@ -13,7 +13,7 @@ from memekin.platforms.discord.avatars import Avatars
 from memekin.platforms.discord.buttons import rows_of
 from memekin.platforms.discord.commands import EPHEMERAL
 from memekin.platforms.discord.errors import Code, Gone, Refused
-from memekin.platforms.discord.ids import Address, Hook, namespaced
+from memekin.platforms.discord.ids import Address, Hook, namespaced, snowflake
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.webhooks import Webhooks
 from memekin.platforms.lineup import Lineup
@@ -129,6 +129,10 @@ def _text_limit(*, is_headed: bool) -> int:
 
 
 def _letter(part: Part, text: str) -> Letter:
-    body = {"content": text, "allowed_mentions": {"parse": [], "replied_user": False}}
+    allowed: Json = {"parse": [], "replied_user": False}
+    if part.pings:
+        user = snowflake(part.pings)
+        text, allowed["users"] = f"{text} <@{user}>", [str(user)]
+    body = {"content": text, "allowed_mentions": allowed}
     letter = Letter(body, part.file, once=part.answers is None)
     return letter.adding(components=rows_of(part.buttons)) if part.buttons else letter

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from memekin.actions.action import Action
 from memekin.actions.repertoire import Repertoire
-from memekin.memory.turns import StoredTurn, is_an_outcome
+from memekin.memory.turns import StoredTurn
 from memekin.memory.words import terms
 from memekin.runtime.acting.guide import GuidedStint
 from memekin.runtime.acting.performer import Performer
@@ -24,11 +24,11 @@ class Acts:
 
     async def stint_for(self, cue: Cue, window: Sequence[StoredTurn]) -> Stint | None:
         """Only a member's own message sets an action off, and /retry does not do so again."""
-        if not cue.character.actions or cue.nudge or cue.message.author.is_bot:
-            return None
-        if any(is_an_outcome(turn) and cue.said[0].key in turn.answers for turn in window):
+        is_asked = cue.impulse.may_act if cue.impulse else not cue.message.author.is_bot
+        if not (cue.character.actions and is_asked):
             return None
         actions = await self.repertoire.of(cue.character.actions)
+        actions = [each for each in actions if cue.place.owner or not each.options.private]
         budget = self.models.of(cue.character).prompt_tokens
         if budget >= ROOMY_TOKENS:
             kind, actions = Stint, _most_apt(actions, cue.text, int(budget * TOOLS_SHARE))

@@ -1,7 +1,7 @@
 """What plugins keep: their state, and the work that they left for later."""
 
 import json
-from collections.abc import Container, Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,6 +10,7 @@ from memekin.core.clock import microseconds
 from memekin.core.messages import Message
 from memekin.memory.words import terms
 from memekin.runtime.acting.deeds import JOURNALS
+from memekin.runtime.acting.values import words_in
 from memekin.store import Filing, Store, Table
 
 WAITING = ("state", "waiting")
@@ -28,6 +29,7 @@ class Entry:
     """Those whom it is about."""
     where: str
     """The room or community with whose memory it goes, if any."""
+    made_in: str
 
     @property
     def id(self) -> str:
@@ -78,12 +80,16 @@ class Belongings:
         def is_meant(*texts: str) -> bool:
             return words is None or (bool(wanted) and wanted <= set(terms(" ".join(texts))))
 
-        entries = [e for e in await self.store.all(ENTRIES, theirs) if is_meant(e.key, e.value)]
-        errands = [e for e in await self.store.all(ERRANDS, theirs) if is_meant(e.arguments)]
+        entries = [
+            e for e in await self.store.all(ENTRIES, theirs) if is_meant(e.key, words_in(e.value))
+        ]
+        errands = [
+            e for e in await self.store.all(ERRANDS, theirs) if is_meant(words_in(e.arguments))
+        ]
         journals = [
             journal
             for journal in await self.store.all(JOURNALS, theirs)
-            if is_meant(*(f"{deed.arguments} {deed.result}" for deed in journal.deeds))
+            if is_meant(*(f"{words_in(deed.arguments)} {deed.result}" for deed in journal.deeds))
         ]
         await self.store.write(
             *(ENTRIES.delete(entry.id) for entry in entries),
@@ -99,12 +105,16 @@ class Belongings:
             *(ERRANDS.delete(e.id) for e in await self.store.all(ERRANDS, ("room", where))),
         )
 
-    async def erase_within(self, person: str, places: Container[str | None]) -> None:
+    async def erase_within(self, person: str, places: Set[str | None]) -> None:
         """All that is about a person in some rooms and communities."""
         entries = await self.store.all(ENTRIES, ("person", person))
         errands = await self.store.all(ERRANDS, ("person", person))
         await self.store.write(
-            *(ENTRIES.delete(entry.id) for entry in entries if entry.where in places),
+            *(
+                ENTRIES.delete(entry.id)
+                for entry in entries
+                if {entry.where, entry.made_in} & places
+            ),
             *(ERRANDS.delete(each.id) for each in errands if each.message.room.id in places),
         )
 
@@ -115,6 +125,7 @@ class Belongings:
                 {"plugin": e.shelf.partition("\n")[0], "key": e.key, "value": json.loads(e.value)}
                 for tag in tags
                 for e in await self.store.all(ENTRIES, tag)
+                if set(e.people).issubset(accounts)  # a shared value holds others' words
             ],
             "scheduled": [
                 {"action": e.action, "at": e.due.isoformat(), "arguments": json.loads(e.arguments)}

@@ -12,7 +12,7 @@ from memekin.core.platform import CommandSpec
 from memekin.runtime.acting.context import Services
 from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.acting.herald import Herald
-from memekin.runtime.acting.outcomes import as_own_words, outcome_turns, with_sources_of
+from memekin.runtime.acting.outcomes import as_own_words, outcome_turns
 from memekin.runtime.acting.people import with_people
 from memekin.runtime.acting.performer import Performer
 from memekin.runtime.commands.menu import Request, Response
@@ -20,7 +20,6 @@ from memekin.runtime.cue import Cue
 from memekin.runtime.exchanges import Exchange, member_turn, traces_of
 from memekin.runtime.marks import Marks
 from memekin.runtime.partners import Partners
-from memekin.runtime.prompt import Basis
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome, Verdict
 from memekin.safety.earnest import in_distress
@@ -107,7 +106,7 @@ class ActionCommands:
 
     def _remembering(self, deed: Deed, cue: Cue, exchange: Exchange) -> Exchange:
         said = as_own_words(cue.said[0], deed)
-        deeds, basis = [deed] * said.chatter, with_sources_of([deed], Basis())
+        deeds, basis = [deed] * said.chatter, deed.effects.recalled
         outcomes = outcome_turns(deeds, cue, [said], basis, self.services.clock)
         return replace(exchange, heard=(said,), outcomes=outcomes)
 

@@ -19,14 +19,17 @@ from memekin.memory.memory import Memory
 from memekin.plugin import Memory as Recalled
 from memekin.plugin import Room
 from memekin.runtime.acting.belongings import ERRANDS, Errand
-from memekin.runtime.acting.bridge import Bridge, as_json
+from memekin.runtime.acting.bridge import Bridge
+from memekin.runtime.acting.consent import Consent
 from memekin.runtime.acting.deeds import Effects
 from memekin.runtime.acting.state import StoredState
+from memekin.runtime.acting.values import as_json
+from memekin.runtime.basis import Basis
 from memekin.runtime.cue import Cue
 from memekin.store import Store
 
 MOST_RECALLED, MOST_NOTES, MOST_ERRANDS = 20, 5, 50
-FURTHEST = timedelta(days=3660)
+LEAST_BETWEEN, FURTHEST = timedelta(minutes=1), timedelta(days=3660)
 _SUFFIXES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF8": "gif", b"RIFF": "webp"}
 
 
@@ -51,8 +54,7 @@ class Services:
 
     async def remembers(self, cue: Cue) -> bool:
         member, *_ = await self.memory.members.accounts_of(cue.message.author.id)
-        unseen = cue.message.discreet and not cue.place.owner
-        return cue.character.memory.lasting and not (member.opted_out or unseen)
+        return cue.character.memory.lasting and not (member.opted_out or cue.is_unseen)
 
 
 class LiveContext:
@@ -66,6 +68,9 @@ class LiveContext:
         self.effects = Effects()
         self._services, self._cross, self._bridge = services, bridge.cross, bridge
         self._plugin, self._cue, self._replies = plugin, cue, replies
+        began = cue.said[0].received or cue.said[0].order
+        self._consent = Consent(services.memory.members, services.store, self.person.id, began)
+        self._has_arranged = False
 
     @property
     def room(self) -> Room:
@@ -84,12 +89,11 @@ class LiveContext:
         return StoredState(
             bridge=self._bridge,
             clock=services.clock,
-            members=services.memory.members,
+            consent=self._consent,
             store=services.store,
             shelf=f"{self._plugin}\n{per}\n{self.person.id if per == 'person' else where}",
             where=where,
-            asker=self.person.id,
-            began=self._cue.said[0].received or self._cue.said[0].order,
+            room=room.id,
             is_personal=per == "person" or (room.is_dm and per != "plugin"),
         )
 
@@ -147,13 +151,12 @@ class LiveContext:
         listener = Listener(cue.character.id, cue.place, self.person.id, cue.character.memory)
         found = await self._services.memory.search(listener, query, limit=limit + len(asked))
         turns = [each.turn for each in found.turns if each.turn.key not in asked][:limit]
-        before = self.effects
-        self.effects = replace(
-            before,
-            sources=(*before.sources, *(turn.key for turn in turns)),
-            people=(*before.people, *(who for t in turns for who in t.people or [t.speaker_id])),
-            confided=before.confided or any(t.audience not in cue.place.audiences for t in turns),
+        found_here = Basis(
+            tuple(turn.key for turn in turns),
+            tuple(who for turn in turns for who in turn.people or [turn.speaker_id]),
+            confided=not all(cue.place.may_keep(turn.audience) for turn in turns),
         )
+        self.effects = replace(self.effects, recalled=self.effects.recalled | found_here)
         return [Recalled(turn.text, turn.speaker, turn.at) for turn in turns]
 
     async def _remember(self, text: str) -> None:
@@ -165,15 +168,26 @@ class LiveContext:
 
     async def _arrange(self, due: datetime, action: str, arguments: str) -> str:
         cue, store = self._cue, self._services.store
-        if cue.is_sparing:
-            raise ActionError("Nothing can be left for later here.")
+        if cue.is_sparing or cue.is_unseen:
+            raise ActionError("Nothing can be left for later here. Ask in a DM.")
+        if cue.is_an_errand:  # or it could fill the room by itself
+            if self._has_arranged:
+                raise TypeError("Work that was left for later may leave only one more thing.")
+            due, self._has_arranged = max(due, self.now + LEAST_BETWEEN), True
         theirs = await store.all(ERRANDS, ("person", self.person.id))
         if sum(not each.queued for each in theirs) >= MOST_ERRANDS:
             raise ActionError(f"You have {MOST_ERRANDS} things waiting already, which is the most.")
         id_ = hashlib.sha256(f"{cue.message.id} {self._services.clock.tick()}".encode()).hexdigest()
         ref = cue.message.ref if cue.can_be_replied_to else ""
         message = replace(
-            cue.message, text="", ref=ref, quote=None, fingerprint=None, pictures=(), member=None
+            cue.message,
+            text="",
+            ref=ref,
+            quote=None,
+            fingerprint=None,
+            pictures=(),
+            discreet=False,
+            member=None,
         )
         errand = Errand(
             id=f"errand:{id_[:24]}",
@@ -181,7 +195,8 @@ class LiveContext:
             character=cue.character.id,
             action=action,
             arguments=arguments,
-            message=replace(message, discreet=False),
+            message=message,
         )
-        await store.write(ERRANDS.put(errand), durable=True)
+        async with self._consent.of([self.person.id], undo=ERRANDS.delete(errand.id)):
+            await store.write(ERRANDS.put(errand), durable=True)
         return errand.id

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memekin.core.messages import Attachment
+from memekin.runtime.basis import Basis
 from memekin.store import Filing, Table
 
 LONGEST_BRIEF = 300
-UNFINISHED = ("state", "unfinished")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,11 +18,7 @@ class Effects:
     shows: str = ""
     reaction: str = ""
     notes: tuple[str, ...] = ()
-    sources: tuple[str, ...] = ()
-    """The keys of the turns that it recalled."""
-    people: tuple[str, ...] = ()
-    confided: bool = False
-    """One of those may be told to the asker here, but not kept for the room."""
+    recalled: Basis = Basis()  # noqa: RUF009 - it is frozen
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,22 +36,21 @@ class Deed:
     @property
     def in_brief(self) -> str:
         """The result, if it can be shown as it is."""
-        is_brief = len(self.result) <= LONGEST_BRIEF and not self.effects.confided
+        is_brief = len(self.result) <= LONGEST_BRIEF and not self.effects.recalled.confided
         return self.result if is_brief else ""
 
 
 @dataclass(frozen=True, slots=True)
 class Journal:
     turn: str
+    event: str
     person: str
     expires: datetime
     deeds: tuple[Deed, ...] = ()
 
 
 def _filing(journal: Journal) -> Filing:
-    tags = [("person", journal.person)]
-    tags += [UNFINISHED] * any(deed.running_until is not None for deed in journal.deeds)
-    return Filing(journal.turn, tags=tags, expires=journal.expires)
+    return Filing(journal.turn, tags=[("person", journal.person)], expires=journal.expires)
 
 
 JOURNALS = Table("deeds", Journal, _filing)

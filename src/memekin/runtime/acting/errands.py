@@ -12,7 +12,6 @@ from memekin.runtime.acting.belongings import ERRANDS, WAITING, Errand
 from memekin.runtime.acting.context import Services
 from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.acting.herald import Herald
-from memekin.runtime.acting.outcomes import with_sources_of
 from memekin.runtime.acting.performer import Performer
 from memekin.runtime.attendance import Attendance
 from memekin.runtime.cue import Cue, Words
@@ -20,10 +19,10 @@ from memekin.runtime.events import Event, Impulse, Urge
 from memekin.runtime.exchanges import Exchange, member_turn, parts_of, reply_turn, traces_of
 from memekin.runtime.house_rules import HouseRules
 from memekin.runtime.inbox import INBOX
-from memekin.runtime.prompt import Basis
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome, Verdict
 
+PING_CHARACTERS = 25
 REASON = "something that this person had asked for was due"
 
 
@@ -66,12 +65,15 @@ class Errands:
         cue, words, exchange = await self.run(heard, account.platform)
         if cue is None or not words:
             return exchange
-        # Where it can, it replies to the message that asked for it, which lets its author know.
+        # Where it can, it replies to the message that asked for it.
         message = replace(cue.message, text="…" * bool(cue.message.ref))
-        limit, persona = account.platform.text_limit, cue.character.persona
+        limit, persona = account.platform.text_limit - PING_CHARACTERS, cue.character.persona
         crowded = cue.place.owner is None
-        parts = parts_of(words.text, message, limit, persona, crowded=crowded, file=words.picture)
-        return replace(exchange, account=account.id, parts=parts)
+        first, *rest = parts_of(
+            words.text, message, limit, persona, crowded=crowded, file=words.picture
+        )
+        first = replace(first, pings=message.author.id * crowded)
+        return replace(exchange, account=account.id, parts=(first, *rest))
 
     async def run(
         self, heard: Heard, platform: Platform | None = None
@@ -85,8 +87,8 @@ class Errands:
         cue = await self._cue(errand, heard, platform)
         deed = await self._deed(errand, cue)
         words, reply = await self.herald.announce(deed, cue), None
-        if words and not deed.effects.confided and await services.remembers(cue):
-            basis, text = with_sources_of([deed], Basis()), words.remembered
+        if words and not deed.effects.recalled.confided and await services.remembers(cue):
+            basis, text = deed.effects.recalled, words.remembered
             reply = reply_turn(
                 cue.character, text, cue.place, cue.said, basis, "neutral", services.clock
             )
@@ -109,6 +111,7 @@ class Errands:
             said=[member_turn(heard, place, (errand.character,), self.services.clock.tick())],
             reason=REASON,
             platform=platform,
+            impulse=heard.events[0].impulse,
         )
 
     async def _deed(self, errand: Errand, cue: Cue) -> Deed:

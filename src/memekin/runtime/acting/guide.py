@@ -19,6 +19,11 @@ MESSAGE_TOKENS, RESULT_TOKENS = 150, 200
 FORM = "{description}\nFill in its arguments as JSON, with words from the message only: {fields}"
 DID, TELL = "You did that, and the result is", "Tell them the result."
 
+_NUMBERS = (
+    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
+    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
+    *("nineteen", "twenty"),
+)
 _EXACT = Sampling(temperature=0, max_tokens=120)
 
 
@@ -75,7 +80,8 @@ def _form(action: Action, text: str) -> list[ChatMessage]:
 
 def _grounded(arguments: Arguments, text: str, action: Action) -> Arguments:
     """Less the optional values that the model made up."""
-    said = {*terms(text), *re.findall(r"\d+", text)}
+    spelt = (str(n) for n, word in enumerate(_NUMBERS) if re.search(rf"(?i)\b{word}\b", text))
+    said = {*terms(text), *re.findall(r"\d+", text), *spelt}
     required = action.tool.schema.get("required", ())
     return {
         name: value

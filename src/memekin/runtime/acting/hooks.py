@@ -12,9 +12,9 @@ from memekin.core.text import well_formed
 from memekin.runtime.acting.context import Services
 from memekin.runtime.acting.deeds import Effects
 from memekin.runtime.acting.performer import trouble
+from memekin.runtime.basis import Basis
 from memekin.runtime.cue import Cue
 from memekin.runtime.fitting import quoted_within
-from memekin.runtime.prompt import Basis
 
 CONTEXT_SECONDS, AFTER_SECONDS = 2, 30
 RESTS_FOR = timedelta(minutes=1)
@@ -46,7 +46,7 @@ class Hooks:
             if isinstance(line, str) and line.strip():
                 text = well_formed(line[: LINE_TOKENS * 10])
                 lines.append(f"You are aware: {quoted_within(text, LINE_TOKENS)}")
-                basis = basis.with_(effects.sources, effects.people)
+                basis |= effects.recalled
         return Hints(lines, basis)
 
     def after(self, cue: Cue, reply: str) -> None:

@@ -5,15 +5,22 @@ from dataclasses import replace
 
 from memekin.core.clock import Clock
 from memekin.memory.turns import StoredTurn, action_id
+from memekin.memory.words import terms
 from memekin.runtime.acting.deeds import Deed
+from memekin.runtime.acting.values import words_in
+from memekin.runtime.basis import Basis
 from memekin.runtime.cue import Cue
-from memekin.runtime.prompt import Basis
 
 LONGEST_REMEMBERED = 600
 
 
 def outcome_turns(
-    deeds: Sequence[Deed], cue: Cue, said: Sequence[StoredTurn], basis: Basis, clock: Clock
+    deeds: Sequence[Deed],
+    cue: Cue,
+    said: Sequence[StoredTurn],
+    basis: Basis,
+    clock: Clock,
+    reply: str = "",
 ) -> tuple[StoredTurn, ...]:
     asked = said[0]
     quoted = [cue.quote.author.id] if cue.quote else []
@@ -34,14 +41,8 @@ def outcome_turns(
             people=tuple(sorted({asked.speaker_id, *quoted, *basis.people})),
             chatter=not cue.character.memory.lasting,
         )
-        for number, (action, text) in enumerate(_texts(deeds))
+        for number, (action, text) in enumerate(_texts(deeds, f"{cue.text} {reply}", basis))
     )
-
-
-def with_sources_of(deeds: Sequence[Deed], basis: Basis) -> Basis:
-    for deed in deeds:
-        basis = basis.with_(deed.effects.sources, deed.effects.people)
-    return basis
 
 
 def as_own_words(said: StoredTurn, deed: Deed) -> StoredTurn:
@@ -50,8 +51,13 @@ def as_own_words(said: StoredTurn, deed: Deed) -> StoredTurn:
     return replace(said, text=own, chatter=False) if own else said
 
 
-def _texts(deeds: Sequence[Deed]) -> Iterator[tuple[str, str]]:
-    for deed in (deed for deed in deeds if not deed.effects.confided):
+def _texts(deeds: Sequence[Deed], spoken: str, basis: Basis) -> Iterator[tuple[str, str]]:
+    """With a confidence in view, only what the room has heard anyway."""
+    heard = set(terms(spoken))
+    for deed in deeds:
+        is_open = not basis.confided or heard.issuperset(terms(words_in(deed.arguments)))
+        if deed.effects.recalled.confided or not is_open:
+            continue
         given = f"{deed.arguments} gave: " * (deed.arguments != "{}")
         for text in deed.effects.notes or [f"{given}{deed.result or 'done'}"[:LONGEST_REMEMBERED]]:
             yield deed.action, text

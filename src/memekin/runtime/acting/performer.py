@@ -14,9 +14,11 @@ from memekin.core.errors import ActionError, MemekinError, StoreUnavailable
 from memekin.core.text import well_formed
 from memekin.memory.turns import TURNS
 from memekin.runtime.acting.context import Services
-from memekin.runtime.acting.deeds import JOURNALS, UNFINISHED, Deed, Effects, Journal
+from memekin.runtime.acting.deeds import JOURNALS, Deed, Effects, Journal
 from memekin.runtime.cue import Cue
+from memekin.runtime.events import event_id
 from memekin.runtime.inbox import KEPT_FOR
+from memekin.runtime.traces import TRACES, Outcome, Verdict
 
 LONGEST_RESULT = 4_000
 SLACK = timedelta(seconds=30)
@@ -49,7 +51,7 @@ class Performer:
     async def perform(self, action: Action, arguments: Arguments, cue: Cue) -> Deed:
         """Raises `BadArguments`, before anything is done."""
         checked, options = action.check(arguments), action.options
-        deed = Deed(action=action.name, arguments=_shown(action, arguments))
+        deed = Deed(action=action.name, arguments=as_shown(action, arguments))
         if not options.repeatable:
             until = self.services.clock.now() + timedelta(seconds=options.timeout) + SLACK
             await self._note(cue, replace(deed, running_until=until))
@@ -59,10 +61,19 @@ class Performer:
 
     async def report_interrupted(self) -> None:
         """For those whose turn is never taken again."""
-        now = self.services.clock.now()
-        for journal in await self.services.store.all(JOURNALS, UNFINISHED):
+        store, now = self.services.store, self.services.clock.now()
+        for journal in await store.all(JOURNALS):
             if all(deed.running_until < now for deed in journal.deeds if deed.running_until):
                 await self._closed(journal)
+                if trace := await store.get(TRACES, journal.event):
+                    await self._bury(journal, trace.verdict)
+
+    async def _bury(self, journal: Journal, verdict: Verdict) -> None:
+        if verdict.outcome is Outcome.SILENT:
+            names = ", ".join(dict.fromkeys(deed.action for deed in journal.deeds))
+            text = f"{names} ran for {journal.person}, who got no reply: {verdict.reason}."
+            self.services.alert(f"unanswered {journal.turn}", f"Before a restart, {text}")
+        await self.services.store.write(JOURNALS.delete(journal.turn))
 
     async def _run(self, action: Action, arguments: Arguments, cue: Cue, deed: Deed) -> Deed:
         limit = asyncio.timeout(action.options.timeout)
@@ -91,7 +102,9 @@ class Performer:
         journal = await store.get(JOURNALS, key)
         finished = [each for each in journal.deeds if not each.running_until] if journal else []
         expires = self.services.clock.now() + KEPT_FOR
-        journal = Journal(key, cue.message.author.id, expires, (*finished, deed))
+        journal = Journal(
+            key, event_id(cue.message), cue.message.author.id, expires, (*finished, deed)
+        )
         await store.write(JOURNALS.put(journal), durable=True)
 
     async def _closed(self, journal: Journal) -> tuple[Deed, ...]:
@@ -110,7 +123,7 @@ class Performer:
         return deeds
 
     async def _unless_forgotten(self, deed: Deed) -> Deed:
-        sources = set(deed.effects.sources)
+        sources = set(deed.effects.recalled.sources)
         if len(await self.services.store.get_many(TURNS, sources)) == len(sources):
             return deed
         return replace(deed, result="What it found has since been forgotten.", effects=Effects())
@@ -128,7 +141,7 @@ def trouble(error: Exception, seconds: float | None) -> str:
     return f"raised {type(error).__name__}{where}. `memekin -v run` logs the traceback."
 
 
-def _shown(action: Action, arguments: Arguments) -> str:
+def as_shown(action: Action, arguments: Arguments) -> str:
     """With people by their names again, as a model knows them."""
     named = {
         key: value["name"] for key, value in arguments.items() if key in action.people and value

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from memekin.core.clock import Clock
 from memekin.core.errors import ActionError
 from memekin.core.messages import Person
 from memekin.core.text import well_formed
-from memekin.memory.members import Members
 from memekin.runtime.acting.belongings import ENTRIES, Entry, entry_id
-from memekin.runtime.acting.bridge import Bridge, as_json, from_json
+from memekin.runtime.acting.bridge import Bridge
+from memekin.runtime.acting.consent import Consent
+from memekin.runtime.acting.values import as_json, carries_over, from_json
 from memekin.store import Store
 
 LONGEST_KEY, MOST_LISTED = 200, 10_000
@@ -23,13 +24,11 @@ About: TypeAlias = Person | Literal["asker", "nobody"]
 class StoredState:
     bridge: Bridge
     clock: Clock
-    members: Members
+    consent: Consent
     store: Store
     shelf: str
     where: str
-    asker: str
-    began: int
-    """The tick at which the asker's message arrived."""
+    room: str
     is_personal: bool
 
     def get(self, key: str, default: Any = None) -> Any:
@@ -66,40 +65,38 @@ class StoredState:
         return entries[:MOST_LISTED]
 
     async def _swap(self, key: str, old: str | None, new: str, about: About) -> bool:
-        people, won = self._people(about), False
+        people, id_, won = self._people(about), entry_id(self.shelf, key), False
 
         def swap(stored: Entry | None) -> Entry:
             nonlocal won
-            won = (stored.value if stored else None) == old
-            if stored and not won:
-                return stored
-            order, won = stored.order if stored else self.clock.tick(), True
-            return Entry(
-                shelf=self.shelf, key=key, value=new, order=order, people=people, where=self.where
-            )
+            won = stored is None or stored.value == old
+            if stored is None or not won:
+                return stored or entry
+            # Whoever's words are still in it must still be able to erase them.
+            earlier = stored.people if carries_over(stored.value, new) else ()
+            everyone = tuple(sorted({*earlier, *people}))
+            return replace(entry, order=stored.order, people=everyone)
 
-        await self._check_welcome(people)
+        entry = Entry(
+            shelf=self.shelf,
+            key=key,
+            value=new,
+            order=self.clock.tick(),
+            people=people,
+            where=self.where,
+            made_in=self.room,
+        )
         if old is not None and await self._read(key) is None:
             return False
-        entry = await self.store.update(ENTRIES, entry_id(self.shelf, key), swap)
-        try:  # again, for a /forget that came between
-            await self._check_welcome(people)
-        except ActionError:
-            await self.store.write(ENTRIES.delete(entry.id))
-            raise
+        async with self.consent.of(people, undo=ENTRIES.delete(id_)):
+            await self.store.update(ENTRIES, id_, swap)
         return won
 
     def _people(self, about: About) -> tuple[str, ...]:
         if about not in ("asker", "nobody") and not isinstance(about, Person):
             raise TypeError('`about` takes a Person, "asker" or "nobody".')
         named = [about.id] if isinstance(about, Person) else []
-        return tuple({*named, *[self.asker] * (self.is_personal or about == "asker")})
-
-    async def _check_welcome(self, people: tuple[str, ...]) -> None:
-        for member in (await self.members.get(people)).values():
-            if member.opted_out or member.forgotten > self.began:
-                whose = "You have" if member.id == self.asker else "That member has"
-                raise ActionError(f"{whose} asked not to be remembered, so this cannot be kept.")
+        return tuple({*named, *[self.consent.asker] * (self.is_personal or about == "asker")})
 
 
 def _checked(key: str) -> str:

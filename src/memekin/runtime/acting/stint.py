@@ -10,7 +10,7 @@ from memekin.core.models import ChatMessage, Completion, Tool, ToolCall, estimat
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.acting.people import with_people
-from memekin.runtime.acting.performer import Performer
+from memekin.runtime.acting.performer import Performer, as_shown
 from memekin.runtime.cue import Cue
 from memekin.runtime.fitting import quoted_within
 from memekin.runtime.mind import Mind
@@ -34,6 +34,8 @@ class Stint:
     budget: int
     deeds: list[Deed] = field(init=False)
     _spent: int = 0
+    _answered: Sequence[Deed] = ()
+    """Those of earlier rounds. Within a round, a model may mean to call one twice."""
 
     def __post_init__(self) -> None:
         self.deeds = list(self.earlier)
@@ -57,7 +59,7 @@ class Stint:
             if not (calls := completion.calls[:MOST_CALLS]):
                 return talk, completion
             talk.append(ChatMessage("assistant", "", calls=calls))
-            mistaken = False
+            mistaken, self._answered = False, tuple(self.deeds)
             for call in calls:
                 try:
                     text = await self.do(call.name, call.arguments)
@@ -73,15 +75,23 @@ class Stint:
             raise BadArguments(f"There is no such action. There are: {', '.join(self.actions)}.")
         if refusal := await self.performer.refusal(action, self.cue):
             return refusal
-        if not (deed := self._not_to_repeat(action)):
-            given = with_people(action, parsed(arguments), self.cue.message, self.window)
-            self.deeds.append(deed := await self.performer.perform(action, given, self.cue))
+        given = with_people(action, parsed(arguments), self.cue.message, self.window)
+        if deed := self._not_to_repeat(action, given):
+            return f"It was not run again, because it has run already: {deed.result or 'done'}"
+        self.deeds.append(deed := await self.performer.perform(action, given, self.cue))
         return deed.result
 
-    def _not_to_repeat(self, action: Action) -> Deed | None:
-        """Whatever the arguments: asked again, a model words them anew."""
-        doubtful = [deed for deed in self.deeds if deed.in_doubt]
-        return next((d for d in (*self.earlier, *doubtful) if d.action == action.name), None)
+    def _not_to_repeat(self, action: Action, arguments: Arguments) -> Deed | None:
+        """After a crash or a failure, whatever the arguments: a model words them anew."""
+        shown, same = (
+            as_shown(action, arguments),
+            (d for d in self.deeds if d.action == action.name),
+        )
+        for deed in same:
+            is_a_repeat = deed.arguments == shown and not action.options.repeatable
+            if deed in self.earlier or deed.in_doubt or (is_a_repeat and deed in self._answered):
+                return deed
+        return None
 
     def _as_calls(self, deeds: Sequence[Deed]) -> list[ChatMessage]:
         calls = [ToolCall(f"call{n:05}", d.action, d.arguments) for n, d in enumerate(deeds)]
