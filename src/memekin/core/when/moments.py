@@ -84,7 +84,7 @@ class When:
 
 def in_words(wait: timedelta) -> str:
     """By its two largest units: in 2 hours 5 minutes."""
-    left, counts = round(wait.total_seconds()), list[str]()
+    left, counts = round(wait.total_seconds()), list[tuple[int, str]]()
     if left <= 0:
         return "now"
     for unit, size in _UNITS.items():
