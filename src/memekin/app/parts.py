@@ -32,6 +32,7 @@ from memekin.runtime.ledger import StoredLedger
 from memekin.runtime.marks import PAUSES, Marks
 from memekin.runtime.notices import Notices
 from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.posts.roster import Roster
 from memekin.runtime.priority import SharedModels
 from memekin.runtime.recasting import LOOK_EVERY_SECONDS, Recasting
 from memekin.runtime.spending.meter import Meter
@@ -66,7 +67,14 @@ class App:
         self.rules = HouseRules(store, clock, settings.groups.mode)
         self.screen = Screen(settings.safety)
         self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
-        self.meter = Meter(store, settings.limits, clock, notices.tell)
+        self.meter = Meter(
+            store,
+            settings.limits,
+            clock,
+            notices.tell,
+            owners=settings.owner,
+            schedules=Roster(cast, clock, store, settings.timezone).entries,
+        )
         self.models = SharedModels(models, self.meter)
         self.repertoire = Repertoire(project.plugins, settings.mcp, notices.tell)
         self.services = Services(notices.tell, project.plugins.actions, clock, self.memory, store)
@@ -88,7 +96,7 @@ class App:
         accounts = []
         for settings in self.project.settings.accounts:
             if personas := self.project.personas(settings):
-                ledger = StoredLedger(self.store, self.clock, settings)
+                ledger = StoredLedger(self.store, self.clock, settings, self.notices.tell)
                 try:
                     platform = open_platform(
                         settings, personas, ledger, self.project.plugins, self.clock
@@ -140,6 +148,7 @@ class App:
 
     async def close(self) -> None:
         await self.tasks.cancel()
+        await self.meter.close()
         await self.repertoire.close()
         await self.knowledge.close()
         await self.memory.close()
@@ -168,7 +177,7 @@ async def open_app(
     settings, clock, home = project.settings, clock or Clock(), make_home()
     waiting = Clock() if throwaway else clock
     async with AsyncExitStack() as stack:
-        notices = Notices()
+        notices = Notices(settings.owner, clock)
         models = Models(settings, waiting, home, project.plugins.providers, notices.tell)
         stack.push_async_callback(models.close)
         embedder = embedder or open_embedder(settings.embedder, waiting)
@@ -180,6 +189,8 @@ async def open_app(
             database = database_url(settings) if database is None else database
             store = await open_store(database, home, clock)
         stack.push_async_callback(store.close)
+        notices.keep_in(store)
+        stack.push_async_callback(notices.close)
         app = App(project, clock, store, models, embedder, notices)
         stack.push_async_callback(app.close)
         yield app

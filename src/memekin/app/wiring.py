@@ -172,6 +172,7 @@ class Wiring:
         app = self.app
         return Posts(
             accounts=self.accounts,
+            alert=app.notices.pass_on,
             budget=self.budget,
             cast=self.cast,
             clock=self.clock,

@@ -227,6 +227,17 @@ def why(
 
 
 @app.command()
+def spending(
+    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Show what the cast has spent, what is left, and the month's forecast."""
+    from memekin.cli.spending import spending
+
+    spending(settings, as_json=as_json)
+
+
+@app.command()
 def backup(
     file: Path,
     force: Force = False,

@@ -39,7 +39,7 @@ COPIED_LAST = ("members", "erasures")
 
 DISPOSABLE = frozenset(
     {"changes", "knowledge", "knowledge_leases", "knowledge_vectors", "probes", "rooms"}
-    | {"cursors", "post_tracks", "spending"}
+    | {"cursors", "notices", "post_tracks", "spending", "spending_books", "spending_lines"}
 )
 """What `doctor` and a run fill though nobody speaks. Any other collection counts as data."""
 

@@ -65,6 +65,7 @@ def _found_in_project(path: Path | None) -> list[Fault | _Note]:
         *unknown_names(path, settings, plugins),
         *check_accounts(path, cast),
         *_staff_room_faults(path, settings),
+        *_owner_faults(path, settings),
         *faults,
         *(each for file in files for each in missing_for(file, settings, plugins)),
         *posts,
@@ -77,6 +78,15 @@ def _lenient(path: Path | None) -> Settings:
         with suppress(FileFaults):
             return load_settings(path, only=only)
     return Settings()
+
+
+def _owner_faults(path: Path | None, settings: Settings) -> Iterator[Fault]:
+    platforms = {owner.partition(":")[0] for owner in settings.owner}
+    is_reached = any(account.platform in platforms for account in settings.accounts)
+    if platforms and not is_reached and (file := path or find_settings()):
+        named = " or ".join(sorted(map(str.title, platforms)))
+        problem = f"there is no {named} account to send notices to the `owner`"
+        yield Fault(file, None, problem, "Add one to `accounts`, or name yourself on its platform")
 
 
 def _staff_room_faults(path: Path | None, settings: Settings) -> Iterator[Fault]:

@@ -23,6 +23,7 @@ MENU = (
     CommandSpec("link", "Join your accounts on different platforms", "code"),
     CommandSpec("unlink", "Part this account from your others"),
     CommandSpec("privacy", "What is kept, and who can hear it"),
+    CommandSpec("whoami", "See your id"),
     CommandSpec("help", "How to talk to the characters"),
     _moderators("setup", "Choose this room's mode and cast", "settings"),
     _moderators("hush", "Quiet the cast: 30m, 2h, 1d or off, and maybe: server", "time"),

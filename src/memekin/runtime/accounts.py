@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from memekin.characters import Cast
 from memekin.core.clock import Clock, backoff
-from memekin.core.errors import NeedsOwner, RetryLater
+from memekin.core.errors import NeedsOwner, RetryLater, cause_of
 from memekin.core.messages import Persona
 from memekin.core.platform import Host, Platform
 from memekin.core.schedules import PostMode
@@ -16,6 +16,7 @@ from memekin.runtime.pacing import Pacer
 
 STEADY_AFTER = timedelta(minutes=2)
 """A connection that lasted this long starts the backoff afresh."""
+TOLD_AFTER = timedelta(minutes=5)
 LONGEST_PAUSE_SECONDS = 120
 """Even at this pace, reconnecting all day stays under Discord's 1,000 logins."""
 
@@ -37,6 +38,9 @@ class Account:
         """The tick at which it first went online. What it handed over before then is backlog."""
         self.needs_owner = False
         self._clock = clock
+        self._offline_since: datetime | None = clock.now()
+        self._trouble = ""
+        self._told = ""
 
     def recast(self, cast: Cast) -> None:
         """Left with no character, it stays connected and answers commands alone."""
@@ -51,6 +55,21 @@ class Account:
         if not self.online:
             log.info("%s is online with %s.", self.id, ", ".join(self.characters))
         self.online, self.caught_up = True, self.caught_up or self._clock.tick()
+        self._offline_since = None
+
+    def news(self) -> tuple[str, str] | None:
+        """What the owner has yet to hear of it, as a topic and a text."""
+        since = self._offline_since
+        if self.needs_owner:
+            state, text = "stopped", f"has stopped. {self._trouble}"
+        elif since and self._clock.now() - since >= TOLD_AFTER:
+            state, text = "offline", f"has been offline since {since:%H:%M} UTC. {self._trouble}"
+        elif self.online and self._told:
+            state, text = "back", "is back online."
+        else:
+            return None
+        told, self._told = self._told, state
+        return None if state == told else (f"{self.id} {state}", f"{self.id} {text}".strip())
 
     async def stay_connected(self, host: Host) -> None:
         """Listen until cancelled, or until nothing but the owner can help."""
@@ -62,13 +81,15 @@ class Account:
             except NeedsOwner as error:
                 log.error("%s has stopped. %s", self.id, error)
                 self.online, self.needs_owner = False, True
+                self._trouble = str(error)
                 return None
             except RetryLater as error:
                 log.warning("%s is offline and will try again. %s", self.id, error)
-                asked = error.after
+                asked, self._trouble = error.after, str(error)
             except Exception as error:  # noqa: BLE001 - one account never stops the others
                 report(self.id, error)
-            self.online = False
+                self._trouble = f"The cause is {cause_of(error)}."
+            self.online, self._offline_since = False, self._offline_since or self._clock.now()
             if self._clock.now() - began > STEADY_AFTER:
                 pauses = _pauses()
             await self._clock.sleep(max(asked or 0, next(pauses)))

@@ -9,6 +9,7 @@ from memekin.memory.facts.ledger import Fact
 from memekin.memory.memory import Memory
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.acting.belongings import Belongings
+from memekin.runtime.spending.history import export_spending
 from memekin.store import Store
 
 
@@ -34,6 +35,7 @@ async def export_of(memory: Memory, moods: Moods, store: Store, person: str) -> 
             for bond in await moods.bonds_of(account)
         ],
         **await Belongings(store).export(accounts),
+        "spending": await export_spending(store, accounts),
         "turns": [turn_as_json(turn) for turn in sorted(turns, key=lambda turn: turn.order)],
     }
 

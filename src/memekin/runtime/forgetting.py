@@ -16,6 +16,7 @@ from memekin.runtime.inbox import INBOX
 from memekin.runtime.marks import COMFORTS
 from memekin.runtime.outbox import OUTBOX
 from memekin.runtime.partners import PARTNERS, TALKS
+from memekin.runtime.spending.history import erase_spending
 from memekin.runtime.traces import TRACES, Trace, Verdict
 from memekin.store import Store
 
@@ -45,6 +46,7 @@ class Forgetting:
             count += await self._memory.eraser.erase_person(account, up_to)
             await self._moods.forget(("person", account))
             await self._belongings.erase(account)
+            await erase_spending(self._store, account)
         for account in reversed(accounts):
             await members.unlink(account)
         await self._store.sweep()

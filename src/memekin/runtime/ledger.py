@@ -1,12 +1,16 @@
 """A billed account's books, in the store: its cap holds across restarts and between processes."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 
+from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
 from memekin.core.ledger import Charge, Cursor, Item, OverBudget, Statement
 from memekin.core.settings import AccountSettings
 from memekin.core.x_settings import x_account_id
+from memekin.runtime.spending.gauges import Gauge
 from memekin.store import Filing, Store, Table
 
 KEPT_FOR = timedelta(days=400)
@@ -21,6 +25,7 @@ class _Month:
     spent: int = 0
     on_replies: int = 0
     counts: dict[Item, int] = field(default_factory=dict)
+    warned: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +46,10 @@ READINGS = Table("cursors", _Reading, lambda reading: Filing(reading.account))
 class StoredLedger:
     """A `Ledger`. It goes by the account's id, so a new token does not start a new month."""
 
-    def __init__(self, store: Store, clock: Clock, settings: AccountSettings) -> None:
+    def __init__(
+        self, store: Store, clock: Clock, settings: AccountSettings, alert: Alert | None = None
+    ) -> None:
+        self._alert = alert
         self.clock = clock
         self._store = store
         self._settings = settings
@@ -49,13 +57,18 @@ class StoredLedger:
 
     async def charge(self, item: Item, count: int = 1, *, for_replies: bool = False) -> Charge:
         charge = Charge(item, count, self._this_month(), for_replies)
-        await self._book(charge, count)
+        async with self._telling_of_refusal():
+            month = await self._book(charge, count)
+        warning = self.gauge(month.spent / MILLIONTHS).warning()
+        if warning and warning[0] not in month.warned:
+            await self._warn(*warning)
         return charge
 
     async def afford(self, *items: Item) -> None:
         """Raises `OverBudget` as charging for these would, and books nothing."""
-        month = await self._month()
-        self._refuse_past_the_cap(replace(month, spent=month.spent + sum(map(self._price, items))))
+        month, cost = await self._month(), sum(map(self._price, items))
+        async with self._telling_of_refusal():
+            self._refuse_past_the_cap(replace(month, spent=month.spent + cost))
 
     async def settle(self, charge: Charge, billed: int) -> None:
         if billed < charge.count:
@@ -65,6 +78,9 @@ class StoredLedger:
         month = await self._month()
         counts = {item: count for item, count in month.counts.items() if count}
         return Statement(month.spent / MILLIONTHS, month.on_replies / MILLIONTHS, counts)
+
+    def gauge(self, spent: float) -> Gauge:
+        return Gauge.of_account(self._account, self._settings.monthly_cap, spent, self.clock.now())
 
     async def cursor(self) -> Cursor:
         first = _Reading(self._account, Cursor(self.clock.now()))
@@ -76,7 +92,7 @@ class StoredLedger:
             READINGS.put(_Reading(id_, cursor)) if cursor else READINGS.delete(id_)
         )
 
-    async def _book(self, charge: Charge, count: int) -> None:
+    async def _book(self, charge: Charge, count: int) -> _Month:
         empty = _Month(self._account, charge.month)
         cost = count * self._price(charge.item)
 
@@ -92,7 +108,26 @@ class StoredLedger:
                 self._refuse_past_the_cap(month, for_replies=charge.for_replies)
             return month
 
-        await self._store.update(MONTHS, _filing(empty).id, add)
+        return await self._store.update(MONTHS, _filing(empty).id, add)
+
+    @asynccontextmanager
+    async def _telling_of_refusal(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except OverBudget as error:
+            await self._warn(f"{self._account} {error}", str(error))
+            raise
+
+    async def _warn(self, topic: str, text: str) -> None:
+        """Once a month for each topic."""
+        month = await self._month()
+        if self._alert and topic not in month.warned:
+            self._alert(topic, text)
+            await self._store.update(
+                MONTHS,
+                _filing(month).id,
+                lambda old: replace(old or month, warned=(*(old or month).warned, topic)),
+            )
 
     async def _month(self) -> _Month:
         empty = _Month(self._account, self._this_month())

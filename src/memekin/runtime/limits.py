@@ -10,6 +10,7 @@ from memekin.store import Filing, Store, Table
 
 MINUTE = timedelta(minutes=1)
 QUIET_AFTER_NOTICE = timedelta(minutes=10)
+_UNITS = (("second", 1, 90), ("minute", 60, 5400), ("hour", 3600, 172800), ("day", 86400, math.inf))
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +21,7 @@ class Refusal:
     def when(self, now: datetime) -> str:
         """The wait in words, rounded up."""
         seconds = max((self.until - now).total_seconds(), 1)
-        unit, size = (
-            ("second", 1) if seconds < 90 else ("minute", 60) if seconds < 5400 else ("hour", 3600)
-        )
+        unit, size = next((unit, size) for unit, size, below in _UNITS if seconds < below)
         count = math.ceil(seconds / size)
         return f"{count} {unit}{'s' * (count != 1)}"
 
@@ -69,7 +68,8 @@ class Budget:
 
         def tell(usage: _Usage | None) -> _Usage:
             usage = self._current(person, usage)
-            return replace(usage, notices={notice: (message, holds)} | usage.notices)
+            notices = {notice: (message, holds)} | usage.notices
+            return replace(usage, notices=notices, expires=max(usage.expires, notices[notice][1]))
 
         return (await self._store.update(USAGE, person, tell)).notices[notice][0] == message
 
@@ -87,7 +87,7 @@ class Budget:
         usage = usage or _Usage(person, now)
         return _Usage(
             person,
-            expires=midnight_after(now) + QUIET_AFTER_NOTICE,
+            expires=max(usage.expires, midnight_after(now) + QUIET_AFTER_NOTICE),
             replies={id_: at for id_, at in usage.replies.items() if at + MINUTE > now},
             notices={notice: told for notice, told in usage.notices.items() if told[1] > now},
         )

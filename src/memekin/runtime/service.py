@@ -3,9 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
-from memekin.core.errors import MemekinError
+from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.core.tasks import Tasks
 from memekin.runtime.accounts import Account
 from memekin.runtime.chores import Chore
@@ -14,6 +15,7 @@ from memekin.runtime.intake import Intake
 from memekin.runtime.pipeline import Pipeline
 
 DRAIN_SECONDS = 20
+LAST_WORD_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,9 @@ class Service:
             await stop.wait()
             await self._listeners.cancel()
             await asyncio.wait_for(self.idle(), DRAIN_SECONDS)
+            if self._all_stopped():
+                with suppress(TimeoutError, StoreUnavailable):
+                    await asyncio.wait_for(self._tell_the_owner(), LAST_WORD_SECONDS)
         except TimeoutError:
             log.warning("Some replies were not finished. They are kept for the next start.")
         finally:
@@ -70,12 +75,21 @@ class Service:
     def _chores(self) -> tuple[Chore, ...]:
         initiative, errands = self._pipeline.initiative, self._pipeline.errands
         return (
+            Chore("telling the owner", self._tell_the_owner, every_seconds=2),
             Chore("taking the initiative", partial(self._wake, initiative.due), every_seconds=60),
             Chore(
                 "work that was left for later", partial(self._wake, errands.due), every_seconds=1
             ),
             Chore("actions that were cut off", errands.performer.report_interrupted, 60),
         )
+
+    async def _tell_the_owner(self) -> None:
+        accounts, notices = self._pipeline.accounts.values(), self._pipeline.notices
+        for account in accounts:
+            if news := account.news():
+                # A stop is in the log already, as an error.
+                (notices.pass_on if account.needs_owner else notices.tell)(*news)
+        await notices.deliver(accounts)
 
     async def _wake(self, due: Callable[[], Awaitable[list[str]]]) -> None:
         for room in await due():

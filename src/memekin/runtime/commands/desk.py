@@ -38,6 +38,7 @@ class Commands:
             "cast": meeting.cast,
             "mood": meeting.mood,
             "help": meeting.help,
+            "whoami": meeting.whoami,
             "memory": data.memory,
             "correct": data.correct,
             "forget": data.forget,

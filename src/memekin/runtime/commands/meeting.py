@@ -65,6 +65,10 @@ class Meeting:
         text = "\n".join((f"AI characters live here: {names}. {how}", *_menu(request)))
         return text + _greeting(request.present[0], request) * (len(request.present) == 1)
 
+    async def whoami(self, request: Request) -> str:
+        id_ = request.message.author.id
+        return f"You are {id_}. If you run this bot, put this in memekin.yaml:\nowner: {id_}"
+
     async def _mood_of(self, character: Character, request: Request) -> str:
         """Only the asker is told what they are to it."""
         place = await self._rooms.place(request.message.room, request.person)

@@ -11,7 +11,7 @@ from memekin.core.messages import Addressing, Attachment, Button, Message
 from memekin.core.platform import CommandSpec, Platform
 
 FOR_MODERATORS = frozenset(spec.name for spec in MENU if spec.for_moderators)
-ONLY_LOOK = frozenset({"cast", "mood", "memory", "export", "privacy", "help", "why"})
+ONLY_LOOK = frozenset({"cast", "mood", "memory", "export", "privacy", "help", "whoami", "why"})
 
 _COMMAND = re.compile(r"/([\w@]+)(?:\s+(.*))?", re.DOTALL | re.ASCII)
 

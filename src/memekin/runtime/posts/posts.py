@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 
 from memekin.characters import Cast
+from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
 from memekin.core.settings import Settings
 from memekin.core.tasks import Tasks, report
@@ -51,6 +52,7 @@ class Posts:
         settings: Settings,
         store: Store,
         writer: Writer,
+        alert: Alert | None = None,
     ) -> None:
         self.journal = journal = Journal(store)
         self.roster = roster = Roster(cast, clock, store, settings.timezone)
@@ -62,7 +64,7 @@ class Posts:
             composer=Composer(clock, memory, moods, store, venues, writer),
             journal=journal,
             sender=Sender(clock, journal, roster, venues),
-            teller=Teller(budget, clock, memory, settings, store, venues),
+            teller=Teller(budget, clock, memory, settings, store, venues, alert),
             venues=venues,
         )
         self._clock = clock

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
 from memekin.core.errors import PlatformError, RetryLater, RoomGone
 from memekin.core.messages import Button, Part, Room
@@ -42,6 +43,8 @@ class Teller:
     settings: Settings
     store: Store
     venues: Venues
+    alert: Alert | None = None
+    """Stands in for the staff room, where there is none."""
 
     async def tell(self, post: Post) -> Post:
         """Doing so twice is harmless."""
@@ -98,6 +101,8 @@ class Teller:
             text = f"{self._named(post)} {TROUBLES[post.state]}. {post.reason}"
             log.warning("%s", printable(text))
             if await self._is_news(post):
+                if self.alert and self.settings.staff_room is None:
+                    self.alert(f"post {post.id}", text)
                 await self._tell_the_staff(post, Response(text))
 
     async def _is_news(self, post: Post) -> bool:

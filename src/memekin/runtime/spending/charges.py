@@ -32,8 +32,17 @@ class Charge:
 
 @dataclass(frozen=True, slots=True)
 class Cost:
-    tokens: int
-    dollars: float
+    tokens: int = 0
+    dollars: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.tokens + other.tokens, round(self.dollars + other.dollars, 12))
+
+    def __mul__(self, factor: float) -> "Cost":
+        return Cost(round(self.tokens * factor), self.dollars * factor)
+
+    def covers(self, other: "Cost") -> bool:
+        return self.tokens >= other.tokens and self.dollars >= other.dollars
 
 
 class CapReached(MemekinError):

@@ -1,0 +1,74 @@
+"""`memekin spending`."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from memekin.app import Project, open_app
+from memekin.runtime.spending.caps import in_words
+from memekin.runtime.spending.charges import Cost
+from memekin.runtime.spending.gauges import Gauge
+from memekin.runtime.spending.report import Breakdown, Report, Row, report_of
+
+MOST_ROWS = 10
+
+
+def spending(path: Path | None, *, as_json: bool) -> None:
+    report = asyncio.run(_report(Project.load(path)))
+    if as_json:
+        print(TypeAdapter(Report).dump_json(report, indent=1).decode())
+    else:
+        print(*_lines(report), sep="\n")
+
+
+async def _report(project: Project) -> Report:
+    async with open_app(project) as app:
+        return await report_of(app.store, project.settings, await app.meter.reserve(), app.clock)
+
+
+def _lines(report: Report) -> Iterator[str]:
+    yield from _breakdown(f"Today, {report.at.day} {report.at:%B} (UTC)", report.today)
+    yield from _breakdown("This month", report.month)
+    yield f"Forecast for the month: {_cost(report.forecast)}"
+    yield f"  That is {report.method}."
+    yield "\nCaps"
+    for gauge in report.caps:
+        yield from _gauge(gauge)
+    for account in report.x:
+        yield "\nX, which bills apart from the models"
+        yield from _gauge(account.gauge)
+        yield from (f"    {item}: {count:,}" for item, count in account.counts.items())
+
+
+def _breakdown(title: str, spent: Breakdown) -> Iterator[str]:
+    yield f"{title}: {_cost(spent.total)}, in {spent.calls:,} call{'s' * (spent.calls != 1)}"
+    if spent.unaccounted.tokens:
+        yield f"  That includes {_cost(spent.unaccounted)} that may have been spent before a crash."
+    yield from _table("By purpose", spent.purposes)
+    yield from _table("By character", spent.characters, "(none)")
+    yield from _table("By community", spent.communities, "(DMs)")
+    yield from _table("Top people", spent.people)
+    yield ""
+
+
+def _table(title: str, rows: list[Row], nameless: str = "") -> Iterator[str]:
+    if rows:
+        yield f"  {title:<34}{'calls':>8}{'tokens':>14}{'dollars':>11}"
+    for row in rows[:MOST_ROWS]:
+        yield f"    {row.name or nameless:<32}{row.calls:>8,}{row.tokens:>14,}{row.dollars:>11.4f}"
+    if len(rows) > MOST_ROWS:
+        yield f"    and {len(rows) - MOST_ROWS:,} more, which --json lists"
+
+
+def _gauge(gauge: Gauge) -> Iterator[str]:
+    left, cap = in_words(gauge.left, gauge.unit), in_words(gauge.cap, gauge.unit)
+    kept = f", of which {in_words(gauge.held_back, gauge.unit)} only for posts"
+    yield f"  {gauge.setting}: {left} left of {cap}{kept * bool(gauge.held_back)}"
+    if gauge.spent:
+        yield f"    {gauge.outlook}"
+
+
+def _cost(cost: Cost) -> str:
+    return f"{in_words(cost.tokens, 'tokens')} and {in_words(cost.dollars, 'dollars')}"
