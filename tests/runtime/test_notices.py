@@ -28,6 +28,7 @@ async def test_a_notice_outlives_its_process_and_is_sent_once_in_some_hours(stag
         async with open_app(Project.load(None), clock=clock) as app:
             accounts = app.accounts() * delivers
             for topic in topics:
+                clock.advance(seconds=1)
                 app.notices.tell(topic, f"About {topic}.")
                 await app.notices.deliver(accounts)
             for account in accounts:
