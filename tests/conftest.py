@@ -1,3 +1,5 @@
+import functools
+import gc
 import os
 import uuid
 import warnings
@@ -6,6 +8,7 @@ from urllib.parse import urlsplit
 import pymongo
 import pytest
 
+from memekin.models import embedder
 from memekin.store import open_store
 from memekin.testing import DiscordServer, FakeClock, ModelServer, TelegramServer
 from tests.support.mongo import Mongod, NoBuild, find_mongod
@@ -23,11 +26,25 @@ OWNERS_VARIABLES = (
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
 )
+open_encoder_once = functools.cache(embedder._open_encoder)
 
 
 def pytest_collection_modifyitems(items):
     """The longest test starts first, so that the others run beside it."""
     items.sort(key=lambda item: item.path.name != "test_local_model.py")
+
+
+def pytest_collection_finish():
+    """Or every collection of garbage would scan all the libraries that the tests have imported."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(autouse=True)
+def one_encoder(request, monkeypatch):
+    """The real embedder is loaded once, but for the tests of loading it."""
+    if request.path.parent.name != "models":
+        monkeypatch.setattr(embedder, "_open_encoder", open_encoder_once)
 
 
 @pytest.fixture(autouse=True)
