@@ -18,6 +18,7 @@ def write_settings(model, database=None, /, **settings):
     chosen = {"name": "stand-in", "base_url": model.base_url}
     settings = {
         "model": chosen,
+        "api": False,
         "burst_wait": 0,
         "memory": {"notice": "off"},
         "database": database,

@@ -14,6 +14,7 @@ from memekin.app.project import Project
 from memekin.app.wiring import Wiring
 from memekin.characters import bundled_folder
 from memekin.core.clock import Clock
+from memekin.core.feed import Feed
 from memekin.core.models import Embedder
 from memekin.core.tasks import Tasks
 from memekin.emotion.detector import Detector
@@ -87,6 +88,7 @@ class App:
             share=settings.memory.consolidation_share,
             store=store,
         )
+        self.feed = Feed()
         self.tasks = Tasks()
         self._roster = models
         self._accounts: list[Account] = []

@@ -54,6 +54,17 @@ class Store:
                 return
             query = replace(query, after=(page[-1].rank, page[-1].id))
 
+    async def backwards(
+        self, table: Table[T], tag: Tag | None = None, *, before: tuple[int, str] | None = None
+    ) -> AsyncGenerator[tuple[tuple[int, str], T], None]:
+        """Records from the highest rank down, each with the place from which to go on after it."""
+        query = Query(PAGE_SIZE, self._tag(table, tag), after=before, descending=True)
+        while page := await self.documents.find(table.name, query):
+            for document in page:
+                if (record := self._open(table, document)) is not None:
+                    yield (document.rank, document.id), record
+            query = replace(query, after=(page[-1].rank, page[-1].id))
+
     async def all(
         self, table: Table[T], tag: Tag | None = None, *, from_rank: int | None = None
     ) -> list[T]:

@@ -1,0 +1,1 @@
+"""Counts of what the cast does. They hold no text."""

@@ -1,0 +1,1 @@
+"""The gateway: REST, WebSocket, MCP and the web console."""

@@ -1,0 +1,45 @@
+"""Who did what with an admin's rights. An entry holds ids, never anybody's words."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from memekin.api.caller import Caller
+from memekin.core.clock import Clock
+from memekin.store import Filing, Store, Table
+
+KEPT_FOR = timedelta(days=365)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    order: int
+    at: datetime
+    caller: str
+    name: str
+    act: str
+    subject: str
+
+
+def _filing(entry: Entry) -> Filing:
+    return Filing(f"{entry.order} {entry.caller}", entry.order, expires=entry.at + KEPT_FOR)
+
+
+AUDIT = Table("audit", Entry, _filing)
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    store: Store
+    clock: Clock
+
+    async def note(self, caller: Caller, act: str, subject: str = "") -> None:
+        """Call it before the act, so that nothing is done or shown without an entry."""
+        entry = Entry(
+            order=self.clock.tick(),
+            at=self.clock.now(),
+            caller=caller.id,
+            name=caller.name,
+            act=act,
+            subject=subject,
+        )
+        await self.store.write(AUDIT.put(entry))

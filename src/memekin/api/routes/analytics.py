@@ -1,0 +1,5 @@
+"""Counts by character, platform and day."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["analytics"])

@@ -1,0 +1,5 @@
+"""The cast and its files."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["characters"])

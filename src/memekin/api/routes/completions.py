@@ -1,0 +1,5 @@
+"""OpenAI's chat interface."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["completions"])

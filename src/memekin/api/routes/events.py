@@ -1,0 +1,5 @@
+"""What happens, as it happens."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["events"])

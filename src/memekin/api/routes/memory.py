@@ -1,0 +1,5 @@
+"""What is remembered."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["memory"])

@@ -1,0 +1,5 @@
+"""How the characters feel."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["moods"])

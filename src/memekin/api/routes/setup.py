@@ -1,0 +1,5 @@
+"""The first run."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["setup"])

@@ -1,0 +1,5 @@
+"""The reason for each reply and silence."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["traces"])

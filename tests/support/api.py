@@ -1,0 +1,55 @@
+"""A cast with its gateway on loopback, in this process."""
+
+import asyncio
+import contextlib
+import socket
+
+import httpx2
+
+from memekin.api.gateway import Gateway
+from memekin.api.keys import Scope
+from memekin.api.server import serving
+from memekin.app import Project, open_app
+from memekin.core.messages import Person
+from memekin.runtime.service import Service
+
+OWNER = Person("local:owner", "owner")
+
+
+class Api:
+    def __init__(self, gateway, url, stack):
+        self.gateway, self.app, self.url, self._stack = gateway, gateway.app, url, stack
+
+    async def key(self, *scopes, characters=()):
+        """The secret of a new key."""
+        name = f"key{len(await self.gateway.keys.all())}"
+        return (await self.gateway.keys.create(name, [*map(Scope, scopes)], characters))[1]
+
+    async def client(self, *scopes, characters=()):
+        """An HTTP client with a new key, or with none."""
+        secret = scopes and await self.key(*scopes, characters=characters)
+        headers = {"Authorization": f"Bearer {secret}"} if secret else {}
+        client = httpx2.AsyncClient(
+            base_url=self.url, headers=headers, timeout=60, verify=False, trust_env=False
+        )
+        return await self._stack.enter_async_context(client)
+
+
+@contextlib.asynccontextmanager
+async def open_api(**options):
+    """Serve the project in the working folder, with its accounts on the air."""
+    async with contextlib.AsyncExitStack() as stack:
+        app = await stack.enter_async_context(open_app(Project.load(None), **options))
+        accounts, stop = app.accounts(), asyncio.Event()
+        pipeline = app.pipeline(accounts)
+        gateway = Gateway(app, pipeline, OWNER)
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        service = asyncio.create_task(Service(pipeline).run(stop))
+        stack.push_async_callback(asyncio.wait, [service])
+        stack.callback(stop.set)
+        await stack.enter_async_context(serving(gateway, listener))
+        async with asyncio.timeout(30):
+            while not all(account.online or account.needs_owner for account in accounts):
+                await asyncio.sleep(0.01)
+        yield Api(gateway, url, stack)
