@@ -1,0 +1,98 @@
+// Talking to the gateway.
+
+const LONGEST_PAUSE_MS = 10_000;
+
+/** Who is logged in: `name`, `scopes`, `characters` and `csrf`. */
+export const me = {};
+
+export class Refusal extends Error {
+  constructor(status, { message, ...rest }) {
+    super(message);
+    Object.assign(this, rest, { status });
+  }
+}
+
+export function may(scope) {
+  return me.scopes.includes("admin") || me.scopes.includes(scope);
+}
+
+/** A path with its query. Empty values are left out. */
+export function address(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+/** `body` is sent as JSON, unless it is a `FormData`. Throws a `Refusal`. */
+export async function request(method, path, { query, body, signal } = {}) {
+  const headers = me.csrf ? { "X-CSRF-Token": me.csrf } : {};
+  if (body !== undefined && !(body instanceof FormData)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  const response = await fetch(address(path, query), { method, headers, body, signal }).catch((error) => {
+    if (error.name === "AbortError") throw error;
+    throw new Refusal(0, { message: "Memekin does not answer. Is it still running?" });
+  });
+  if (response.status === 401) location.assign("/login");
+  const isJson = response.status !== 204 && response.headers.get("Content-Type")?.includes("json");
+  const answer = isJson ? await response.json() : null;
+  if (response.ok) return answer;
+  throw new Refusal(response.status, answer?.error ?? { message: `The server answered ${response.status}.` });
+}
+
+export const get = (path, query, signal) => request("GET", path, { query, signal });
+export const post = (path, body, signal) => request("POST", path, { body, signal });
+
+/** Every page of a list. */
+export async function all(path, query = {}, signal = undefined) {
+  const items = [];
+  let cursor = null;
+  do {
+    const page = await get(path, { limit: 200, ...query, cursor }, signal);
+    items.push(...page.data);
+    cursor = page.next;
+  } while (cursor);
+  return items;
+}
+
+/** A socket of JSON frames that reconnects until `signal` aborts. `send` says whether it could. */
+export function connect(path, { signal, onframe, onopen, onclose }) {
+  let socket;
+  let pause = 500;
+  const open = () => {
+    if (signal.aborted) return;
+    socket = new WebSocket(location.origin.replace("http", "ws") + path);
+    socket.onmessage = ({ data }) => onframe(JSON.parse(data));
+    socket.onopen = () => {
+      pause = 500;
+      onopen?.();
+    };
+    socket.onclose = () => {
+      if (signal.aborted) return;
+      onclose?.();
+      setTimeout(open, (pause = Math.min(pause * 2, LONGEST_PAUSE_MS)));
+    };
+  };
+  open();
+  signal.addEventListener("abort", () => socket?.close());
+  return {
+    send(frame) {
+      const isOpen = socket?.readyState === WebSocket.OPEN;
+      if (isOpen) socket.send(JSON.stringify(frame));
+      return isOpen;
+    },
+  };
+}
+
+/** Call `refresh` when news of one of these kinds comes, at most twice a second. */
+export function watch(kinds, signal, refresh) {
+  let waiting = null;
+  const onframe = (news) => {
+    if (!kinds.includes(news.type) || waiting) return;
+    waiting = setTimeout(() => {
+      waiting = null;
+      if (!signal.aborted) refresh();
+    }, 500);
+  };
+  connect("/v1/events", { signal, onframe });
+}

@@ -1,0 +1,23 @@
+// Numbers and times, in the reader's language and zone.
+
+const UNITS = { day: 86_400, hour: 3_600, minute: 60 };
+
+export const number = (value) => value.toLocaleString();
+export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const day = (time) => new Date(time).toLocaleDateString([], { dateStyle: "medium" });
+export const hour = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
+export const moment = (time) => `${day(time)}, ${hour(time)}`;
+
+/** A single reply costs a fraction of a cent, which must not read as nothing. */
+export function dollars(value) {
+  const digits = value && value < 0.01 ? { maximumSignificantDigits: 2 } : {};
+  return value.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
+}
+
+/** "5 minutes ago", "tomorrow". */
+export function relative(time) {
+  const seconds = (new Date(time) - Date.now()) / 1000;
+  const unit = Object.keys(UNITS).find((name) => Math.abs(seconds) >= UNITS[name]);
+  if (!unit) return "just now";
+  return new Intl.RelativeTimeFormat("en", { numeric: "auto" }).format(Math.round(seconds / UNITS[unit]), unit);
+}

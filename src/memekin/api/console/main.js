@@ -1,0 +1,72 @@
+// From the address to a page. A page is `pages/NAME.js` and `pages/NAME.css`, and its default export
+// fills `view`. `signal` aborts when it is left, and `guard(mayLeave)` lets it object to that.
+
+import { get, me } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { button, complain, empty, link, loading } from "./lib/ui.js";
+import { markInMenu, restoreTheme, showMenu, TITLES } from "./menu.js";
+
+const PAGES = { ...TITLES, editor: "Editor" };
+
+const main = document.getElementById("main");
+const styles = new Map();
+let shown = null;
+
+async function show() {
+  if (shown && !shown.mayLeave()) return history.pushState(null, "", shown.address);
+  shown?.leaving.abort();
+  const page = (shown = { address: location.href, leaving: new AbortController(), mayLeave: () => true });
+  const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
+  const [name, ...params] = (path || "cast").split("/");
+  const view = h(".view", loading());
+  fill(main, view);
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+  markInMenu(name === "editor" ? "cast" : name);
+  if (!Object.hasOwn(PAGES, name)) {
+    return fill(view, empty("There is no such page", "Its address may be mistyped.", link("See the cast", "#/cast")));
+  }
+  document.title = `${PAGES[name]} · Memekin`;
+  view.classList.add(`page-${name}`);
+  try {
+    const [module] = await Promise.all([import(`./pages/${name}.js`), styled(name)]);
+    page.leaving.signal.throwIfAborted();
+    await module.default({
+      view,
+      params: params.map(decodeURIComponent),
+      query: new URLSearchParams(search),
+      signal: page.leaving.signal,
+      guard: (mayLeave) => (page.mayLeave = mayLeave),
+    });
+  } catch (error) {
+    fill(view, failure(error));
+  }
+}
+
+function styled(name) {
+  if (!styles.has(name)) {
+    const sheet = h("link", { rel: "stylesheet", href: `/console/pages/${name}.css` });
+    styles.set(name, new Promise((done) => (sheet.onload = sheet.onerror = done)));
+    document.head.append(sheet);
+  }
+  return styles.get(name);
+}
+
+function failure(error) {
+  return empty("This page cannot be shown", error.message, button("Try again", () => location.reload()));
+}
+
+restoreTheme();
+document.getElementById("skip").onclick = () => main.focus();
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason.name === "AbortError") event.preventDefault();
+  complain(event.reason);
+});
+try {
+  Object.assign(me, await get("/v1/me"));
+  showMenu();
+  addEventListener("hashchange", show);
+  show();
+} catch (error) {
+  fill(main, failure(error));
+}
