@@ -90,6 +90,7 @@ class Wiring:
             answers=self._answers(),
             clock=self.clock,
             errands=self._errands(),
+            feed=self.app.feed,
             floor=self._floor(),
             inbox=Inbox(self.store, self.clock),
             initiative=initiative,

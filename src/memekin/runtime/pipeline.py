@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memekin.core.clock import Clock
 from memekin.core.errors import NeedsOwner
+from memekin.core.feed import Feed
 from memekin.core.messages import Message, Visibility
 from memekin.core.tasks import report
 from memekin.memory.memory import Memory
@@ -29,7 +30,7 @@ from memekin.runtime.posts.posts import Posts
 from memekin.runtime.pulse import PULSES
 from memekin.runtime.sequels import Sequels
 from memekin.runtime.sightings import Heard, gather
-from memekin.runtime.traces import TRACES
+from memekin.runtime.traces import TRACES, Trace
 from memekin.store import Store
 
 
@@ -41,6 +42,7 @@ class Pipeline:
     answers: Answers
     clock: Clock
     errands: Errands
+    feed: Feed
     floor: Floor
     inbox: Inbox
     initiative: Initiative
@@ -81,6 +83,8 @@ class Pipeline:
             *(INBOX.delete(trace.event) for trace in exchange.traces),
             *([OUTBOX.delete(exchange.id)] if exchange.parts else []),
         )
+        for trace in exchange.traces:
+            self._announce(trace)
 
     async def rooms_with_work(self) -> AsyncIterator[str]:
         for exchange in await self.outbox.unfinished():
@@ -139,6 +143,17 @@ class Pipeline:
                 return False
         await self.settle(exchange)
         return True
+
+    def _announce(self, trace: Trace) -> None:
+        self.feed.publish(
+            "trace",
+            id=trace.event,
+            character=trace.verdict.character,
+            room=trace.room,
+            platform=trace.account.partition(":")[0],
+            outcome=trace.verdict.outcome.value,
+            reason=trace.verdict.reason,
+        )
 
     def _is_online(self, account: str) -> bool:
         return account in self.accounts and self.accounts[account].online
