@@ -1,10 +1,11 @@
 """One record for each slot, which moves from state to state by compare-and-set."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Self
+from typing import Self, TypeAlias
 
 from memekin.core.clock import microseconds
 from memekin.core.schedules import PostMode, Schedule
@@ -145,28 +146,38 @@ def _filing(post: Post) -> Filing:
 POSTS = Table("posts", Post, _filing)
 _FLUSHES = Counter("post_flushes")
 
+Moved: TypeAlias = Callable[[Post], None]
+"""Hears of each new post, state and wording once, in the process that stored it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Journal:
     store: Store
+    moved: Moved | None = None
 
     async def add(self, post: Post) -> bool:
         """False if its slot is on record already."""
-        return await self.store.insert(POSTS, post)
+        is_new = await self.store.insert(POSTS, post)
+        if is_new and self.moved:
+            self.moved(post)
+        return is_new
 
     async def get(self, id: str) -> Post | None:
         return await self.store.get(POSTS, id)
 
     async def move(self, new: Post) -> Post | None:
         """Store a change to a post as it was read. None if somebody else changed it first."""
-        moved, won = replace(new, moves=new.moves + 1), False
+        moved, won, is_news = replace(new, moves=new.moves + 1), False, False
 
         def change(stored: Post) -> Post:
-            nonlocal won
+            nonlocal won, is_news
             won = stored.moves == new.moves
+            is_news = (stored.state, stored.version) != (new.state, new.version)
             return moved if won else stored
 
         await self.store.amend(POSTS, new.id, change)
+        if won and is_news and self.moved:
+            self.moved(moved)
         return moved if won else None
 
     async def secure(self, post: Post) -> None:

@@ -20,7 +20,7 @@ from memekin.runtime.marks import Marks
 from memekin.runtime.posts.alarms import Alarms
 from memekin.runtime.posts.composing import Composer
 from memekin.runtime.posts.drafts import Drafts
-from memekin.runtime.posts.journal import Entry, Journal, Post
+from memekin.runtime.posts.journal import Entry, Journal, Moved, Post
 from memekin.runtime.posts.roster import Roster
 from memekin.runtime.posts.scheduling import Scheduling
 from memekin.runtime.posts.sending import Sender
@@ -53,9 +53,10 @@ class Posts:
         store: Store,
         writer: Writer,
         alert: Alert | None = None,
+        moved: Moved | None = None,
     ) -> None:
-        self.journal = journal = Journal(store)
-        self.roster = roster = Roster(cast, clock, store, settings.timezone)
+        self.journal = journal = Journal(store, moved)
+        self.roster = roster = Roster(cast, clock, store, settings.timezone, moved)
         venues = Venues(
             accounts=accounts, cast=cast, pauses=pauses, roster=roster, rules=rules, store=store
         )

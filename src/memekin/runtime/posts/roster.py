@@ -11,7 +11,7 @@ from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.timetable import Slot, Timetable
 from memekin.runtime.posts.choosing import entries_of
-from memekin.runtime.posts.journal import KEPT_FOR, Entry, Journal, Post, State
+from memekin.runtime.posts.journal import KEPT_FOR, Entry, Journal, Moved, Post, State
 from memekin.store import Filing, Store, Table
 
 MOST_MISSED = 200
@@ -50,6 +50,7 @@ class Roster:
     clock: Clock
     store: Store
     timezone: str
+    moved: Moved | None = None
 
     async def entries(self) -> list[Entry]:
         """A character's file prevails over the same schedule made in chat."""
@@ -85,7 +86,7 @@ class Roster:
         track, now = await self.begin(entry), self.clock.now()
         posts, booked = await asyncio.to_thread(self._due, entry, track.booked, now)
         for post in posts:
-            await Journal(self.store).add(post)
+            await Journal(self.store, self.moved).add(post)
         if posts:
             await self.store.amend(
                 TRACKS, track.id, lambda old: replace(old, booked=max(old.booked, booked))
@@ -96,7 +97,7 @@ class Roster:
         await self.begin(entry)
         now = self.clock.now()
         post = Post.of(entry, now, now + entry.schedule.grace, now)
-        await Journal(self.store).add(post)
+        await Journal(self.store, self.moved).add(post)
         return post
 
     async def paused(self, entry: Entry) -> str:
