@@ -37,6 +37,7 @@ from memekin.runtime.orders import Orders
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
 from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.posts.journal import Post
 from memekin.runtime.posts.posts import Posts
 from memekin.runtime.posts.writer import Writer
 from memekin.runtime.retracting import Retractions
@@ -179,6 +180,7 @@ class Wiring:
             clock=self.clock,
             memory=self.memory,
             moods=app.moods,
+            moved=self._post_moved,
             pauses=app.pauses,
             rules=app.rules,
             settings=self.settings,
@@ -193,6 +195,9 @@ class Wiring:
                 clock=self.clock,
             ),
         )
+
+    def _post_moved(self, post: Post) -> None:
+        self.app.feed.publish("post", character=post.entry.character, id=post.id, state=post.state)
 
     def _orders(self, posts: Posts) -> Orders:
         app, memory, store = self.app, self.memory, self.store
