@@ -1,6 +1,6 @@
 """What a character is to answer, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
@@ -36,11 +36,15 @@ class Cue:
     platform: Platform | None = None
     pictures: Sequence[tuple[Picture, ...]] = ()
     """Those in each of the turns said."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """By their `ref`, the pictures that no platform can fetch."""
     quote: Quote | None = None
     in_view: tuple[bytes, ...] = ()
     """The pictures themselves, once the model has shown that it can see."""
     unasked: bool = False
     """Nobody waits for it, so it may come to nothing without a word of excuse."""
+    words_only: bool = False
+    """No action runs, and no plugin is told of the reply."""
     impulse: Impulse | None = None
     nudge: str = ""
     """What it is told to write, when there is nothing to answer."""

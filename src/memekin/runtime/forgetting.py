@@ -1,7 +1,8 @@
 """Forgetting that reaches beyond memory: people on request, and rooms and old turns in time."""
 
+from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from memekin.core.clock import Clock, microseconds
@@ -9,7 +10,7 @@ from memekin.core.settings import MemorySettings
 from memekin.emotion.moods import Moods
 from memekin.memory.memory import Memory
 from memekin.memory.rooms import DESERTED, ROOMS
-from memekin.memory.turns import TURNS
+from memekin.memory.turns import TURNS, StoredTurn
 from memekin.runtime.acting.belongings import Belongings
 from memekin.runtime.appointments import APPOINTMENTS
 from memekin.runtime.inbox import INBOX
@@ -19,6 +20,14 @@ from memekin.runtime.partners import PARTNERS, TALKS
 from memekin.runtime.spending.history import erase_spending
 from memekin.runtime.traces import TRACES, Trace, Verdict
 from memekin.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Erased:
+    said: Sequence[StoredTurn]
+    replies: Sequence[StoredTurn]
+    kept: int
+    """How many things actions had kept."""
 
 
 class Forgetting:
@@ -51,6 +60,16 @@ class Forgetting:
             await members.unlink(account)
         await self._store.sweep()
         return count
+
+    async def words(self, person: str, words: str) -> Erased:
+        """Erase what has all these words, of what a person said and what came of that."""
+        accounts = [account.id for account in await self._memory.members.accounts_of(person)]
+        said = (await self._memory.dossiers.of(accounts)).mentioning(words)
+        replies = await self._memory.dossiers.replies_mentioning(accounts, words)
+        kept = sum([await self._belongings.erase(account, words) for account in accounts])
+        await self._memory.eraser.erase([*said, *replies])
+        await self._store.sweep()
+        return Erased(said, replies, kept)
 
     async def room(self, room: str) -> int:
         count = await self._memory.eraser.erase_all(("room", room))

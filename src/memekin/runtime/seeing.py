@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 from memekin.core.clock import Clock, day_of
 from memekin.core.errors import MemekinError, ModelError
 from memekin.core.messages import Picture
-from memekin.core.platform import Platform
 from memekin.memory.memory import Memory
 from memekin.memory.turns import StoredTurn
 from memekin.runtime.cue import Cue
@@ -50,9 +49,9 @@ class Eyes:
 
     async def see(self, cue: Cue) -> Cue:
         """The cue with its pictures described. One that cannot be seen is said to be so."""
-        quote, platform = cue.quote, cue.platform
+        quote = cue.quote
         groups = [*cue.pictures, quote.pictures if quote else ()]
-        if platform is None or not any(groups):
+        if not (any(groups) and (cue.platform or cue.files)):
             return cue
         earlier = await self._memory.pictured(cue.place, cue.character.id)
         earlier = [turn for turn in earlier if turn.key not in {said.key for said in cue.said}]
@@ -61,7 +60,7 @@ class Eyes:
             wanted = group[: MOST_PICTURES - sum(map(len, seen))]
             before = earlier if number < len(cue.said) else []  # a quoted one is no repost
             with cue.typing():
-                seen.append([await self._see(each, platform, cue, before) for each in wanted])
+                seen.append([await self._see(each, cue, before) for each in wanted])
         said = [
             replace(
                 turn,
@@ -77,13 +76,11 @@ class Eyes:
             in_view=tuple(each.jpeg for found in seen for each in found if each.jpeg),
         )
 
-    async def _see(
-        self, picture: Picture, platform: Platform, cue: Cue, earlier: list[StoredTurn]
-    ) -> _Seen:
+    async def _see(self, picture: Picture, cue: Cue, earlier: list[StoredTurn]) -> _Seen:
         what = f"a {picture.kind}" + (f" named {_quoted(picture.label)}" if picture.label else "")
         try:
             async with self._slots:
-                data = await asyncio.wait_for(platform.fetch(picture), FETCH_SECONDS)
+                data = await asyncio.wait_for(_fetch(picture, cue), FETCH_SECONDS)
                 sight = await asyncio.to_thread(look, data)
         except (MemekinError, TimeoutError) as error:
             log.info("A %s could not be seen. %s", picture.kind, error)
@@ -121,6 +118,10 @@ class Eyes:
             return ""
         self._have_seen.add(model)
         return description_in(completion)
+
+
+async def _fetch(picture: Picture, cue: Cue) -> bytes:
+    return await cue.platform.fetch(picture) if cue.platform else cue.files[picture.ref]
 
 
 def _repost(sight: Sight, earlier: list[StoredTurn]) -> str:

@@ -149,7 +149,7 @@ class Turns:
         written = " ".join((speech.words.remembered, *(deed.arguments for deed in deeds)))
         basis = replace(briefing.prompt.basis_of(written), confided=briefing.confided)
         basis = reduce(or_, (deed.effects.recalled for deed in deeds), basis | hints.basis)
-        if speech.words and not felt.gently:
+        if speech.words and not (felt.gently or cue.words_only):
             self.hooks.after(cue, speech.words.remembered)
         return Answer(_verdict(cue, speech, deeds, basis), speech.words, basis=basis, deeds=deeds)
 

@@ -104,6 +104,10 @@ class Store:
             writes = [self._write(change) for change in changes[start : start + PAGE_SIZE]]
             await self.documents.write(writes, durable=durable)
 
+    def digest(self, *words: str) -> str:
+        """A stand-in for words that can be compared but, without the key, not guessed at."""
+        return self._seal.digest("words", *words)
+
     async def sweep(self) -> None:
         await self.documents.sweep()
 

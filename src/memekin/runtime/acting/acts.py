@@ -25,7 +25,7 @@ class Acts:
     async def stint_for(self, cue: Cue, window: Sequence[StoredTurn]) -> Stint | None:
         """Only a member's own message sets an action off, and /retry does not do so again."""
         is_asked = cue.impulse.may_act if cue.impulse else not cue.message.author.is_bot
-        if not (cue.character.actions and is_asked):
+        if cue.words_only or not (cue.character.actions and is_asked):
             return None
         actions = await self.repertoire.of(cue.character.actions)
         actions = [each for each in actions if cue.place.owner or not each.options.private]

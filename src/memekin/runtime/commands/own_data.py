@@ -12,7 +12,6 @@ from memekin.memory.facts.reading import claims_in
 from memekin.memory.memory import Memory
 from memekin.memory.personal import Dossier
 from memekin.memory.turns import StoredTurn
-from memekin.runtime.acting.belongings import Belongings
 from memekin.runtime.commands.menu import Request, Response
 from memekin.runtime.exports import encoded, export_of
 from memekin.runtime.forgetting import Forgetting
@@ -69,19 +68,14 @@ class OwnData:
         if erases_everything(request):
             await self._forgetting.person(request.person, request.order)
             return "Done: all that you said is erased. /optout stops new memories too."
-        dossier = await self._dossier(request)
-        found = dossier.mentioning(request.argument)
-        echoes = await self._memory.dossiers.replies_mentioning(dossier.accounts, request.argument)
-        belongings = Belongings(self._store)
-        kept = sum([await belongings.erase(each, request.argument) for each in dossier.accounts])
-        await self._erase([*found, *echoes])
-        if not (found or echoes or kept):
+        gone = await self._forgetting.words(request.person, request.argument)
+        if not (gone.said or gone.replies or gone.kept):
             return (
                 "Nothing that you said has all of those words. "
                 "Try fewer, see /memory, or erase everything with /forget all."
             )
-        also = " What actions kept with those words is gone too." * bool(kept)
-        return f"Erased {_messages(found)} of yours, and the replies that drew on them.{also}"
+        also = " What actions kept with those words is gone too." * bool(gone.kept)
+        return f"Erased {_messages(gone.said)} of yours, and the replies that drew on them.{also}"
 
     async def export(self, request: Request) -> Response:
         export = await export_of(self._memory, self._moods, self._store, request.person)
