@@ -1,6 +1,7 @@
 """Find and check a character's picture."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from memekin.core.yamlfile import Node
 MAX_BYTES = 8 * 1024 * 1024
 MAX_SIDE = 4096
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+MEDIA_TYPES = tuple(f"image/{name.lower()}" for name in _FORMATS)
+_STARTS = (rb"\x89PNG", rb"\xff\xd8\xff", rb"GIF8", rb"(?s)RIFF....WEBP")
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def read_mood_pictures(form: Form, node: Node) -> tuple[tuple[Emotion, Path], ...]:
@@ -33,7 +37,7 @@ def read_picture(form: Form, node: Node, key: str = "picture") -> Path | None:
             remedy = "Save a copy beside this file, and give that name"
             form.fault(node.line, f"{what} is outside this file's folder", remedy)
         elif not path.exists():
-            others = (other.name for other in folder.iterdir() if other.name != form.path.name)
+            others = (other.name for other in folder.iterdir() if other.suffix.lower() in _SUFFIXES)
             problem = f"{what} does not exist{did_you_mean(written, others)}"
             form.fault(node.line, problem, f"Put it beside this file, or remove `{key}`")
         elif flaw := _flaw(read_bytes(path, MAX_BYTES)):
@@ -46,6 +50,16 @@ def read_picture(form: Form, node: Node, key: str = "picture") -> Path | None:
     except (OSError, RuntimeError, ValueError):
         form.fault(node.line, f"{what} cannot be reached", "Check its name and its permissions")
     return None
+
+
+def contents_of(path: Path) -> tuple[bytes, str] | None:
+    """A picture's bytes and media type. None if it has since gone, or become something else."""
+    try:
+        data = read_bytes(path, MAX_BYTES)
+    except FileFaults:
+        return None
+    kinds = zip(MEDIA_TYPES, _STARTS, strict=True)
+    return next(((data, kind) for kind, start in kinds if re.match(start, data)), None)
 
 
 def _flaw(data: bytes) -> str | None:
