@@ -1,5 +1,6 @@
 """Lists come a page at a time."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
@@ -13,6 +14,8 @@ from memekin.store import Store, Table, Tag
 T = TypeVar("T")
 
 MOST_SCANNED = 5_000
+SCANNED_AT_ONCE = 25
+"""`wanted` may have to read every word of a long message."""
 
 
 class Page(BaseModel, Generic[T]):
@@ -24,6 +27,11 @@ class Page(BaseModel, Generic[T]):
 class Paging:
     limit: int
     cursor: str | None
+
+    @property
+    def place(self) -> tuple[int, str] | None:
+        """The rank and id at which the page before ended."""
+        return self._start() if self.cursor else None
 
     def of(self, items: Sequence[T]) -> tuple[list[T], str | None]:
         """A page of a list that is at hand, and the next one's cursor."""
@@ -41,7 +49,7 @@ class Paging:
     ) -> tuple[list[T], str | None]:
         """A page of stored records, the newest first. It is short if few of many are `wanted`."""
         found: list[T] = []
-        place = self._start() if self.cursor else None
+        place = self.place
         scanned = 0
         async for here, record in store.backwards(table, tag, before=place):
             is_wanted = wanted(record)
@@ -49,6 +57,8 @@ class Paging:
                 return found, f"{place[0]}.{place[1]}"
             found += [record] * is_wanted
             place, scanned = here, scanned + 1
+            if scanned % SCANNED_AT_ONCE == 0:
+                await asyncio.sleep(0)
         return found, None
 
     def _start(self) -> tuple[int, str]:

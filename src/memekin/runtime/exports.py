@@ -1,5 +1,6 @@
 """A person's data as a file."""
 
+import asyncio
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +20,7 @@ async def export_of(memory: Memory, moods: Moods, store: Store, person: str) -> 
     accounts = [member.id for member in members]
     dossier = await memory.dossiers.of(accounts)
     turns = [*dossier.said, *await memory.dossiers.replies_in_dms(accounts)]
-    facts = dossier.facts
+    facts = await asyncio.to_thread(lambda: dossier.facts)
     return {
         "format": 1,
         "accounts": [{"id": m.id, "opted_out": m.opted_out, "shares": m.shares} for m in members],
@@ -36,7 +37,7 @@ async def export_of(memory: Memory, moods: Moods, store: Store, person: str) -> 
         ],
         **await Belongings(store).export(accounts),
         "spending": await export_spending(store, accounts),
-        "turns": [turn_as_json(turn) for turn in sorted(turns, key=lambda turn: turn.order)],
+        "turns": await asyncio.to_thread(_turns, turns),
     }
 
 
@@ -60,6 +61,10 @@ def turn_as_json(turn: StoredTurn) -> dict[str, Any]:
         "text": turn.text,
         "emotions": turn.emotions,
     }
+
+
+def _turns(turns: Sequence[StoredTurn]) -> list[dict[str, Any]]:
+    return [turn_as_json(turn) for turn in sorted(turns, key=lambda turn: turn.order)]
 
 
 def _fact(fact: Fact) -> dict[str, Any]:

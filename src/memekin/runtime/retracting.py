@@ -28,7 +28,7 @@ class Retractions:
 
     async def retract(self, turn: StoredTurn, room: Room, accounts: Mapping[str, Account]) -> bool:
         """Erase a character's turn and delete its messages. False if one of them still shows."""
-        await self._erase(turn)
+        await self.erase(turn)
         return await self._delete(await self._parts(turn.key, turn.at, room), room, accounts)
 
     async def retract_sent(self, sent: Sent, room: Room, accounts: Mapping[str, Account]) -> bool:
@@ -36,11 +36,12 @@ class Retractions:
         if not sent.turn:
             return await self._delete([sent], room, accounts)
         if turn := await self._store.get(TURNS, sent.turn):
-            await self._erase(turn)
+            await self.erase(turn)
         since = min(turn.at, sent.at) if turn else sent.at
         return await self._delete(await self._parts(sent.turn, since, room), room, accounts)
 
-    async def _erase(self, turn: StoredTurn) -> None:
+    async def erase(self, turn: StoredTurn) -> None:
+        """Out of memory alone, with the replies that drew on it."""
         # Before, since after a crash only the turn leads to them; and after, for one in flight.
         await self._erase_echoes(turn)
         await self._memory.eraser.erase([turn])
