@@ -192,8 +192,11 @@ def test_a_variable_cannot_add_yaml():
         ("limits:\n  tokens_per_day: 100.000", 2, "whole number"),
         ("limits:\n  tokens_per_day: 100,000", 2, "whole number"),
         ("limits:\n  tokens_per_day: " + "9" * 400, 2, "whole number"),
-        ("api: true", 1, "`api: false`"),
-        ("api: {port: 8420}", 1, "`api: false`"),
+        ("api: 8420", 1, "port: 8420"),
+        ("api: {port: 70000}", 1, "at most 65535"),
+        ("api: {url: 'https://example.org/cast'}", 1, "a name of its own"),
+        ("api: {names: ['*']}", 1, "no host name"),
+        ("port: 8420", 1, "under `api`"),
         ("database: postgres://db.test", 1, "`mongodb://`"),
         ("database: ${MK_DATABASE}", 1, "`MK_DATABASE`, which is not set"),
         ("database: ${MK_EMPYT}", 1, "did you mean `MK_EMPTY`?"),
@@ -223,7 +226,7 @@ def test_a_fault_names_its_line_and_cause(text, line, words):
 
 def test_all_faults_come_at_once():
     Path(".env").write_text("not a variable")
-    faults = faults_in("modle: x\nburst_wait: soon\ndatabase: ${MK_X}\napi: on\napi: off\n")
+    faults = faults_in("modle: x\nburst_wait: soon\ndatabase: ${MK_X}\napi: 1 2\napi: off\n")
     assert [(fault.file.name, fault.line) for fault in faults] == [
         (".env", 1),
         *(("memekin.yaml", line) for line in range(1, 6)),

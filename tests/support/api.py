@@ -25,6 +25,9 @@ class Api:
         name = f"key{len(await self.gateway.keys.all())}"
         return (await self.gateway.keys.create(name, [*map(Scope, scopes)], characters))[1]
 
+    async def login_link(self):
+        return await self.gateway.logins.link(self.url)
+
     async def client(self, *scopes, characters=()):
         """An HTTP client with a new key, or with none."""
         secret = scopes and await self.key(*scopes, characters=characters)

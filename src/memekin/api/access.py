@@ -1,6 +1,5 @@
 """What a route asks for: the gateway, and a caller with a scope."""
 
-from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from fastapi import Depends
@@ -9,6 +8,7 @@ from starlette.requests import HTTPConnection
 from memekin.api.caller import Caller
 from memekin.api.errors import Refused
 from memekin.api.gateway import Gateway
+from memekin.api.identity import identify
 from memekin.api.keys import Scope
 
 
@@ -18,25 +18,26 @@ async def gateway_of(connection: HTTPConnection) -> Gateway:
 
 
 async def admitted(connection: HTTPConnection, *any_of: Scope) -> Caller:
-    """Whoever made a request or opened a socket, as of now. Raises `Refused`."""
-    gateway = await gateway_of(connection)
-    secret = connection.headers.get("authorization", "").removeprefix("Bearer ")
-    if not (key := await gateway.keys.opened_by(secret)):
-        raise Refused(401, "invalid_api_key", "Give a key as `Authorization: Bearer KEY`.")
-    if not (caller := Caller.with_key(key)).may(*any_of):
-        raise Refused(403, "forbidden", f"This needs a key with the scope {any_of[0]}.")
+    """Whoever made a request, or holds a socket as of now. Raises `Refused`."""
+    is_socket = connection.scope["type"] == "websocket"
+    caller: Caller = await identify(connection) if is_socket else connection.state.caller
+    if not caller.may(*any_of):
+        raise Refused(403, "forbidden", f"This needs a key with the scope {' or '.join(any_of)}.")
     return caller
 
 
-def _needs(*any_of: Scope) -> Callable[[HTTPConnection], Awaitable[Caller]]:
-    async def caller(connection: HTTPConnection) -> Caller:
-        return await admitted(connection, *any_of)
+class Needs:
+    """A dependency from which the OpenAPI document can read a route's scopes."""
 
-    return caller
+    def __init__(self, *any_of: Scope) -> None:
+        self.any_of = any_of
+
+    async def __call__(self, connection: HTTPConnection) -> Caller:
+        return await admitted(connection, *self.any_of)
 
 
 Live = Annotated[Gateway, Depends(gateway_of)]
-Anybody = Annotated[Caller, Depends(_needs(Scope.CHAT, Scope.READ))]
-Talker = Annotated[Caller, Depends(_needs(Scope.CHAT))]
-Reader = Annotated[Caller, Depends(_needs(Scope.READ))]
-Admin = Annotated[Caller, Depends(_needs(Scope.ADMIN))]
+Anybody = Annotated[Caller, Depends(Needs(Scope.CHAT, Scope.READ))]
+Talker = Annotated[Caller, Depends(Needs(Scope.CHAT))]
+Reader = Annotated[Caller, Depends(Needs(Scope.READ))]
+Admin = Annotated[Caller, Depends(Needs(Scope.ADMIN))]

@@ -1,12 +1,20 @@
 """The running cast, as the routes see it."""
 
+from contextlib import AsyncExitStack
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memekin.api.audit import Audit
 from memekin.api.keys import Keys
+from memekin.api.logins import Logins
 from memekin.app import App
+from memekin.core.api_settings import ApiSettings
 from memekin.core.messages import Person
 from memekin.runtime.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from memekin.api.talks import Talks
 
 
 class Gateway:
@@ -20,3 +28,13 @@ class Gateway:
         self.cast = app.project.cast
         self.keys = Keys(app.store, app.clock)
         self.audit = Audit(app.store, app.clock)
+        self.logins = Logins(app.store, app.clock)
+        self.settings = app.project.settings.api or ApiSettings()
+        self.closing = AsyncExitStack()
+        """Closed when serving ends."""
+
+    @cached_property
+    def talks(self) -> "Talks":
+        from memekin.api.talks import Talks
+
+        return Talks(self.app, self.pipeline, self.owner)

@@ -45,7 +45,7 @@ class Keys:
         self, name: str, scopes: Collection[Scope], characters: Collection[str] = ()
     ) -> tuple[Key, str]:
         """The record, and the secret, which cannot be had again."""
-        secret = PREFIX + secrets.token_urlsafe(32)
+        secret = _new_secret()
         key = Key(
             id=secrets.token_hex(6),
             name=name,
@@ -60,12 +60,28 @@ class Keys:
     async def all(self) -> list[Key]:
         return await self.store.all(KEYS)
 
+    async def with_hash(self, hash: str) -> Key | None:
+        """It may be revoked."""
+        return await self.store.get(KEYS, hash)
+
     async def opened_by(self, secret: str) -> Key | None:
-        key = await self.store.get(KEYS, hashed(secret))
+        key = await self.with_hash(hashed(secret))
         return key if key and not key.revoked else None
 
+    async def renew(self, key: Key) -> tuple[Key, str]:
+        """A new secret in place of the old one, or of a revoked one. The users stay."""
+        secret = _new_secret()
+        renewed = replace(key, hash=hashed(secret), revoked=None)
+        await self.store.write(KEYS.put(renewed), KEYS.delete(key.hash), durable=True)
+        return renewed, secret
+
     async def revoke(self, key: Key) -> None:
-        await self.store.write(KEYS.put(replace(key, revoked=self.clock.now())), durable=True)
+        if not key.revoked:
+            await self.store.write(KEYS.put(replace(key, revoked=self.clock.now())), durable=True)
+
+
+def _new_secret() -> str:
+    return PREFIX + secrets.token_hex(32)
 
 
 def hashed(secret: str) -> str:

@@ -2,12 +2,15 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
 
 from memekin.api import pages
-from memekin.api.errors import Refused
+from memekin.api.faults import FORESEEN, answer_to
+from memekin.api.gate import Gate
 from memekin.api.gateway import Gateway
+from memekin.api.rates import Rates
 from memekin.api.routes import (
     analytics,
     characters,
@@ -15,13 +18,13 @@ from memekin.api.routes import (
     completions,
     events,
     keys,
+    login,
     memory,
     moods,
     posts,
     setup,
     traces,
 )
-from memekin.core.errors import MemekinError
 
 ROUTES = (
     characters,
@@ -34,19 +37,27 @@ ROUTES = (
     analytics,
     events,
     keys,
+    login,
     setup,
 )
 
 
 def web_app(gateway: Gateway) -> FastAPI:
-    web = FastAPI(title="Memekin", version=version("memekin"), docs_url=None, redoc_url=None)
+    web = FastAPI(
+        title="Memekin",
+        version=version("memekin"),
+        openapi_url=None,
+        redirect_slashes=False,
+        exception_handlers=dict.fromkeys(FORESEEN, _refuse),
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     web.state.gateway = gateway
+    web.state.rates = Rates(gateway.settings.requests_per_minute)
+    web.add_middleware(Gate, gateway.settings)
     for module in (*ROUTES, pages):
         web.include_router(module.router)
-
-    @web.exception_handler(MemekinError)
-    async def refuse(_: Request, error: MemekinError) -> JSONResponse:
-        refused = Refused.of(error)
-        return JSONResponse(refused.body, refused.status, refused.headers)
-
     return web
+
+
+async def _refuse(_: HTTPConnection, error: Exception) -> Response:
+    return answer_to(error)

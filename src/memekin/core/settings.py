@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
+from memekin.core.api_settings import ApiSettings
 from memekin.core.errors import Invalid
 from memekin.core.form import listed
 from memekin.core.limit_settings import Limits, Owners
@@ -253,7 +254,8 @@ class Settings(Section):
     memes: Path | None = None
     """A folder of pictures that the characters may post."""
     safety: SafetySettings = SafetySettings()
-    api: Literal[False] = False
+    api: ApiSettings | None = ApiSettings()
+    """Off if None."""
     burst_wait: float = Field(1.0, ge=0, le=30)
     """Seconds to wait for the rest of someone's thought."""
     reply_within_hours: float = Field(6, gt=0, le=LONGEST_REPLY_HOURS)
@@ -284,7 +286,6 @@ class Settings(Section):
 
     @field_validator("api", mode="before")
     @classmethod
-    def _only_off(cls, api: object) -> bool:
-        if str(api).lower() not in OFF:
-            raise Invalid("cannot be switched on in this version", "Write `api: false`")
-        return False
+    def _on_or_off(cls, api: object) -> object:
+        word = str(api.get("host") if isinstance(api, dict) and len(api) == 1 else api).lower()
+        return None if word in OFF else {} if word in ON else api

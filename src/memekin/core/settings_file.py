@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from memekin.core.api_settings import ApiSettings
 from memekin.core.envfile import load_env, variable
 from memekin.core.errors import Fault, FileFaults, Invalid
 from memekin.core.form import Form, did_you_mean, listed, shown
@@ -48,6 +49,7 @@ _REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_][A-Za-z0-9_]*) *\}|\$\{|\A\$[A-
 _ADVICE = {
     **dict.fromkeys(Settings.model_fields, "Move it to the top level, with no indentation"),
     **dict.fromkeys(ModelSettings.model_fields, "Indent it under `model`"),
+    **dict.fromkeys(ApiSettings.model_fields, "Indent it under `api`"),
     **dict.fromkeys(Limits.model_fields, "Indent it under `limits`"),
     **dict.fromkeys(MemorySettings.model_fields, "Indent it under `memory`"),
     **dict.fromkeys(SafetySettings.model_fields, "Indent it under `safety`"),

@@ -56,8 +56,6 @@ class Binder:
             return self._list(node, get_args(kind)[0], place)
         if get_origin(kind) is dict:
             return self._named_entries(node, get_args(kind)[1], place)
-        if get_args(kind) == (False,) and not isinstance(node, Text):
-            return True  # a group of options asks for the thing to be on
         text = self.form.text(node, _named(place))
         value = None if text is None else self.convert(text, kind, place)
         if value is None:
