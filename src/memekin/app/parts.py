@@ -89,6 +89,8 @@ class App:
             store=store,
         )
         self.feed = Feed()
+        folder = settings.characters or bundled_folder()
+        self.recasting = Recasting(cast, folder, project.stamp, project.cast_anew, self._recast)
         self.tasks = Tasks()
         self._roster = models
         self._accounts: list[Account] = []
@@ -135,13 +137,11 @@ class App:
     def start_chores(self) -> None:
         """For a process that converses. Several may do them at once."""
         project = self.project
-        folder = project.settings.characters or bundled_folder()
-        recasting = Recasting(project.cast, folder, project.stamp, project.cast_anew, self._recast)
         for name, failure in project.plugins.failures.items():
             self.notices.tell(f"plugin {name}", failure)
         self.knowledge.keep_fresh()
         for chore in (
-            Chore("following the characters' files", recasting.look, LOOK_EVERY_SECONDS),
+            Chore("following the characters' files", self.recasting.look, LOOK_EVERY_SECONDS),
             Chore("deleting what has expired", self.store.sweep, every_seconds=600),
             Chore("forgetting", self.forgetting.what_is_due, every_seconds=3600),
             Chore("summarising", self.consolidation.run, every_seconds=60, at_once=False),
@@ -156,10 +156,12 @@ class App:
         await self.memory.close()
         await self.screen.close()
 
-    async def _recast(self) -> None:
+    async def _recast(self, changed: list[str]) -> None:
         for account in self._accounts:
             account.recast(self.project.cast)
         await self.knowledge.recast(self.project.sources)
+        for id_ in changed:
+            self.feed.publish("cast", character=id_)
 
 
 @asynccontextmanager

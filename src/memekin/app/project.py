@@ -38,15 +38,15 @@ class Project:
         if unknown and not plugins.faults:  # else a plugin that failed may be what gives them
             raise FileFaults(unknown)
         stamp = stamp_of(settings.characters or bundled_folder())
-        cast, faults = _load_cast(settings, plugins)
+        cast, faults = _load_cast(settings.characters, settings, plugins)
         if not cast:
             raise FileFaults([*plugins.faults.values(), *faults])
         for fault in (*unknown, *faults, *check_accounts(path, cast)):
             log.warning("%s", fault)
         return cls(settings, cast, stamp, _with_absent_providers(settings, plugins))
 
-    def cast_anew(self) -> tuple[Cast, list[Fault]]:
-        return _load_cast(self.settings, self.plugins)
+    def cast_anew(self, folder: Path | None = None) -> tuple[Cast, list[Fault]]:
+        return _load_cast(folder or self.settings.characters, self.settings, self.plugins)
 
     def personas(self, account: AccountSettings) -> list[Persona]:
         return personas_for(account, self.cast)
@@ -78,9 +78,11 @@ def _with_absent_providers(settings: Settings, plugins: Plugins) -> Plugins:
     return replace(plugins, providers={**plugins.providers, **absent})
 
 
-def _load_cast(settings: Settings, plugins: Plugins) -> tuple[Cast, list[Fault]]:
+def _load_cast(
+    folder: Path | None, settings: Settings, plugins: Plugins
+) -> tuple[Cast, list[Fault]]:
     """A character that names an action or a model that there is not still talks."""
-    files, faults = read_folder(settings.characters, plugins.memory_styles)
+    files, faults = read_folder(folder, plugins.memory_styles)
     for file in files:
         for fault in missing_for(file, settings, plugins):
             log.warning("%s", fault)

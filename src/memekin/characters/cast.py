@@ -107,6 +107,21 @@ def read_folder(
     return _with_distinct_names(files, faults), faults
 
 
+def path_of(folder: Path, id: str) -> Path | None:
+    """The file that has an id, even if it has faults."""
+    from memekin.characters.formats.strays import may_be_character
+
+    yamls, others, _ = _character_paths(folder)
+    paths = (path for path in (*yamls, *others) if id_of(path) == id)
+    return next((path for path in paths if is_yaml(path) or may_be_character(path)), None)
+
+
+def files_named_by(character: Character) -> set[Path]:
+    pictures = {character.picture, *(path for _, path in character.mood_pictures)}
+    documents = {Path(each.value) for each in character.knowledge if each.kind == "path"}
+    return {*filter(None, pictures), *documents}
+
+
 def _character_paths(folder: Path) -> tuple[list[Path], list[Path], list[Fault]]:
     """The YAML files, and the files that may be another tool's."""
     try:
@@ -134,10 +149,7 @@ def _character_paths(folder: Path) -> tuple[list[Path], list[Path], list[Fault]]
 
 def _unclaimed(paths: list[Path], files: list[CharacterFile], ids: set[str]) -> list[Path]:
     """A YAML file claims its id, its pictures and its knowledge."""
-    claimed: set[str | Path | None] = set()
-    for character in (file.character for file in files):
-        claimed |= {character.picture, *(path for _, path in character.mood_pictures)}
-        claimed |= {Path(each.value) for each in character.knowledge if each.kind == "path"}
+    claimed = {path for file in files for path in files_named_by(file.character)}
     return [path for path in paths if id_of(path) not in ids and path.resolve() not in claimed]
 
 

@@ -23,7 +23,7 @@ from memekin.characters.tuning import (
 )
 from memekin.characters.values import flag
 from memekin.core import yamlfile
-from memekin.core.form import Form, did_you_mean, listed, shown
+from memekin.core.form import Form, Veto, did_you_mean, listed, shown
 from memekin.core.sources import read_sources
 from memekin.core.styles import DEFAULT_STYLE, MEMORY_STYLES, NO_STYLES, MemoryStyle, Styles
 from memekin.core.temperaments import EMOTIONS
@@ -106,9 +106,11 @@ def read_data(path: Path, data: Mapping[str, Any]) -> CharacterFile:
     return read_tree(path, tree_of(with_extras_as_text(data)))
 
 
-def read_tree(path: Path, tree: Node, styles: Styles = NO_STYLES) -> CharacterFile:
+def read_tree(
+    path: Path, tree: Node, styles: Styles = NO_STYLES, veto: Veto | None = None
+) -> CharacterFile:
     """`path` is not read: it gives the id, and the folder of the pictures. Raises `FileFaults`."""
-    form = Form(path, _ADVICE)
+    form = Form(path, _ADVICE, veto=veto)
     keys = form.keys(tree, "the file", KEYS, required=["name"])
     if not (id_of(path) and id_of(path).isprintable()):
         form.fault(None, "the file's name cannot serve as an id", "Rename it with plain letters")
@@ -152,7 +154,7 @@ def read_tree(path: Path, tree: Node, styles: Styles = NO_STYLES) -> CharacterFi
         talkativeness=read_talkativeness(form, value("talkativeness")),
         posts=tuple(posts),
         actions=tuple(actions),
-        model=form.text(value("model"), "`model`") or "",
+        model=_model(form, value("model")),
         extras=read_extras(form, value("extras")),
     )
     form.raise_faults()
@@ -217,6 +219,11 @@ def _actions(form: Form, node: Node) -> dict[str, int]:
         for part in re.split(r"[,;、\n]", unicodedata.normalize("NFKC", entry.value))
         if (name := part.strip())
     }
+
+
+def _model(form: Form, node: Node) -> str:
+    name = form.text(node, "`model`")
+    return name if name and form.may_reach(node.line, "model", name) else ""
 
 
 def _lines(form: Form, node: Node) -> Lines:

@@ -29,6 +29,8 @@ def read_picture(form: Form, node: Node, key: str = "picture") -> Path | None:
     """The picture's real path. It is uploaded, so it must be a picture and in the file's folder."""
     if not (written := form.text(node, f"`{key}`")):
         return None
+    if not form.may_reach(node.line, "path", written):
+        return None
     what = f"the picture {shown(written)}"
     folder = form.path.parent.resolve()
     try:

@@ -7,7 +7,7 @@ from typing import Any
 
 from memekin.core.form import Form
 from memekin.core.yaml_syntax import restored
-from memekin.core.yamlfile import Items, Node, Pairs, Text
+from memekin.core.yamlfile import Items, Node, Pairs, Text, data_in
 
 NO_LINE = 0
 
@@ -37,7 +37,7 @@ def tree_of(data: object) -> Node:
 
 def read_extras(form: Form, node: Node) -> str:
     if not isinstance(node, Text):
-        return _json(data) if (data := _data_of(node)) else ""
+        return _json(data) if (data := data_in(node)) else ""
     try:
         return _json(json.loads(node.value)) if node.value else ""
     except (ValueError, RecursionError):
@@ -49,16 +49,6 @@ def _text(value: object) -> Text:
     if isinstance(value, bool):
         return Text(NO_LINE, str(value).lower())
     return Text(NO_LINE, "" if value is None else clean(str(value)), quoted=True)
-
-
-def _data_of(node: Node) -> object:
-    match node:
-        case Text():
-            return node.value
-        case Items():
-            return [_data_of(item) for item in node.items]
-        case Pairs():
-            return {key.value: _data_of(value) for key, value in node.pairs}
 
 
 def _json(data: object) -> str:

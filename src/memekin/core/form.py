@@ -3,13 +3,19 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from memekin.core.errors import Fault, FileFaults
 from memekin.core.yaml_syntax import NO_SPACE_AFTER_DASH, cramped
 from memekin.core.yamlfile import Items, Node, Pairs, Text
+
+Reach: TypeAlias = Literal["path", "feed", "model"]
+"""The kinds of value by which a file leads to something outside itself."""
+Veto: TypeAlias = Callable[[Reach, str], tuple[str, str] | None]
+"""The problem and the remedy, if such a value may not be used."""
 
 _MAX_SHOWN = 40
 _MAX_FAULTS = 100
@@ -61,9 +67,17 @@ class Form:
     advice: Mapping[str, str] = field(default_factory=dict)
     """The remedy for each key that is misplaced or unsupported, rather than misspelt."""
     faults: list[Fault] = field(default_factory=list)
+    veto: Veto | None = None
+    """For a text that somebody other than the owner may have written."""
 
     def fault(self, line: int | None, problem: str, remedy: str) -> None:
         self.faults.append(Fault(self.path, line, problem, remedy))
+
+    def may_reach(self, line: int, kind: Reach, written: str) -> bool:
+        """Ask before the disk is looked at, so that no fault tells what is there."""
+        if objection := self.veto and self.veto(kind, written):
+            self.fault(line, *objection)
+        return not objection
 
     def raise_faults(self) -> None:
         """Raise `FileFaults`, in the order of the lines, if any were noted."""

@@ -27,6 +27,7 @@ _PATH = re.compile(
     r"(\S+ ){0,2}\S+\.(md|markdown|txt|pdf|x?html?|rst|docx?|odt|rtf|csv|json)",
     re.IGNORECASE,
 )
+_LONGEST_PATH = 4096
 _DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)\b")
 
 
@@ -90,8 +91,16 @@ class _Reader:
     def _kind_of(self, value: str) -> Kind:
         if _URL.fullmatch(value):
             return "feed"
-        exists = os.path.lexists(self.folder / value.replace("\\", "/"))
-        return "path" if exists or _PATH.fullmatch(value) else "text"
+        return "path" if _PATH.fullmatch(value) or self._is_a_place(value) else "text"
+
+    def _is_a_place(self, value: str) -> bool:
+        """What a confined file means never depends on what exists outside its folder."""
+        if len(value) > _LONGEST_PATH:
+            return False
+        place = os.path.normpath(self.folder / value.replace("\\", "/"))
+        if self.confined and not Path(os.path.realpath(place)).is_relative_to(self.folder):
+            return " " not in value
+        return os.path.lexists(place)
 
     def _long_form(self, entry: Pairs) -> Source | None:
         faults = len(self.form.faults)
@@ -119,6 +128,8 @@ class _Reader:
         if kind == "feed" and not _is_web_address(value):
             remedy = "Write it as `https://HOST/PATH`, or put `text:` before a sentence"
             self.form.fault(line, "a feed's address is not a web address", remedy)
+            return None
+        if kind != "text" and not self.form.may_reach(line, kind, value):
             return None
         if kind == "path" and not (value := self._path(value, line)):
             return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ruamel.yaml import events as yaml
 
@@ -58,13 +58,29 @@ def read_yaml(path: Path, scale: int = 1) -> Node:
 
     `scale` multiplies the limits on its size.
     """
-    text = yaml_syntax.tidy(read_text(path, MAX_BYTES * scale), path)
+    return parse_yaml(read_text(path, MAX_BYTES * scale), path, scale)
+
+
+def parse_yaml(text: str, path: Path, scale: int = 1) -> Node:
+    """What `read_yaml` would give if `path` held this text, as `decode` gives it."""
+    text = yaml_syntax.tidy(text, path)
     try:
         return _Builder(text, path, scale).document()
     except FileFaults:
         if "\t" not in text:
             raise
     return _read_with_tabs(text, path, scale)
+
+
+def data_in(node: Node) -> Any:
+    """The tree as texts, lists and dictionaries."""
+    match node:
+        case Text():
+            return node.value
+        case Items():
+            return [data_in(item) for item in node.items]
+        case Pairs():
+            return {key.value: data_in(value) for key, value in node.pairs}
 
 
 def _read_with_tabs(text: str, path: Path, scale: int) -> Node:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -27,32 +27,41 @@ class Recasting:
         cast: Cast,
         folder: Path,
         loaded: Stamp,
-        load: Callable[[], tuple[Cast, list[Fault]]],
-        changed: Callable[[], Awaitable[None]],
+        load: Callable[[Path], tuple[Cast, list[Fault]]],
+        changed: Callable[[list[str]], Awaitable[None]],
     ) -> None:
         self._cast = cast
-        self._folder = folder
+        self.folder = folder
         self._loaded = self._last_seen = loaded
         self._load = load
         self._changed = changed
+        self._turn = asyncio.Lock()
 
     async def look(self) -> None:
         """Load a change once it has stood still between two looks, so never half of a save."""
-        stamp = await asyncio.to_thread(stamp_of, self._folder)
-        settled, self._last_seen = stamp == self._last_seen, stamp
-        if settled and stamp != self._loaded:
-            self._loaded = stamp
-            await self._reload()
+        async with self._turn:
+            stamp = await asyncio.to_thread(stamp_of, self.folder)
+            settled, self._last_seen = stamp == self._last_seen, stamp
+            if settled and stamp != self._loaded:
+                await self._reload(stamp)
 
-    async def _reload(self) -> None:
-        loaded, faults = await asyncio.to_thread(self._load)
+    @asynccontextmanager
+    async def changing(self) -> AsyncIterator[None]:
+        """For one writer at a time. What it wrote is live on leaving, even in a new `folder`."""
+        async with self._turn:
+            yield
+            await self._reload(await asyncio.to_thread(stamp_of, self.folder))
+
+    async def _reload(self, stamp: Stamp) -> None:
+        self._loaded = self._last_seen = stamp
+        loaded, faults = await asyncio.to_thread(self._load, self.folder)
         for fault in faults:
             log.error("%s", fault)
         broken = {id_of(fault.file) for fault in faults} if loaded else set(self._cast)
         after = self._with_last_good(loaded, broken)
-        self._tell(after)
+        changed = self._differences(after)
         self._cast.become(after.values())
-        await self._changed()
+        await self._changed(changed)
 
     def _with_last_good(self, loaded: Cast, broken: set[str]) -> dict[str, Character]:
         """Of two with one name, the one that is running keeps it."""
@@ -67,14 +76,16 @@ class Recasting:
             after[kept.id] = kept
         return after
 
-    def _tell(self, after: dict[str, Character]) -> None:
-        for id_ in sorted({*self._cast, *after}):
+    def _differences(self, after: dict[str, Character]) -> list[str]:
+        """The ids of those who came, went or changed, each of which is logged."""
+        before = self._cast
+        changed = [id_ for id_ in sorted({*before, *after}) if after.get(id_) != before.get(id_)]
+        for id_ in changed:
             if id_ not in after:
                 log.info("%s has left the cast. Its memory stays.", id_)
-            elif after[id_] != self._cast.get(id_):
-                log.info(
-                    "%s %s.", id_, "was changed" if id_ in self._cast else "has joined the cast"
-                )
+            else:
+                log.info("%s %s.", id_, "was changed" if id_ in before else "has joined the cast")
+        return changed
 
 
 def stamp_of(folder: Path) -> Stamp:

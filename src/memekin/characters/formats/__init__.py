@@ -8,7 +8,7 @@ from memekin.characters.file import KEYS, SCALE, CharacterFile
 from memekin.core.errors import Fault
 from memekin.core.form import closest
 from memekin.core.styles import NO_STYLES, Styles
-from memekin.core.yamlfile import SUFFIXES, Pairs, read_yaml
+from memekin.core.yamlfile import SUFFIXES, Node, Pairs, read_yaml
 
 OTHER_SUFFIXES = (".json", ".jsonc", ".json5", ".charx", ".png", ".apng", ".character", ".card", "")
 """The files in a folder that are worth a look inside."""
@@ -44,9 +44,7 @@ def read_ours(path: Path, styles: Styles = NO_STYLES) -> CharacterFile | None:
     if not is_yaml(path):
         return None
     tree = read_yaml(path, SCALE)
-    if isinstance(tree, Pairs) and _is_foreign({key.value for key, _ in tree.pairs}):
-        return None
-    return file.read_tree(path, tree, styles)
+    return None if is_foreign(tree) else file.read_tree(path, tree, styles)
 
 
 def read_any(path: Path, styles: Styles = NO_STYLES) -> CharacterFile:
@@ -58,9 +56,10 @@ def read_any(path: Path, styles: Styles = NO_STYLES) -> CharacterFile:
     return load(path, id_of(path))[0]
 
 
-def _is_foreign(written: set[str]) -> bool:
+def is_foreign(tree: Node) -> bool:
     """One or two odd keys are a mistake, unless they are some tool's own."""
-    keys = {re.sub(r"[\s_-]", "", key.casefold()) for key in written}
+    pairs = tree.pairs if isinstance(tree, Pairs) else ()
+    keys = {re.sub(r"[\s_-]", "", key.value.casefold()) for key, _ in pairs}
     strangers = keys - {key.lower() for key in KEYS}
     if not strangers or keys & _ONLY_OURS:
         return False

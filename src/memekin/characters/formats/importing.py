@@ -35,14 +35,14 @@ _MARKS = {
 }
 
 
-def convert(path: Path) -> Draft:
-    """Nothing is written. Raises `FileFaults`."""
-    draft = read(open_file(path))
+def convert(path: Path, name: str = "") -> Draft:
+    """Under another `name`, if one is given. Nothing is written. Raises `FileFaults`."""
+    draft = read(open_file(path), name)
     mending.finish(draft)
     return draft
 
 
-def read(source: Opened) -> Draft:
+def read(source: Opened, name: str = "") -> Draft:
     """Each step takes its keys from the fields, and what is left is kept for export or dropped."""
     scrubber = Scrubber(source.tree)
     tree, format, is_card = _unwrapped(scrubber.tree(source.tree), source.path)
@@ -54,7 +54,7 @@ def read(source: Opened) -> Draft:
     for_export = {"nickname": fields.peek("nickname")}
 
     persona.read_name(draft, fields, formats.id_of(source.path))
-    draft.id = id_for(text(block.take("id")) or draft.data["name"])
+    draft.id = id_for(name or text(block.take("id")) or draft.data["name"])
     persona.read_persona(draft, fields)
     read_pictures(draft, fields, config.take("avatar"), items(block.take("assets")))
     if block.take("blank") == digest(draft.files.get(draft.data.get("picture", ""))):
@@ -73,6 +73,8 @@ def read(source: Opened) -> Draft:
         settings.keep_eliza_extras(draft, fields)
         settings.drop_rest(draft, fields)
     own.restore(draft, block.take("fields"))
+    if name:
+        draft.data["name"] = name
     return draft
 
 

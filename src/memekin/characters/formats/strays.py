@@ -20,7 +20,7 @@ def read_strays(
     """
     names = {name_key(file.character.name) for file in ours}
     found: dict[str, CharacterFile] = {}
-    for path in filter(_may_be_character, paths):
+    for path in filter(may_be_character, paths):
         from memekin.characters.formats.loading import load
 
         try:
@@ -35,7 +35,7 @@ def read_strays(
     return list(found.values())
 
 
-def _may_be_character(path: Path) -> bool:
+def may_be_character(path: Path) -> bool:
     """A cheap look, which passes over plain pictures, and files such as `LICENSE`."""
     try:
         with path.open("rb") as file:
