@@ -17,7 +17,7 @@ def choice(message, **fields):
 
 async def test_a_prompt_is_sent_with_a_cap_and_no_temperature(server, connect):
     server.key = KEY
-    assert await connect(api_key=KEY).complete(PROMPT) == Completion("gm", 11)
+    assert await connect(api_key=KEY).complete(PROMPT) == Completion("gm", 11, prompt_tokens=10)
     assert server.requests[0].body == {
         "model": "m",
         "messages": [{"role": turn.role, "content": turn.text} for turn in PROMPT],

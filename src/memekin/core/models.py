@@ -64,6 +64,8 @@ class Completion:
     calls: tuple[ToolCall, ...] = ()
     dollars: float = 0
     """By the provider's own account, else by the model's price."""
+    prompt_tokens: int = 0
+    """Those of `tokens` that were read."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,47 +73,27 @@ class Answers:
 
     async def to_burst(self, burst: Burst, agenda: Agenda) -> Exchange | None:
         """None if it must be redone: its character, or something that it drew on, has gone."""
-        call, message = burst.call, burst.call.event.message
-        account = self.attendance.accounts[message.account]
-        if (character := self.cast.get(call.character)) is None:
-            return None
-        await self._note_partner(call)
-        hearers = [
-            self.attendance.hearers(line, agenda.rules, character.id) for line in burst.lines
-        ]
-        cue = self.cue(character, call, await self._place(message), burst.lines, hearers, account)
-        return await self._spoken(cue, burst.lines, agenda, account)
+        cue = await self.cue_of(burst, agenda)
+        return cue and await self._spoken(cue, burst.lines, agenda)
 
     async def to_impulse(self, urged: Urged, agenda: Agenda) -> Exchange | None:
         """None as for a burst."""
-        impulse, message = urged.impulse, urged.heard.message
-        account, place = self.attendance.accounts[message.account], await self._place(message)
-        if (character := self.cast.get(impulse.character)) is None:
-            return None
         try:
-            footing = await self.footings.of(impulse, message, character, place)
+            cue = await self.cue_of(urged, agenda)
         except Moot as why:
             return Exchange(traces=traces_of([urged.heard], Verdict.silent(str(why))))
-        hearers = self.attendance.hearers(urged.heard, agenda.rules, character.id)
-        cue = Cue(
-            character=character,
-            place=place,
-            message=message,
-            said=[
-                replace(t, heard_by=tuple(sorted({*t.heard_by, *hearers}))) for t in footing.said
-            ],
-            reason=impulse.reason,
-            by_owner=account.is_owners,
-            platform=account.platform,
-            unasked=impulse.urge is not Urge.RETRY,
-            impulse=impulse,
-            nudge=footing.nudge,
-            quote=footing.quote,
-        )
-        exchange = await self._spoken(cue, [urged.heard], agenda, account)
-        if exchange and exchange.reply and impulse.urge is Urge.RETRY:
-            await self.retries.make_way(exchange.reply.key, message.room)
+        exchange = cue and await self._spoken(cue, [urged.heard], agenda)
+        if exchange and exchange.reply and urged.impulse.urge is Urge.RETRY:
+            await self.retries.make_way(exchange.reply.key, urged.heard.message.room)
         return exchange
+
+    async def cue_of(self, item: Burst | Urged, agenda: Agenda) -> Cue | None:
+        """None if its character has gone. Raises `Moot` for an impulse that has lost its cause."""
+        if isinstance(item, Burst):
+            cue = await self._called(item, agenda.rules)
+        else:
+            cue = await self._urged(item, agenda.rules)
+        return cue and replace(cue, reset=agenda.rules.reset, company=self._company(cue, agenda))
 
     def cue(
         self,
@@ -171,10 +151,40 @@ class Answers:
         first = due and await self.memory.members.first_notice(author.id, cue.message.id)
         return self.notice if first else ""
 
-    async def _spoken(
-        self, cue: Cue, lines: Sequence[Heard], agenda: Agenda, account: Account
-    ) -> Exchange | None:
-        cue = replace(cue, reset=agenda.rules.reset, company=self._company(cue, agenda))
+    async def _called(self, burst: Burst, rules: Rules) -> Cue | None:
+        call, message = burst.call, burst.call.event.message
+        account = self.attendance.accounts[message.account]
+        if (character := self.cast.get(call.character)) is None:
+            return None
+        await self._note_partner(call)
+        hearers = [self.attendance.hearers(line, rules, character.id) for line in burst.lines]
+        return self.cue(character, call, await self._place(message), burst.lines, hearers, account)
+
+    async def _urged(self, urged: Urged, rules: Rules) -> Cue | None:
+        impulse, message = urged.impulse, urged.heard.message
+        account, place = self.attendance.accounts[message.account], await self._place(message)
+        if (character := self.cast.get(impulse.character)) is None:
+            return None
+        footing = await self.footings.of(impulse, message, character, place)
+        hearers = self.attendance.hearers(urged.heard, rules, character.id)
+        return Cue(
+            character=character,
+            place=place,
+            message=message,
+            said=[
+                replace(t, heard_by=tuple(sorted({*t.heard_by, *hearers}))) for t in footing.said
+            ],
+            reason=impulse.reason,
+            by_owner=account.is_owners,
+            platform=account.platform,
+            unasked=impulse.urge is not Urge.RETRY,
+            impulse=impulse,
+            nudge=footing.nudge,
+            quote=footing.quote,
+        )
+
+    async def _spoken(self, cue: Cue, lines: Sequence[Heard], agenda: Agenda) -> Exchange | None:
+        account = self.attendance.accounts[cue.message.account]
         answer = await self._take_turn(cue)
         exchange = self.exchange(cue, lines, answer)
         if revoked := await self.memory.eraser.revoked(exchange.turns, or_unwanted=False):

@@ -30,7 +30,9 @@ class Cue:
     """The message, with the rest of its burst."""
     reason: str
     by_owner: bool = False
-    """The owner is waiting for it: per-person limits do not apply, and failures are raised."""
+    """It comes from the owner's own terminal or code, so per-person limits do not apply."""
+    on_the_line: bool = False
+    """A program holds a request open for it."""
     privileged: bool = False
     """Its author is known to be the owner, whatever their id."""
     platform: Platform | None = None
@@ -56,6 +58,11 @@ class Cue:
     @property
     def payer(self) -> str | None:
         return None if self.by_owner else self.message.author.id
+
+    @property
+    def is_awaited(self) -> bool:
+        """It is answered at once, and a failure is raised rather than excused."""
+        return self.by_owner or self.on_the_line
 
     @property
     def community(self) -> str:

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from memekin.core.clock import Clock, backoff
-from memekin.core.errors import ModelUnavailable
+from memekin.core.errors import ModelTimedOut, ModelUnavailable
 from memekin.core.models import ChatMessage, Completion, Sampling, Tool
 from memekin.runtime.cue import Cue
 from memekin.runtime.priority import SharedModel
-from memekin.runtime.spending.charges import Purpose
+from memekin.runtime.spending.charges import Cost, Purpose
 
 MODEL_PATIENCE = timedelta(minutes=5)
 
@@ -19,7 +20,8 @@ log = logging.getLogger(__name__)
 
 class Mind:
     def __init__(self, model: SharedModel, cue: Cue, clock: Clock) -> None:
-        self.tokens = 0
+        self.cost = Cost()
+        self.prompt_tokens = 0
         self._model = model
         self._cue = cue
         self._clock = clock
@@ -45,11 +47,14 @@ class Mind:
                     )
                 except ModelUnavailable as error:
                     pause = error.after or next(pauses)
-                    is_patient = not (cue.by_owner or cue.unasked)
+                    is_patient = not (cue.is_awaited or cue.unasked)
                     if not is_patient or pause > (give_up - self._clock.now()).total_seconds():
                         raise
+                    if isinstance(error, ModelTimedOut):  # or an outage would use up their share
+                        charge = replace(charge, person=None)
                     log.warning("Replies are waiting. %s", error)
                     await self._clock.sleep(pause)
                 else:
-                    self.tokens += completion.tokens
+                    self.cost += Cost(completion.tokens, completion.dollars)
+                    self.prompt_tokens += completion.prompt_tokens
                     return completion

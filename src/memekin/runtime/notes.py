@@ -23,6 +23,7 @@ class Note:
     source: str | None = None
     """The key of the turn or episode that it comes from."""
     people: Sequence[str] = ()
+    passage: Passage | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +89,8 @@ class Notes:
 
     def _passage(self, passage: Passage) -> Note:
         when = f", {day_of(passage.at)}" if passage.at else ""
-        return Note(
-            f"- ({quoted_within(passage.source, 12)}{when}) {self._quote(passage.text, 1.6)}"
-        )
+        line = f"- ({quoted_within(passage.source, 12)}{when}) {self._quote(passage.text, 1.6)}"
+        return Note(line, passage=passage)
 
     def _quote(self, text: str, scale: float = 1) -> str:
         return quoted_within(text, int(self._room * LINE_SHARE * scale))

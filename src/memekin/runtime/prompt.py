@@ -95,6 +95,11 @@ class Prompt:
         return list(self._labels)
 
     @property
+    def passages(self) -> list[Passage]:
+        """Those for which `messages` had room."""
+        return [note.passage for note in self._notes if note.passage]
+
+    @property
     def own_lines(self) -> list[str]:
         """What it has lately said and is not to say again. An answer asked for again is not."""
         if not (own := self._own[-freshness.RECENT_LINES :]):

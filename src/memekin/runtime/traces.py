@@ -1,4 +1,4 @@
-"""What became of each message, and why. A trace holds ids and reasons, never anybody's words."""
+"""What became of each message, and why. A trace holds ids and reasons, never a member's words."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,6 +7,7 @@ from typing import Self
 
 from memekin.core.errors import cause_of
 from memekin.core.messages import Action
+from memekin.core.temperaments import Emotion
 from memekin.runtime.events import Event
 from memekin.store import Filing, Table
 
@@ -21,6 +22,14 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Of a character's knowledge. It is kept whole, because files and feeds change."""
+
+    source: str
+    text: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Verdict:
     outcome: Outcome
@@ -28,9 +37,17 @@ class Verdict:
     character: str | None = None
     recalled: tuple[str, ...] = ()
     """The keys of the memories in the prompt."""
+    knowledge: tuple[Excerpt, ...] = ()
     actions: tuple[str, ...] = ()
     """The names of those that ran."""
+    mood: Emotion | None = None
+    """The character's, if the turn got as far as the model."""
     tokens: int = 0
+    prompt_tokens: int = 0
+    """Those of `tokens` that were read."""
+    dollars: float = 0
+    limited_until: datetime | None = None
+    """When the cap or the limit that refused it ends."""
     called: bool = True
     """The message was for the cast, so no other account's copy of it needs a decision."""
     tellable: bool = False

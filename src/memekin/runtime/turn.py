@@ -24,7 +24,7 @@ from memekin.runtime.marks import Mark, Marks
 from memekin.runtime.seeing import Eyes
 from memekin.runtime.spending.charges import CapReached
 from memekin.runtime.spending.meter import Meter
-from memekin.runtime.traces import Outcome, Verdict
+from memekin.runtime.traces import Excerpt, Outcome, Verdict
 from memekin.runtime.voice import Speech, Voice
 from memekin.safety.earnest import asks_if_bot, in_distress
 
@@ -111,13 +111,14 @@ class Turns:
         except CapReached as cap:
             return await self._refuse(cue, cap.refusal)
         except ModelError as error:
-            if cue.by_owner:
+            if cue.is_awaited:
                 raise
             log.error("%s could not answer. %s", cue.character.name, error)
             line = await self._once(cue, "unavailable", cue.character.lines.unavailable)
             answer = Answer(Verdict.failed(error, cue.character.id), line)
         return replace(
             answer,
+            verdict=replace(answer.verdict, mood=felt.stance.mood.name),
             perceived=felt.cue.said,
             stirring=felt.stirring,
             in_earnest=felt.gently,
@@ -139,7 +140,7 @@ class Turns:
         cue, stance = felt.cue, felt.stance
         if felt.sulks:
             return Answer(Verdict.silent(f"{cue.character.id} is sulking at this person's insults"))
-        if stance.is_moved and stance.readiness < USUAL_READINESS and not cue.by_owner:
+        if stance.is_moved and stance.readiness < USUAL_READINESS and not cue.is_awaited:
             lack = USUAL_READINESS - stance.readiness
             await self.clock.sleep(min(self.settings.burst_wait, 1) * HESITATION * lack)
         hints, stint = await self.hooks.hints(cue), await self.acts.stint_for(cue, window)
@@ -151,17 +152,19 @@ class Turns:
         basis = reduce(or_, (deed.effects.recalled for deed in deeds), basis | hints.basis)
         if speech.words and not (felt.gently or cue.words_only):
             self.hooks.after(cue, speech.words.remembered)
-        return Answer(_verdict(cue, speech, deeds, basis), speech.words, basis=basis, deeds=deeds)
+        verdict = _verdict(cue, briefing, speech, deeds, basis)
+        return Answer(verdict, speech.words, basis=basis, deeds=deeds)
 
     async def _refuse(self, cue: Cue, refusal: Refusal) -> Answer:
         line = f"{cue.character.lines.limited} (Back in {refusal.when(self.clock.now())}.)"
         words = await self._once(cue, refusal.reason, line, refusal.until)
-        return Answer(Verdict.silent(refusal.reason), words, crowded=True, fleeting=True)
+        verdict = replace(Verdict.silent(refusal.reason), limited_until=refusal.until)
+        return Answer(verdict, words, crowded=True, fleeting=True)
 
     async def _once(self, cue: Cue, notice: str, line: str, until: datetime | None = None) -> Words:
         """A fixed line for a person who has not had it lately. A bot would only answer it."""
         author = cue.message.author
-        if author.is_bot or cue.by_owner or cue.unasked or cue.is_sparing:
+        if author.is_bot or cue.is_awaited or cue.unasked or cue.is_sparing:
             return Words()
         news = await self.budget.is_news(author.id, cue.message.id, notice, until)
         return Words(line if news else "")
@@ -180,7 +183,9 @@ class Turns:
         return any(t.at > since and not t.answers and t.speaker_id != asker for t in window)
 
 
-def _verdict(cue: Cue, speech: Speech, deeds: Sequence[Deed], basis: Basis) -> Verdict:
+def _verdict(
+    cue: Cue, briefing: Briefing, speech: Speech, deeds: Sequence[Deed], basis: Basis
+) -> Verdict:
     if speech.words or deeds:
         outcome, reason = Outcome.REPLIED if speech.words else Outcome.REACTED, cue.reason
     else:
@@ -191,8 +196,11 @@ def _verdict(cue: Cue, speech: Speech, deeds: Sequence[Deed], basis: Basis) -> V
         reason=reason + f"; kept out: {', '.join(speech.withheld)}" * bool(speech.withheld),
         character=cue.character.id,
         recalled=basis.sources,
+        knowledge=tuple(Excerpt(each.source, each.text) for each in briefing.prompt.passages),
         actions=actions,
-        tokens=speech.tokens,
+        tokens=speech.cost.tokens,
+        prompt_tokens=speech.prompt_tokens,
+        dollars=speech.cost.dollars,
         tellable=not speech.withheld,
     )
 

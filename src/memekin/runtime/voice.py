@@ -17,7 +17,7 @@ from memekin.runtime.cue import Cue, Words
 from memekin.runtime.mind import Mind
 from memekin.runtime.priority import SharedModels
 from memekin.runtime.showing import Gallery, taken_apart
-from memekin.runtime.spending.charges import CapReached
+from memekin.runtime.spending.charges import CapReached, Cost
 from memekin.safety.screen import UNCHECKED, Screen
 
 TOO_LONG, PARROTED = "too long for one message", "a copy of an earlier line"
@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True)
 class Speech:
     words: Words
-    tokens: int
+    cost: Cost
+    prompt_tokens: int
     withheld: tuple[str, ...]
     """The kinds of thing that the screen kept out."""
 
@@ -58,7 +59,7 @@ class Voice:
                 with suppress(TooLong):
                     words, _ = await self._fit(in_brief(stint.deeds), cue, briefing)
                 words = words or Words("That did not work." if stint.deeds[-1].failed else "Done.")
-        return Speech(words, mind.tokens, withheld)
+        return Speech(words, mind.cost, mind.prompt_tokens, withheld)
 
     async def _say(
         self, cue: Cue, briefing: Briefing, mind: Mind, stint: Stint | None

@@ -1,0 +1,93 @@
+"""A room whose members wait for their answers. The floor picks who speaks, as in any other."""
+
+import typing
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from memekin.characters import Character
+from memekin.core.clock import Clock
+from memekin.core.errors import ModelError
+from memekin.core.messages import Part, Person, Persona, Room
+from memekin.core.platform import Platform
+from memekin.runtime.accounts import Account
+from memekin.runtime.agenda import Agenda, Burst, Urged
+from memekin.runtime.clerk import Clerk, Said
+from memekin.runtime.cue import Cue
+from memekin.runtime.events import Event
+from memekin.runtime.impulses import Moot
+from memekin.runtime.sightings import Heard, gather
+from memekin.runtime.traces import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Typing:
+    character: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Seats:
+    """As much of a platform as the floor looks at. Nothing is ever sent through it."""
+
+    id: str
+    cast: Sequence[Persona]
+    sparing: bool = False
+
+
+def seated(id: str, characters: Sequence[Character], clock: Clock) -> Account:
+    """The one account of a parlour's pipeline."""
+    seats = _Seats(id, [each.persona for each in characters])
+    account = Account(typing.cast(Platform, seats), None, clock)
+    account.online = True
+    return account
+
+
+@dataclass(frozen=True, slots=True)
+class Parlour:
+    """For one message at a time in each room."""
+
+    clerk: Clerk
+    present: Sequence[Character]
+
+    async def talk(self, room: Room, text: str, person: Person) -> AsyncIterator[Typing | Said]:
+        """The answer, and then any banter. Raises `ModelError` if the answer fails."""
+        clerk, heard = self.clerk, self.clerk.heard(room, text, person)
+        if said := await clerk.aside(heard, self.present):
+            yield await clerk.with_errands(said, heard, self.present)
+            return
+        await clerk.pipeline.memory.rooms.note([room], clerk.account)
+        agenda = await clerk.pipeline.floor.decide([heard])
+        if (cue := await self._cue(agenda)) is None:
+            yield await self._passed_over(heard, agenda)
+            return
+        yield Typing(cue.character.id)
+        said, banter = await self._turn(cue, heard, agenda)
+        yield await clerk.with_errands(said, heard, self.present)
+        with suppress(ModelError, Moot):  # the member has their answer
+            while banter:
+                heard = gather([banter], [])[0]
+                agenda = await clerk.pipeline.floor.decide([heard])
+                if (cue := await self._cue(agenda)) is None:
+                    return
+                yield Typing(cue.character.id)
+                said, banter = await self._turn(cue, heard, agenda)
+                yield said
+
+    async def _cue(self, agenda: Agenda) -> Cue | None:
+        match agenda.queue:
+            case [Burst() | Urged() as item]:
+                return await self.clerk.pipeline.answers.cue_of(item, agenda)
+        return None
+
+    async def _passed_over(self, heard: Heard, agenda: Agenda) -> Said:
+        gone = Verdict.silent("its character has left the cast")
+        return await self.clerk.settled(heard, agenda.passed[0].verdict if agenda.passed else gone)
+
+    async def _turn(self, cue: Cue, heard: Heard, agenda: Agenda) -> tuple[Said, Event | None]:
+        """With the banter that comes of it. A follow-up could not be sent, so none is planned."""
+        answer, exchange = await self.clerk.take(cue, heard)
+        part = Part("", cue.message.room, answer.words.text, cue.character.persona)
+        as_sent = replace(exchange, account=self.clerk.account, parts=(part,) * bool(answer.words))
+        sequel = (await self.clerk.pipeline.sequels.added_to(as_sent, agenda)).sequel
+        exchange = replace(exchange, sequel=replace(sequel, next=None, later=None))
+        return await self.clerk.told(cue, answer, exchange), sequel.next
