@@ -35,7 +35,8 @@ async def test_the_key_options_numbers_and_pictures_arrive_and_usage_returns(ser
     price = {"input": 1000, "output": 2000}
     model = connect(name=NAME, api_key=KEY, options={"seed": 7}, reply_tokens=9, price=price)
     prompt = [ChatMessage("user", "what is this?", (b"jpeg",))]
-    assert await model.complete(prompt, Sampling(top_p=0.5)) == Completion("gm", 5, True, (), 0.006)
+    billed = Completion("gm", 5, True, dollars=0.006, prompt_tokens=4)
+    assert await model.complete(prompt, Sampling(top_p=0.5)) == billed
     [request] = server.requests
     assert request.body.items() >= {"seed": 7, "top_p": 0.5, "max_tokens": 9}.items()
     assert request.pictures == [b"jpeg"]

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from memekin.core.errors import FileFaults, ModelError, ModelUnavailable, Prompt
 from memekin.core.models import ChatMessage, Price, Tool, estimate_tokens
 from memekin.core.settings_file import load_settings
 from memekin.models.roster import Models, problem_with
-from memekin.testing import Failure, ModelServer, Raw
+from memekin.testing import Failure, ModelServer, Raw, Truncated
 
 HI = [ChatMessage("user", "hi")]
 TOOLS = [Tool("roll", "Roll a die.", {"type": "object"})]
@@ -160,6 +161,39 @@ async def test_a_refused_prompt_is_no_failure_of_the_model(roster, server, spare
     with pytest.raises(PromptRefused):
         await said(model)
     assert (await said(model), told) == ("gm", [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (Failure(400, "Unsupported value: 'temperature'"), "Unsupported value"),
+        (Truncated(""), "Raise `reply_tokens`"),
+        (Truncated("<think>Let me see"), "Raise `reply_tokens`"),
+    ],
+)
+async def test_the_owner_hears_of_a_model_that_answers_no_prompt(
+    roster, server, told, answer, words
+):
+    model = roster("model: {FIRST}").named("")
+    server.script(answer, answer, "gm", *[answer] * 4)
+    for heard in (0, 0, 0, 0, 0, 1, 1):
+        with suppress(PromptRefused):
+            await said(model)
+        assert len(told) == heard
+    assert words in told[0]
+
+
+async def test_calls_queued_behind_a_hung_model_turn_to_its_fallback(roster, server, spare):
+    model = roster(
+        "model: {FIRST, timeout: 0.3, concurrency: 1, price: {input: 0, output: 1000},"
+        " fallback: {SPARE}}"
+    ).named("")
+    server.hold()
+    lost, *others = await asyncio.gather(*(model.complete(HI) for _ in range(4)))
+    server.release()
+    assert (len(server.requests) <= 1, len(spare.requests)) == (True, 4)
+    assert (lost.tokens > 1000, lost.dollars) == (True, 1)
+    assert [each.dollars for each in others] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(("status", "calls"), [(401, 1), (402, 1), (503, 3)])

@@ -70,3 +70,15 @@ def test_local_names_give_local_embedders(clock):
     assert open_embedder(EmbedderSettings(name="local:a/b"), clock).name == "local:a/b"
     with pytest.raises(MemekinError, match="no known provider"):
         open_embedder(EmbedderSettings(name="minilm"), clock)
+
+
+async def test_the_owner_hears_of_its_failure_once_and_of_its_return(server, clock):
+    settings, told = EmbedderSettings(name="tiny", base_url=server.base_url), []
+    embedder = open_embedder(settings, clock, lambda _, text: told.append(text))
+    server.script_embeddings(Failure(401), Failure(401))
+    for _ in range(2):
+        with pytest.raises(ModelError):
+            await embedder.embed(["wow"])
+    await embedder.embed(["wow"])
+    await embedder.close()
+    assert ("`embedder`" in told[0], told[1:]) == (True, ["The model tiny answers again."])

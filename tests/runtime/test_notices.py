@@ -7,12 +7,15 @@ from pydantic import ValidationError
 from memekin.app import Project, open_app
 from memekin.cli.check import project_faults
 from memekin.cli.spending import spending
+from memekin.core.alerts import Condition
 from memekin.core.ledger import Item, OverBudget
 from memekin.core.settings import AccountSettings, Settings
+from memekin.rehearsal.stage import Stage as Rehearsal
 from memekin.runtime.ledger import StoredLedger
 from memekin.runtime.notices import DMS_PER_HOUR
 from memekin.runtime.spending.history import export_spending
 from memekin.testing.x import XServer
+from tests.support.company import ANA
 
 pytestmark = pytest.mark.parametrize("database", [None])
 
@@ -61,6 +64,30 @@ async def test_an_account_is_news_when_long_offline_and_when_back(stage, clock):
     assert ("offline since 12:00" in account.news()[1], account.news()) == (True, None)
     account.went_online()
     assert ("is back" in account.news()[1], account.news()) == (True, None)
+
+
+def test_a_relapse_is_news_but_flapping_is_not(clock, database):
+    condition, topics = Condition("model", clock), []
+    for _ in range(5):
+        clock.advance(minutes=10)
+        topics += [condition.failing("down"), condition.working()]
+    assert [topic.split()[1] for topic in dict.fromkeys(topics)] == ["down", "back", "down"]
+    clock.advance(hours=6)
+    condition.failing("down")
+    assert not {condition.working(), condition.failing("down")} & {*topics, None}
+
+
+@pytest.mark.parametrize("platform", ["telegram"])
+async def test_a_member_pays_for_one_timeout_of_an_outage(stage, clock):
+    slow = {"name": "slow", "base_url": stage.model.base_url, "timeout": 0.001}
+    stage.configure(model=slow, limits={"tokens_per_day": 10**7})
+    stage.model.hold()
+    async with open_app(Project.load(None), clock=clock) as app:
+        await Rehearsal(app, clock).say(ANA, "doge, hi")
+        await app.meter.save()
+        [day] = await export_spending(app.store, [ANA.id])
+    stage.model.release()
+    assert (day["calls"], app.meter.tokens_used > 10 * day["tokens"]) == (1, True)
 
 
 async def test_spending_is_reported_and_a_persons_part_is_forgotten(stage, capsys):

@@ -71,6 +71,10 @@ class ModelUnavailable(ModelError):
     """The wait in seconds, when the server named one."""
 
 
+class ModelTimedOut(ModelUnavailable):
+    """The call was given up on. A provider goes on with such a call, and bills it."""
+
+
 class PlatformError(MemekinError):
     """The base of what a platform adapter raises. The subclass says what to do next."""
 

@@ -1,9 +1,9 @@
 """The settings for what the cast may spend, and who is told."""
 
 import re
-from typing import Annotated, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from memekin.core.errors import Invalid
 from memekin.core.section import Section
@@ -66,3 +66,10 @@ class Limits(Section):
             re.sub(r"^<@&([0-9]+)>$", r"\1", name.strip()).removeprefix("@").lower(): share
             for name, share in roles.items()
         }
+
+    @model_validator(mode="after")
+    def _roles_only_add(self) -> Self:
+        if small := next((n for n, share in self.roles.items() if share < self.person_share), None):
+            problem = f"gives the role `{small}` less than the `person_share` that everybody has"
+            raise Invalid(problem, "Raise its share, or lower `person_share`")
+        return self

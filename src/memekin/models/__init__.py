@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
 from memekin.core.model_settings import EmbedderSettings, ModelSettings
 from memekin.core.models import ChatModel, Embedder, Provider
@@ -14,6 +15,7 @@ from memekin.models.langchain_model import LangChainModel
 from memekin.models.local import LlamaServers, LocalModel
 from memekin.models.provided import ProvidedModel
 from memekin.models.server_embedder import ServerEmbedder
+from memekin.models.watched_embedder import WatchedEmbedder
 
 __all__ = ["LocalEmbedder", "clean_reply", "open_chat_model", "open_embedder"]
 
@@ -38,8 +40,11 @@ def open_chat_model(
     return ServerModel(resolve_endpoint(settings), clock)
 
 
-def open_embedder(settings: EmbedderSettings, clock: Clock) -> Embedder:
+def open_embedder(settings: EmbedderSettings, clock: Clock, alert: Alert | None = None) -> Embedder:
     """The embedder that the settings name, without any I/O. Raises `MemekinError` likewise."""
-    if settings.is_local:
-        return LocalEmbedder(settings.name.partition(":")[2] or DEFAULT_REPO)
-    return ServerEmbedder(resolve_embedder(settings), clock)
+    embedder: Embedder = (
+        LocalEmbedder(settings.name.partition(":")[2] or DEFAULT_REPO)
+        if settings.is_local
+        else ServerEmbedder(resolve_embedder(settings), clock)
+    )
+    return WatchedEmbedder(embedder, clock, alert) if alert else embedder

@@ -10,9 +10,11 @@ from memekin.core.models import ChatMessage, Completion, Price, Sampling, Tool
 from memekin.models.answers import ShapeRefused, ToolsRefused
 from memekin.models.calls import calls_in, with_own_ids
 from memekin.models.endpoints import Endpoint
-from memekin.models.markup import defuse_call_tags
+from memekin.models.markup import defuse_call_tags, without_reasoning
 from memekin.models.prompted import in_plain_turns
 from memekin.models.request import Request
+
+ALL_REASONING = "The model {} spent its output on reasoning. Raise `reply_tokens`."
 
 log = logging.getLogger(__name__)
 
@@ -61,10 +63,8 @@ class AdaptingModel(ABC):
             completion = await self._with_tools(request)
         except ShapeRefused:
             completion = await self._with_tools(replace(request, shape=None))
-        if completion.truncated and not (completion.text or completion.calls):
-            log.warning(
-                "The model %s spent its output on reasoning. Raise `reply_tokens`.", self.name
-            )
+        if is_all_reasoning(completion):
+            log.warning(ALL_REASONING.format(self.name))
         return completion if shape and not tools else _with_written_calls(completion, request)
 
     @abstractmethod
@@ -87,6 +87,12 @@ class AdaptingModel(ABC):
     async def _prompted(self, request: Request) -> Completion:
         prompt = in_plain_turns(request.prompt, request.tools)
         return await self._send(replace(request, prompt=prompt, tools=()))
+
+
+def is_all_reasoning(completion: Completion) -> bool:
+    if not completion.truncated or completion.calls:
+        return False
+    return not without_reasoning(completion.text)[0].strip()
 
 
 def _with_written_calls(completion: Completion, request: Request) -> Completion:

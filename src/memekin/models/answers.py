@@ -96,8 +96,7 @@ def billed(
         for part in ("prompt", "completion", "total")
     )
     if not read:
-        tools = map(json.dumps, request.functions())
-        read = sum(map(estimate_tokens, [*request.texts(), *tools]))
+        read = request.estimate()
         read = min(read, total or read)
     if total:
         written = max(0, total - read)  # Some servers count reasoning in the total alone.
@@ -106,7 +105,7 @@ def billed(
         written = sum(map(estimate_tokens, [reasoning, answer.text, *calls]))
     cost = _figure(figures.get("cost"))
     dollars = endpoint.price.of(read, written) if cost is None else cost
-    return replace(answer, tokens=read + written, dollars=dollars)
+    return replace(answer, tokens=read + written, dollars=dollars, prompt_tokens=read)
 
 
 def _figure(value: object) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from memekin.core.alerts import Alert
+from memekin.core.alerts import Alert, Condition
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError, ModelUnavailable
 
@@ -14,15 +14,17 @@ FAILURES_IN_AN_OUTAGE = 3
 
 
 class Breaker:
-    def __init__(self, name: str, clock: Clock, alert: Alert) -> None:
+    """`number` tells apart models of one name, as on two servers."""
+
+    def __init__(self, name: str, clock: Clock, alert: Alert, number: int = 0) -> None:
         self._name = name
         self._clock = clock
         self._alert = alert
-        self._failures = 0
+        self._failures = self._refusals = 0
         self._pause = 0.0
         self._paused_until: datetime | None = None
         self._calls = 0
-        self._told: set[str] = set()
+        self._condition = Condition(f"model {name} {number}", clock)
 
     @property
     def admits(self) -> bool:
@@ -42,16 +44,25 @@ class Breaker:
         self._failures += 1
         passing = isinstance(error, ModelUnavailable)
         self._rest(at_least=getattr(error, "after", None) or 0)
-        topic = f"model {self._name} {'down' if passing else 'unusable'}"
-        if topic not in self._told and (not passing or self._failures >= FAILURES_IN_AN_OUTAGE):
-            self._told.add(topic)
-            self._alert(topic, f"{error}{' Its fallback is used meanwhile.' * has_fallback}")
+        if not passing or self._failures >= FAILURES_IN_AN_OUTAGE:
+            meanwhile = " Its fallback is used meanwhile." * has_fallback
+            self._tell("down" if passing else "unusable", f"{error}{meanwhile}")
+
+    def refused(self, problem: str) -> None:
+        """It is up, but gave nothing for this prompt. If it does so for all, a setting is wrong."""
+        self._refusals += 1
+        self._failures, self._pause, self._paused_until = 0, 0, None
+        if self._refusals >= FAILURES_IN_AN_OUTAGE:
+            self._tell("refusing", f"{problem} That happened {self._refusals} times in a row.")
 
     def succeeded(self) -> None:
-        if self._told:
-            self._alert(f"model {self._name} back", f"The model {self._name} answers again.")
-        self._told.clear()
-        self._failures, self._pause, self._paused_until = 0, 0, None
+        if topic := self._condition.working():
+            self._alert(topic, f"The model {self._name} answers again.")
+        self._failures, self._refusals, self._pause, self._paused_until = 0, 0, 0, None
+
+    def _tell(self, how: str, text: str) -> None:
+        if topic := self._condition.failing(how):
+            self._alert(topic, text)
 
     def _rest(self, at_least: float) -> None:
         now = self._clock.now()

@@ -1,12 +1,15 @@
 """A model and its fallbacks as one."""
 
+import asyncio
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from memekin.core.errors import ModelError, ModelUnavailable, PromptRefused
+from memekin.core.errors import ModelError, ModelTimedOut, ModelUnavailable, PromptRefused
 from memekin.core.models import ChatMessage, ChatModel, Completion, Price, Sampling, Tool
+from memekin.models.adapting import ALL_REASONING, is_all_reasoning
 from memekin.models.breaker import Breaker
 from memekin.models.request import Request
 from memekin.models.trimming import trimmed
@@ -18,6 +21,8 @@ log = logging.getLogger(__name__)
 class Link:
     model: ChatModel
     breaker: Breaker
+    slots: asyncio.Semaphore
+    """Calls wait here and not in the model, so that they can still turn to a fallback."""
 
 
 class Chain:
@@ -25,6 +30,8 @@ class Chain:
 
     def __init__(self, links: Sequence[Link]) -> None:
         self._links = links
+        self.attempts = len(links)
+        """How often one call may be billed, if all but the last time out."""
         models = [link.model for link in links]
         self._first = first = models[0]
         self.prompt_tokens = first.prompt_tokens
@@ -68,26 +75,37 @@ class Chain:
         return await self._first_answer(replace(request, prompt=in_words))
 
     async def _first_answer(self, request: Request) -> Completion:
+        """Those that are resting come last, and only if all the others are out of order too."""
         errors: list[ModelError] = []
-        for link in self._worth_trying(errors):
+        lost: list[ChatModel] = []
+        waiting = deque((link, False) for link in self._links)
+        while waiting:
+            link, is_last_resort = waiting.popleft()
+            if is_last_resort and any(isinstance(error, PromptRefused) for error in errors):
+                break
             try:
-                return await self._ask(link, request)
+                completion = await self._in_its_turn(link, request, is_last_resort=is_last_resort)
             except ModelError as error:
                 errors.append(error)
+                lost += [link.model] * isinstance(error, ModelTimedOut)
+                continue
+            if completion is not None:
+                return _paying_for(lost, request, completion)
+            waiting.append((link, True))
         # While any of them may come back, the caller should wait.
         passing = [error for error in errors if isinstance(error, ModelUnavailable)]
-        raise min(passing, key=lambda error: error.after or 0, default=errors[0])
+        billed = [error for error in passing if isinstance(error, ModelTimedOut)]
+        raise min(billed or passing, key=lambda error: error.after or 0, default=errors[0])
 
-    def _worth_trying(self, errors: Sequence[ModelError]) -> Iterator[Link]:
-        """Those that are resting come last, and only if all the others are out of order too."""
-        resting = []
-        for link in self._links:
-            if link.breaker.admits:
-                yield link
-            else:
-                resting.append(link)
-        if not any(isinstance(error, PromptRefused) for error in errors):
-            yield from resting
+    async def _in_its_turn(
+        self, link: Link, request: Request, *, is_last_resort: bool
+    ) -> Completion | None:
+        """None if it is resting, which it may have begun to do while this call waited."""
+        if is_last_resort or link.breaker.admits:
+            async with link.slots:
+                if is_last_resort or link.breaker.admits:
+                    return await self._ask(link, request)
+        return None
 
     async def _ask(self, link: Link, request: Request) -> Completion:
         model = link.model
@@ -102,11 +120,17 @@ class Chain:
                     request.prompt, request.sampling, tools=request.tools, shape=request.shape
                 )
         except ModelError as error:
-            # Servers refuse a picture with any status, so that says nothing of their health.
-            if not (has_pictures or isinstance(error, PromptRefused)):
+            if has_pictures:  # Servers refuse one with any status, which says nothing of health.
+                raise
+            if isinstance(error, PromptRefused):
+                link.breaker.refused(str(error))
+            else:
                 self._failed(link, error)
             raise
-        link.breaker.succeeded()
+        if is_all_reasoning(completion):
+            link.breaker.refused(ALL_REASONING.format(model.name))
+        else:
+            link.breaker.succeeded()
         return completion
 
     def _failed(self, link: Link, error: ModelError) -> None:
@@ -114,3 +138,13 @@ class Chain:
         if has_fallback:
             log.warning("Trying a fallback. %s", error)
         link.breaker.failed(error, has_fallback=has_fallback)
+
+
+def _paying_for(lost: Sequence[ChatModel], request: Request, answer: Completion) -> Completion:
+    """With the most that the calls which timed out before it may have cost."""
+    for model in lost:
+        read = request.estimate()
+        written = (request.sampling and request.sampling.max_tokens) or model.reply_tokens
+        dollars = answer.dollars + model.price.of(read, written)
+        answer = replace(answer, tokens=answer.tokens + read + written, dollars=dollars)
+    return answer

@@ -62,11 +62,20 @@ class Endpoint:
 
     @property
     def is_loopback(self) -> bool:
-        host = urlsplit(self.base_url).hostname or ""
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return _is_loopback(self.base_url)
+
+
+def needs_no_proxy(url: str) -> bool:
+    """A proxy would read all that is sent to a plain server on this machine, and not reach it."""
+    return url.startswith("http:") and _is_loopback(url)
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def resolve_endpoint(settings: ModelSettings) -> Endpoint:

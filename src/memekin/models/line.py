@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from memekin.core.clock import Clock, backoff
-from memekin.core.errors import ModelUnavailable
+from memekin.core.errors import ModelTimedOut, ModelUnavailable
 from memekin.models.endpoints import Endpoint
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class Line:
             async with self._slots, asyncio.timeout(endpoint.timeout):
                 return await self._retrying(attempt)
         except TimeoutError:
-            raise ModelUnavailable(
+            raise ModelTimedOut(
                 f"The model {endpoint.name} gave no answer within {endpoint.timeout:g} s. "
                 "If it is only slow, raise `timeout`."
             ) from None

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from memekin.core.models import ChatMessage, Sampling, Tool, ToolCall
+from memekin.core.models import ChatMessage, Sampling, Tool, ToolCall, estimate_tokens
 from memekin.models.calls import json_object
 from memekin.models.endpoints import Endpoint
 from memekin.models.markup import defuse_template_tokens
@@ -41,6 +41,10 @@ class Request:
         """All that may hold a member's words."""
         arguments = (call.arguments for turn in self.prompt for call in turn.calls)
         return [*(turn.text for turn in self.prompt), *arguments]
+
+    def estimate(self) -> int:
+        """The tokens that are read, for when the server does not say."""
+        return sum(map(estimate_tokens, [*self.texts(), *map(json.dumps, self.functions())]))
 
 
 def described(tool: Tool) -> dict[str, Any]:

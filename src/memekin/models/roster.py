@@ -1,5 +1,6 @@
 """All the chat models that the settings and the characters name."""
 
+import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from memekin.core.clock import Clock
 from memekin.core.errors import Invalid, MemekinError
 from memekin.core.form import shown
 from memekin.core.model_settings import ModelSettings
-from memekin.core.models import ChatModel, Provider
+from memekin.core.models import Provider
 from memekin.core.settings import Settings
 from memekin.models import open_chat_model
 from memekin.models.breaker import Breaker
@@ -49,13 +50,13 @@ class Models:
         self._links: list[tuple[ModelSettings, Link]] = []
         self._chains: dict[tuple[Link, ...], Chain] = {}
         self._default = self._chain(settings.model)
-        self._named: dict[str, ChatModel] = {"": self._default}
-        self.background: ChatModel = self._chain(settings.background_model or settings.model)
+        self._named: dict[str, Chain] = {"": self._default}
+        self.background = self._chain(settings.background_model or settings.model)
         for each in settings.models.values():  # A local server must be sized for all its users.
             with suppress(MemekinError):
                 self._chain(each)
 
-    def named(self, name: str) -> ChatModel:
+    def named(self, name: str) -> Chain:
         """Always the same object for one name. The empty name is the default model's, and so is
         one that cannot be used."""
         if name not in self._named:
@@ -68,7 +69,7 @@ class Models:
         for _, link in self._links:
             await link.model.close()
 
-    def _open(self, name: str) -> ChatModel:
+    def _open(self, name: str) -> Chain:
         try:
             return self._chain(settings_named(name, self._settings, self._providers))
         except Invalid as error:
@@ -76,7 +77,7 @@ class Models:
         except MemekinError as error:
             return self._instead(name, str(error))
 
-    def _instead(self, name: str, why: str) -> ChatModel:
+    def _instead(self, name: str, why: str) -> Chain:
         text = f"A character's model, {shown(name)}, cannot be used, so {self._default.name} is."
         self._alert(f"character's model {shown(name)}", f"{text} {why}")
         return self._default
@@ -90,6 +91,7 @@ class Models:
             if known.model_dump() == settings.model_dump():
                 return link
         model = open_chat_model(settings, self._clock, self._home, self._providers, self._servers)
-        link = Link(model, Breaker(model.name, self._clock, self._alert))
+        breaker = Breaker(model.name, self._clock, self._alert, len(self._links))
+        link = Link(model, breaker, asyncio.Semaphore(model.concurrency))
         self._links.append((settings, link))
         return link

@@ -10,7 +10,7 @@ import httpx2
 import openai
 
 from memekin.models.answers import Response, Unreachable, retry_after
-from memekin.models.endpoints import Endpoint
+from memekin.models.endpoints import Endpoint, needs_no_proxy
 
 _CONNECT_SECONDS = 10
 
@@ -30,7 +30,7 @@ class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
         """Blocks while it reads certificates. Raises `ValueError` or `OSError` if a proxy or
         certificate variable is wrong."""
-        direct = endpoint.is_loopback and endpoint.base_url.startswith("http:")
+        direct = needs_no_proxy(endpoint.base_url)
         self._client = _Client(
             api_key=endpoint.key or "none",  # Without one, it would take OPENAI_API_KEY.
             base_url=endpoint.base_url,

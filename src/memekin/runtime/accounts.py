@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from memekin.characters import Cast
+from memekin.core.alerts import Condition
 from memekin.core.clock import Clock, backoff
 from memekin.core.errors import NeedsOwner, RetryLater, cause_of
 from memekin.core.messages import Persona
@@ -40,7 +41,7 @@ class Account:
         self._clock = clock
         self._offline_since: datetime | None = clock.now()
         self._trouble = ""
-        self._told = ""
+        self._condition = Condition(self.id, clock)
 
     def recast(self, cast: Cast) -> None:
         """Left with no character, it stays connected and answers commands alone."""
@@ -59,17 +60,17 @@ class Account:
 
     def news(self) -> tuple[str, str] | None:
         """What the owner has yet to hear of it, as a topic and a text."""
-        since = self._offline_since
+        since, condition = self._offline_since, self._condition
         if self.needs_owner:
-            state, text = "stopped", f"has stopped. {self._trouble}"
+            topic, text = condition.failing("stopped"), f"has stopped. {self._trouble}"
         elif since and self._clock.now() - since >= TOLD_AFTER:
-            state, text = "offline", f"has been offline since {since:%H:%M} UTC. {self._trouble}"
-        elif self.online and self._told:
-            state, text = "back", "is back online."
+            topic = condition.failing("offline")
+            text = f"has been offline since {since:%H:%M} UTC. {self._trouble}"
+        elif self.online:
+            topic, text = condition.working(), "is back online."
         else:
             return None
-        told, self._told = self._told, state
-        return None if state == told else (f"{self.id} {state}", f"{self.id} {text}".strip())
+        return (topic, f"{self.id} {text}".strip()) if topic else None
 
     async def stay_connected(self, host: Host) -> None:
         """Listen until cancelled, or until nothing but the owner can help."""

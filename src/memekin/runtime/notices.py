@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from memekin.core.alerts import SAME_TOPIC_AFTER
 from memekin.core.clock import Clock, microseconds
 from memekin.core.errors import PlatformError, StoreUnavailable
 from memekin.core.messages import Part
@@ -15,7 +16,6 @@ from memekin.core.text import printable
 from memekin.runtime.accounts import Account
 from memekin.store import Filing, Store, Table
 
-SAME_TOPIC_AFTER = timedelta(hours=6)
 KEPT_UNSENT_FOR = timedelta(days=7)
 TRY_AGAIN_AFTER = timedelta(minutes=1)
 DATED_AFTER = timedelta(minutes=5)

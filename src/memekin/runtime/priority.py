@@ -15,6 +15,7 @@ from memekin.core.models import (
     Tool,
     estimate_tokens,
 )
+from memekin.models.chain import Chain
 from memekin.models.roster import Models
 from memekin.runtime.fitting import cost
 from memekin.runtime.spending.charges import Charge, Cost
@@ -24,11 +25,11 @@ TOKENS_PER_PICTURE = 1500
 
 
 class SharedModel:
-    def __init__(self, model: ChatModel, meter: Meter) -> None:
+    def __init__(self, model: ChatModel, meter: Meter, attempts: int = 1) -> None:
         self.prompt_tokens = model.prompt_tokens
         self.may_see = model.may_see
         self._model = model
-        self._meter = meter
+        self._metered = partial(meter.metered, attempts=attempts)
         self._live = 0
         self._in_background: asyncio.Task[Completion] | None = None
 
@@ -52,7 +53,7 @@ class SharedModel:
             self._in_background.cancel()
         call = partial(self._model.complete, prompt, sampling, tools=tools, shape=shape)
         try:
-            return await self._meter.metered(charge, self._most(prompt, sampling, tools), call)
+            return await self._metered(charge, self._most(prompt, sampling, tools), call)
         finally:
             self._live -= 1
 
@@ -62,7 +63,7 @@ class SharedModel:
         """For one caller at a time. None if a reply needed its place."""
         if not self.has_room:
             return None
-        metered = self._meter.metered(
+        metered = self._metered(
             charge, self._most(prompt, None, ()), partial(self._model.complete, prompt)
         )
         call = self._in_background = asyncio.create_task(metered)
@@ -86,7 +87,7 @@ class SharedModels:
     def __init__(self, models: Models, meter: Meter) -> None:
         self._models = models
         self._meter = meter
-        self._shared: dict[ChatModel, SharedModel] = {}
+        self._shared: dict[Chain, SharedModel] = {}
 
     def of(self, character: Character) -> SharedModel:
         return self._share(self._models.named(character.model))
@@ -95,9 +96,9 @@ class SharedModels:
     def background(self) -> SharedModel:
         return self._share(self._models.background)
 
-    def _share(self, model: ChatModel) -> SharedModel:
+    def _share(self, model: Chain) -> SharedModel:
         if model not in self._shared:
-            self._shared[model] = SharedModel(model, self._meter)
+            self._shared[model] = SharedModel(model, self._meter, model.attempts)
         return self._shared[model]
 
 

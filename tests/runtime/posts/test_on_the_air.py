@@ -60,7 +60,7 @@ class Show:
         """With no listening, and time moving only by `after`."""
         async with open_app(Project.load(None), clock=self.clock, embedder=Unmeaning()) as app:
             [account] = app.accounts()
-            self.app, self.posts = app, app.pipeline([account]).posts
+            self.app, self.account, self.posts = app, account, app.pipeline([account]).posts
             try:
                 await self.posts.tick()
                 yield
@@ -275,6 +275,19 @@ async def test_a_post_that_cannot_be_made_is_on_record_with_its_reason(show, sta
     assert "key" in post.reason
     [notice] = show.said_in(show.staff)
     assert ("key" in notice, show.posted) == (True, [])
+
+
+@on_telegram
+async def test_with_no_staff_room_the_owner_gets_a_dm_of_a_failed_post(show, stage):
+    stage.configure(owner=f"telegram:{stage.ana.id}")
+    stage.model.reply = ""
+    async with show.started():
+        for hours in (1 / 60, 1, 1):
+            await show.after(hours=hours)
+            await show.app.notices.deliver([show.account])
+        [post] = await show.records()
+    [notice] = show.said_in(stage.dm)
+    assert (str(post) in notice, post.reason in notice, show.posted) == (True, True, [])
 
 
 async def test_a_send_that_is_put_off_is_made_later_with_the_same_words(show, stage):

@@ -3,12 +3,13 @@ import random
 
 import pytest
 
-from memekin.core.errors import ModelError, ModelUnavailable, StoreUnavailable
+from memekin.core.errors import ModelError, ModelTimedOut, ModelUnavailable, StoreUnavailable
 from memekin.core.limit_settings import Limits
 from memekin.core.models import Completion
 from memekin.core.platform import Standing
 from memekin.core.settings import Settings
 from memekin.runtime.spending.charges import CapReached, Charge, Cost, Purpose
+from memekin.runtime.spending.history import export_spending
 from memekin.runtime.spending.meter import Meter
 from memekin.runtime.spending.report import report_of
 
@@ -147,9 +148,9 @@ async def test_a_call_that_never_reports_back_counts_in_full(meter_with, report,
 
 
 async def test_an_abandoned_call_counts_and_a_refused_one_does_not(meter_with):
-    meter, timed_out = meter_with(), ModelUnavailable("slow")
-    timed_out.__context__ = TimeoutError()
-    for error in (asyncio.CancelledError(), timed_out, ModelError("bad key")):
+    meter, unreached = meter_with(), ModelUnavailable("the connection timed out")
+    unreached.__context__ = TimeoutError()
+    for error in (asyncio.CancelledError(), ModelTimedOut("slow"), unreached, ModelError("no key")):
 
         async def fail(error=error):
             raise error
@@ -195,3 +196,30 @@ async def test_the_owner_hears_of_the_forecast_then_the_mark_then_the_cap(
     assert "comes to $30.00, and the cap is reached on 12 January" in forecast
     assert "$8.00 of its $10.00" in near
     assert "until 1 February" in reached
+
+
+@pytest.mark.parametrize("database", [None])
+async def test_calls_that_are_billed_for_each_attempt_keep_to_the_cap(meter_with):
+    meter = meter_with(tokens_per_day=1000)
+
+    async def call():
+        await asyncio.sleep(0.02)
+        return Completion("wow", 200)
+
+    calls = (meter.metered(REPLY, Cost(100), call, attempts=2) for _ in range(10))
+    await asyncio.gather(*calls, return_exceptions=True)
+    assert meter.tokens_used == 1000
+
+
+def test_a_roles_share_that_would_do_nothing_is_refused():
+    with pytest.raises(ValueError, match="less than the `person_share`"):
+        Limits(roles={"muted": 0.01})
+
+
+@pytest.mark.parametrize("database", [None])
+async def test_a_persons_history_is_kept_for_92_days(meter_with, store, clock):
+    await spend(meter := meter_with(), by("ana"), 100)
+    await meter.save(for_good=True)
+    for days, kept in ((91, 1), (1, 0)):
+        clock.advance(days=days)
+        assert len(await export_spending(store, ["ana"])) == kept

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
-from memekin.core.errors import StoreUnavailable
+from memekin.core.errors import ModelTimedOut, StoreUnavailable
 from memekin.core.limit_settings import Limits
 from memekin.core.models import Completion
 from memekin.core.tasks import Tasks
@@ -69,18 +69,22 @@ class Meter:
         )
 
     async def metered(
-        self, charge: Charge, most: Cost, call: Callable[[], Awaitable[Completion]]
+        self,
+        charge: Charge,
+        most: Cost,
+        call: Callable[[], Awaitable[Completion]],
+        attempts: int = 1,
     ) -> Completion:
-        """Make a call that will cost no more than `most`. Raises `CapReached`."""
-        claim, cost = Claim(charge.purpose, most), None
+        """Make a call that costs no more than `most` for each attempt. Raises `CapReached`."""
+        claim, cost = Claim(charge.purpose, most * attempts), None
         try:
             await self._shares.admit(charge, claim)
             await self._purse.admit(claim)
             self._keep_books()
             try:
                 completion = await call()
-            except BaseException as error:
-                cost = most if _was_abandoned(error) else None
+            except (asyncio.CancelledError, ModelTimedOut):
+                cost = most  # A provider goes on with such a call, and bills it.
                 raise
             cost = Cost(completion.tokens, completion.dollars)
             return completion
@@ -133,10 +137,3 @@ class Meter:
             self._urgent.clear()
             with contextlib.suppress(StoreUnavailable):
                 await self.save()
-
-
-def _was_abandoned(error: BaseException | None) -> bool:
-    """Whether it was cancelled or timed out. A provider goes on with such a call, and bills it."""
-    while error and not isinstance(error, asyncio.CancelledError | TimeoutError):
-        error = error.__cause__ or error.__context__
-    return error is not None
