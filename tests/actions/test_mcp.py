@@ -68,6 +68,19 @@ async def until(condition):
     return value
 
 
+async def test_a_server_on_this_machine_needs_no_proxy_and_a_wrong_path_is_named(
+    model, monkeypatch
+):
+    for name, value in {"http_proxy": model.origin, "no_proxy": ""}.items():
+        monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name.upper(), value)
+    async with serving(mcp_server.build()) as kit:
+        lost = kit | {"url": kit["url"].removesuffix("/mcp")}
+        async with repertoire_of(kit=kit, lost=lost) as (repertoire, alerts):
+            assert [each.name for each in await repertoire.of(["kit.add", "lost"])] == ["add"]
+    assert ["ends in /mcp" in text for text in alerts] == [True]
+
+
 async def test_a_character_uses_a_servers_tools_over_http():
     async with (
         serving(mcp_server.build()) as kit,

@@ -15,8 +15,13 @@ from pydantic import SecretStr
 
 from memekin.core.mcp_settings import McpServer
 from memekin.core.text import printable
+from memekin.models.endpoints import needs_no_proxy
 
 STDERR_BYTES_KEPT, LONGEST_QUOTED, SHORTEST_SECRET = 8_192, 200, 6
+_HINTS = {
+    **dict.fromkeys((401, 403), " Check its `headers`."),
+    **dict.fromkeys((404, 405), " Check its `url`, which often ends in /mcp."),
+}
 
 
 class Transport:
@@ -55,6 +60,7 @@ class Transport:
             httpx2.AsyncClient,
             headers=_revealed(self._server.headers),
             timeout=httpx2.Timeout(None),
+            trust_env=not needs_no_proxy(url.get_secret_value()),
             event_hooks={"response": [self._note_status]},
         )
         streams = streamable_http_client(url.get_secret_value(), http_client=http)
@@ -83,7 +89,7 @@ class Transport:
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
             status = response.status_code
-            hint = " Check its `headers`." * (status in (401, 403))
+            hint = _HINTS.get(status, "")
             self.refusal = f"answered with HTTP {status}.{hint}" * (status >= 300)
 
 
