@@ -16,6 +16,9 @@ async def test_a_meme_goes_with_the_reply_or_answers_the_command():
         assert Image.open(io.BytesIO(by_model.file)).format == "JPEG"
         assert "needs words" in await chat.say("Ana", "/meme |")
         assert "Shorten it" in await chat.say("Ana", f"/meme {'wow ' * 100}")
+        chat.model.script(Call("make_meme", top="visit scam.com"), "here it is")
+        assert "may not be shown" in await chat.say("Ana", "make another")
+        assert chat.sent[-1].file is None
 
 
 async def test_a_note_is_found_again_but_not_outside_its_dm():

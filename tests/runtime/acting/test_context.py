@@ -247,7 +247,7 @@ async def test_a_picture_and_a_reaction_go_with_the_one_reply(room, model):
 
 async def test_what_an_action_says_or_shows_is_screened(room):
     (part,) = await room.say(ANA, "/show a turnip")
-    assert part.file is None
+    assert (part.file, "may not be shown" in part.text) == (None, True)
     await room.say(ANA, "/soon free money at https://scam.example/x")
     await room.say(ANA, "/soon read https://blog.example/x", **DM)
     assert sorted(texts(await room.wait(hours=2))) == [

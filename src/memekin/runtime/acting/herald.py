@@ -9,6 +9,8 @@ from memekin.runtime.acting.deeds import Deed
 from memekin.runtime.cue import Cue, Words
 from memekin.safety.screen import Screen
 
+NOT_SHOWN = "The picture holds something that may not be shown here."
+
 
 @dataclass(frozen=True, slots=True)
 class Herald:
@@ -24,11 +26,14 @@ class Herald:
 
     async def with_picture(self, words: Words, deeds: Sequence[Deed], cue: Cue) -> Words:
         """The last that an action sent, unless the screen objects to what it shows."""
-        for effects in reversed([deed.effects for deed in deeds if deed.effects.picture]):
+        sent = [deed.effects for deed in deeds if deed.effects.picture]
+        for effects in reversed(sent):
             shows = " ".join(effects.shows.replace("|", " ").split())
             if await self._passed(shows, cue) == shows:
                 return replace(words, picture=effects.picture, note=f"[picture: {shows}]")
-        return words
+        if not sent or (cue.is_sparing and words):  # There, the text has been cut to fit already.
+            return words
+        return replace(words, text=f"{words.text}\n{NOT_SHOWN}".strip())
 
     async def _passed(self, text: str, cue: Cue, supplied: Sequence[str] = ()) -> str:
         supplied = (*cue.character.texts, *supplied)
