@@ -20,6 +20,8 @@ hey doge
 heyyy doge is this real?
 good morning doge ☀️
 thanks doge that helped
+doge roll a d20
+doge react with fire
 doge hi
 doge what do you think
 doge what’s up

@@ -23,6 +23,7 @@ _OPENING = rf"""(?: {_GREETING} | {_YOU} | i(?:'?m|'ve)? | my | please | pls | p
     | {_AUXILIARY} \s (?: {_YOU} | i | we | my | it | there | (?:this|that) (?=[^.!]*\?) )
     | write | make | sing | do\ a | describe | draw | pick | rate | recommend | teach | call\ me
     | tell | say | give | show | explain | help | roast | remember | remind | wake\ up | stop
+    | react | roll | search | look\ up
     | come\ (?:here|back) | look\ at | guess | any\ (?:thoughts|ideas?|advice|tips) ) (?![\w'])"""
 _PREDICATE = r"""(?: is | was | has | had | or | vs | seems | looks | just\ \w+ed
     | coins? | memes? | price | chart | holders? | fans? ) \b"""
