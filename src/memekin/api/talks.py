@@ -12,7 +12,7 @@ from memekin.app import App
 from memekin.characters import Character
 from memekin.core.messages import Person, Room
 from memekin.runtime.clerk import API, LOCAL, Said
-from memekin.runtime.direct import DirectLine, dm_of
+from memekin.runtime.direct import PLAIN, DirectLine, Particulars, dm_of
 from memekin.runtime.pipeline import Pipeline
 
 __all__ = ["Said", "Talks"]
@@ -33,10 +33,17 @@ class Talks:
         }
         self._waiting: Counter[str] = Counter()
 
-    async def say(self, caller: Caller, character: Character, text: str, user: str | None) -> Said:
+    async def say(
+        self,
+        caller: Caller,
+        character: Character,
+        text: str,
+        user: str | None,
+        given: Particulars = PLAIN,
+    ) -> Said:
         """A DM. Raises `ModelError`, or `Refused` if a limit stands in the way."""
         person = caller.person(user)
-        turn = self._lines[self._account_of(person)].talk(character, text, person)
+        turn = self._lines[self._account_of(person)].talk(character, text, person, given)
         return self._unless_limited(await asyncio.shield(self._begin(person, turn)))
 
     def room_of(self, character: str, person: Person) -> Room:

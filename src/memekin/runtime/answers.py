@@ -125,6 +125,8 @@ class Answers:
         )
 
     def exchange(self, cue: Cue, lines: Sequence[Heard], answer: Answer) -> Exchange:
+        if cue.off_the_record:
+            return Exchange(traces=traces_of(lines, answer.verdict))
         perceived, text = answer.perceived or cue.said, answer.words.remembered
         replied = answer.verdict.outcome is Outcome.REPLIED
         fleeting = answer.fleeting or (cue.unasked and not (replied or answer.deeds))

@@ -47,6 +47,8 @@ class Cue:
     """Nobody waits for it, so it may come to nothing without a word of excuse."""
     words_only: bool = False
     """No action runs, and no plugin is told of the reply."""
+    off_the_record: bool = False
+    """It leaves a trace, and no memory or mood."""
     impulse: Impulse | None = None
     nudge: str = ""
     """What it is told to write, when there is nothing to answer."""

@@ -2,19 +2,36 @@
 
 import asyncio
 import hashlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from memekin.characters import Character
-from memekin.core.messages import Person, Room, Visibility
+from memekin.core.messages import Person, Picture, Quote, Room, Visibility
 from memekin.memory.audience import Place
+from memekin.memory.turns import TURNS
 from memekin.runtime.calls import Call, Grounds
 from memekin.runtime.clerk import API, LOCAL, Clerk, Reply, Said
 from memekin.runtime.cue import Cue
 from memekin.runtime.pipeline import Pipeline
 from memekin.runtime.sightings import Heard
 
-__all__ = ["DirectLine", "Reply", "dm_of", "nameless"]
+__all__ = ["PLAIN", "DirectLine", "Particulars", "Reply", "dm_of", "nameless"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Particulars:
+    """What may come with a message's text."""
+
+    id: str = ""
+    """To remember it under. Sent again, it is kept once, and the new reply replaces the old."""
+    name: str = ""
+    """What to call its author."""
+    pictures: tuple[bytes, ...] = ()
+    quote: Quote | None = None
+    off_the_record: bool = False
+
+
+PLAIN = Particulars()
 
 
 class DirectLine:
@@ -30,12 +47,18 @@ class DirectLine:
     async def say(self, character: Character, text: str, person: Person) -> Reply:
         return (await self.talk(character, text, person)).reply
 
-    async def talk(self, character: Character, text: str, person: Person) -> Said:
+    async def talk(
+        self, character: Character, text: str, person: Person, given: Particulars = PLAIN
+    ) -> Said:
         """As `say`, with the trace."""
         character, clerk = self._pipeline.answers.cast.get(character.id, character), self._clerk
         async with self._locks.setdefault(f"{character.id}\n{person.id}", asyncio.Lock()):
-            heard = self._heard(character, text, person)
-            said = await clerk.aside(heard, [character]) or await self._turn(character, heard)
+            heard = self._heard(character, text, replace(person, name=given.name or person.name))
+            heard.id = given.id or heard.id
+            said = await clerk.aside(heard, [character])
+            said = said or await self._turn(character, heard, given)
+            if given.off_the_record:
+                return said
             return await clerk.with_errands(said, heard, [character])
 
     def cue_for(self, character: Character, text: str, person: Person) -> Cue:
@@ -50,10 +73,26 @@ class DirectLine:
         place = Place.of(heard.message.room, heard.message.author.id)
         return self._pipeline.answers.cue(character, call, place, [heard], [(character.id,)])
 
-    async def _turn(self, character: Character, heard: Heard) -> Said:
+    async def _turn(self, character: Character, heard: Heard, given: Particulars) -> Said:
         rules = await self._pipeline.floor.rules.of(heard.message.room)
-        cue = replace(self._cue(character, heard), reset=rules.reset)
-        return await self._clerk.told(cue, *await self._clerk.take(cue, heard))
+        cue = self._cue(character, heard)
+        outcome = f"{cue.said[0].key}/outcome/0"
+        keys = (cue.replaces, outcome) if given.id else ()
+        earlier = await self._pipeline.store.get_many(TURNS, keys) if keys else {}
+        files = {str(number): data for number, data in enumerate(given.pictures)}
+        cue = replace(
+            cue,
+            reset=rules.reset,
+            pictures=[tuple(map(Picture, files))],
+            files=files,
+            quote=given.quote,
+            words_only=given.off_the_record or outcome in earlier,
+            off_the_record=given.off_the_record,
+        )
+        answer, exchange = await self._clerk.take(cue, heard)
+        if earlier:  # the words have had their effect on its mood
+            exchange = replace(exchange, stirring=None)
+        return await self._clerk.told(cue, answer, exchange)
 
 
 def dm_of(account: str, character: str, person: Person) -> Room:
