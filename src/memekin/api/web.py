@@ -19,17 +19,21 @@ from memekin.api.routes import (
     events,
     keys,
     login,
+    mcp,
     memory,
     moods,
     posts,
     setup,
     traces,
+    user,
 )
 
 ROUTES = (
     characters,
     chat,
     completions,
+    mcp,
+    user,
     memory,
     moods,
     posts,

@@ -74,6 +74,14 @@ def chat(
 
 
 @app.command()
+def mcp(user: User = None, settings: SettingsFile = None) -> None:
+    """Serve chat and memory to an MCP client, on stdin and stdout."""
+    from memekin.cli.mcp import mcp
+
+    mcp(settings, user)
+
+
+@app.command()
 def awaken(
     image: Path,
     name: Annotated[str | None, typer.Option(help="Default: from the picture.")] = None,

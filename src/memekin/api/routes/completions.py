@@ -1,5 +1,105 @@
-"""OpenAI's chat interface."""
+"""OpenAI's chat interface, with characters for models."""
 
-from fastapi import APIRouter
+import asyncio
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Header
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from memekin.api.access import Anybody, Live, Talker
+from memekin.api.caller import Caller
+from memekin.api.errors import Refused
+from memekin.api.gateway import Gateway
+from memekin.api.protocols import answering
+from memekin.api.protocols.answering import ChatCompletion
+from memekin.api.protocols.asking import CompletionRequest
+from memekin.api.protocols.history import History
+from memekin.api.protocols.visitor import Visitor
+from memekin.characters import Character
+from memekin.runtime.direct import Particulars
 
 router = APIRouter(tags=["completions"])
+
+Forwarded = Annotated[str | None, Header(max_length=600, description="As Open WebUI sends it.")]
+
+
+class Model(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: Literal["memekin"] = "memekin"
+    name: str
+
+    @classmethod
+    def of(cls, character: Character) -> Self:
+        return cls(id=character.id, name=character.name)
+
+
+class Models(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Model]
+
+
+@router.get("/v1/models")
+async def models(gateway: Live, caller: Anybody) -> Models:
+    """The characters, as models."""
+    return Models(data=[Model.of(each) for each in gateway.cast.values() if caller.sees(each.id)])
+
+
+@router.get("/v1/models/{id}")
+async def model(id: str, gateway: Live, caller: Anybody) -> Model:
+    """One character, as a model."""
+    return Model.of(_character(gateway, caller, id))
+
+
+@router.post(
+    "/v1/chat/completions",
+    response_model=ChatCompletion,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def complete(
+    body: CompletionRequest,
+    gateway: Live,
+    caller: Talker,
+    x_openwebui_user_id: Forwarded = None,
+    x_openwebui_user_name: Forwarded = None,
+) -> ChatCompletion | StreamingResponse:
+    """A character's reply to the last user message, from its own memory of that user."""
+    character, history = _character(gateway, caller, body.model), History.of(body.messages)
+    name = history.messages[-1].name or unquote(x_openwebui_user_name or "")
+    user = body.user or body.safety_identifier or x_openwebui_user_id or name
+    visitor = Visitor(gateway, caller, user)
+    text, particulars = await history.news(gateway.app, visitor.place(character), visitor.person)
+    particulars = replace(particulars, name=name, off_the_record=not body.remember)
+    answer = gateway.app.tasks.start(_answer(visitor, character, text, particulars))
+    if not body.stream:
+        return await answer
+    await asyncio.wait([answer], timeout=answering.QUIET_SECONDS)
+    if answer.done() and (error := answer.exception()):
+        raise error
+    with_usage = bool(body.stream_options and body.stream_options.include_usage)
+    return StreamingResponse(
+        answering.events(answer, with_usage=with_usage),
+        media_type="text/event-stream",
+        headers={"X-Accel-Buffering": "no"},  # or nginx holds the comments back
+    )
+
+
+async def _answer(
+    visitor: Visitor, character: Character, text: str, particulars: Particulars
+) -> ChatCompletion:
+    gateway = visitor.gateway
+    said = await gateway.talks.say(visitor.caller, character, text, visitor.user, particulars)
+    created = int(gateway.app.clock.now().timestamp())
+    return ChatCompletion.of(said, created, gateway.pipeline.answers.notice)
+
+
+def _character(gateway: Gateway, caller: Caller, id: str) -> Character:
+    try:
+        return caller.character(gateway.cast, id)
+    except Refused:
+        message = "There is no such character. GET /v1/models lists them."
+        raise Refused(404, "model_not_found", message, param="model") from None

@@ -1,0 +1,1 @@
+"""Interfaces that other programs already speak: OpenAI's chat completions, and MCP."""

@@ -1,0 +1,33 @@
+"""MCP over streamable HTTP."""
+
+import asyncio
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from memekin.api.access import Live, Talker
+from memekin.api.protocols.visitor import Visitor
+
+router = APIRouter(tags=["mcp"])
+
+
+@router.post("/mcp")
+async def mcp(
+    gateway: Live,
+    caller: Talker,
+    user: Annotated[
+        str | None, Query(max_length=200, description="For calls that name none.")
+    ] = None,
+) -> Response:
+    """The MCP tools characters, chat, remember, recall and forget. The body is JSON-RPC."""
+    respond = await asyncio.to_thread(_responder)
+    return respond(Visitor(gateway, caller, user))
+
+
+@cache
+def _responder() -> Callable[[Visitor], Response]:
+    from memekin.api.protocols.mcp_http import Endpoint, Served
+
+    return partial(Served, Endpoint())

@@ -1,0 +1,32 @@
+"""`memekin mcp`."""
+
+import asyncio
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from memekin.api.caller import Caller
+from memekin.api.gateway import Gateway
+from memekin.api.protocols.mcp_tools import Call, mcp_server
+from memekin.api.protocols.visitor import Visitor
+from memekin.app import Project, open_app
+from memekin.cli.owner import owner
+from memekin.core.messages import Person
+
+
+def mcp(path: Path | None, user: str | None) -> None:
+    with redirect_stdout(sys.stderr):  # for a plugin that prints
+        project = Project.load(path)
+    asyncio.run(_serve(project, owner(user)))
+
+
+async def _serve(project: Project, person: Person) -> None:
+    """The SDK keeps stdout for the protocol while it serves, and sends all else to stderr."""
+    async with open_app(project) as app:
+        gateway, caller = Gateway(app, app.pipeline(), person), Caller.at_the_console(person)
+
+        def visitor_of(_: Call, user: str | None) -> Visitor:
+            return Visitor(gateway, caller, None if user == person.name else user)
+
+        app.start_chores()
+        await mcp_server(visitor_of).run_stdio_async()
