@@ -14,7 +14,7 @@ from memekin.core.section import Section, fits_a_header, web_address
 
 
 class McpServer(Section):
-    """In the file, a bare string is its command or its URL. Any value may hold a secret."""
+    """A bare string is its command or its URL. Any value may hold a secret."""
 
     shorthand_for: ClassVar[str] = "command"
 
@@ -41,6 +41,7 @@ class McpServer(Section):
     @model_validator(mode="before")
     @classmethod
     def _bare_url(cls, data: Any) -> Any:
+        data = {"command": data} if isinstance(data, str) else data
         bare = data.get("command") if isinstance(data, dict) and len(data) == 1 else None
         is_url = isinstance(bare, str) and re.match(r"\w+://", bare)
         return {"url": web_address(bare)} if is_url else data

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from memekin.core.clock import Clock
 from memekin.runtime.agenda import Agenda, Burst, Passed
@@ -53,11 +54,13 @@ class Backlog:
     async def _last_to_be_served(self, backlog: Sequence[Burst]) -> Burst | None:
         """The room's one reply is not wasted on a bot, or on a call that will be refused."""
         for burst in reversed(backlog):
-            author = burst.call.event.message.author
+            message = burst.call.event.message
+            standing = partial(self.attendance.accounts[message.account].platform.standing, message)
+            charge = Charge(Purpose.REPLY, person=message.author.id, standing=standing)
             if len(backlog) == 1 or not (
-                author.is_bot
+                message.author.is_bot
                 or await self.attendance.pauses.has(burst.call.character)
-                or await self.meter.refusal(Charge(Purpose.REPLY, person=author.id))
+                or await self.meter.refusal(charge)
             ):
                 return burst
         return backlog[-1] if backlog else None
