@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from memekin.app.probes import probe_database
 from memekin.cli import progress as progress_module
 from memekin.cli.backup import backup, restore
-from memekin.cli.health import probe_database
 from memekin.cli.progress import progress
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError

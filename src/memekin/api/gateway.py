@@ -1,5 +1,6 @@
 """The running cast, as the routes see it."""
 
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,8 @@ from memekin.core.messages import Person
 from memekin.runtime.pipeline import Pipeline
 
 if TYPE_CHECKING:
+    from memekin.api.cast.studio import Studio
+    from memekin.api.setting_up import SettingUp
     from memekin.api.talks import Talks
 
 
@@ -32,6 +35,20 @@ class Gateway:
         self.settings = app.project.settings.api or ApiSettings()
         self.closing = AsyncExitStack()
         """Closed when serving ends."""
+        self.restart: Callable[[], None] | None = None
+        """Has whoever runs the cast start it over with the settings as they now are."""
+
+    @cached_property
+    def studio(self) -> "Studio":
+        from memekin.api.cast.studio import Studio
+
+        return Studio(self.app, self.setting_up.path.parent.resolve() / "characters")
+
+    @cached_property
+    def setting_up(self) -> "SettingUp":
+        from memekin.api.setting_up import SettingUp
+
+        return SettingUp(self.app.project, (self.settings_file or Path("memekin.yaml")).absolute())
 
     @cached_property
     def talks(self) -> "Talks":

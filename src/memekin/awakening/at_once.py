@@ -7,7 +7,8 @@ from pydantic_core import from_json
 
 from memekin.awakening.draft import Draft, usable_line, usable_lines, usable_terms
 from memekin.awakening.seed import Seed
-from memekin.core.models import ChatMessage, ChatModel, Completion, Sampling
+from memekin.awakening.writer import Writer
+from memekin.core.models import ChatMessage, Completion, Sampling
 from memekin.core.temperaments import TEMPERAMENTS
 from memekin.models.markup import without_reasoning
 from memekin.vision.describing import description_in
@@ -36,7 +37,7 @@ Answer with one JSON object and nothing else:
 
 
 async def write_at_once(
-    model: ChatModel, seed: Seed, pictures: tuple[bytes, ...]
+    model: Writer, seed: Seed, pictures: tuple[bytes, ...]
 ) -> tuple[Draft, str]:
     """The usable parts of the answer, and what the model saw in the picture."""
     facts = seed.as_data()

@@ -1,16 +1,19 @@
 """Get what a model can write of a character, and fill in the rest."""
 
-from contextlib import suppress
+import math
+import time
+from collections.abc import Callable
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from memekin.awakening.at_once import write_at_once
 from memekin.awakening.draft import Draft
-from memekin.awakening.piecemeal import write_piecemeal
+from memekin.awakening.piecemeal import QUESTIONS, write_piecemeal
 from memekin.awakening.plain import plain_draft
 from memekin.awakening.seed import Seed, inert
+from memekin.awakening.writer import Writer
 from memekin.core.errors import MemekinError, ModelError
-from memekin.core.models import ChatModel
 from memekin.vision.describing import description_in, description_prompt
 
 SMALL_PROMPT_TOKENS = 1_500
@@ -25,6 +28,21 @@ class Written:
     notes: tuple[str, ...]
     """For the owner: what was not seen, and what no model wrote."""
 
+    def with_portrait(self, id: str, portrait: bytes) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """The data and the files to save."""
+        file = f"{id}-portrait.jpg"  # not `ID.jpg`, which may well be the owner's original
+        return (self.data | {"picture": file}, {file: portrait}) if portrait else (self.data, {})
+
+
+@dataclass(frozen=True, slots=True)
+class Haste:
+    """For when somebody is watching."""
+
+    seconds: float = math.inf
+    """After which a small model is asked nothing more."""
+    progress: Callable[[float | None], None] = lambda done: None
+    """Hears how much is done, from 0 to 1, or None if that cannot be known."""
+
 
 @dataclass(frozen=True, slots=True)
 class _Attempt:
@@ -33,10 +51,11 @@ class _Attempt:
     failure: MemekinError | None = None
 
 
-async def write_character(model: ChatModel, seed: Seed) -> Written:
+async def write_character(model: Writer, seed: Seed, haste: Haste | None = None) -> Written:
     """Always complete, whatever the model does."""
-    small = model.prompt_tokens <= SMALL_PROMPT_TOKENS
-    attempt = await (_piecemeal if small else _at_once)(model, seed)
+    haste, small = haste or Haste(), model.prompt_tokens <= SMALL_PROMPT_TOKENS
+    haste.progress(0 if small else None)
+    attempt = await (_piecemeal(model, seed, haste) if small else _at_once(model, seed))
     plain = plain_draft(seed, attempt.draft)
     draft, missing = attempt.draft.filled_from(plain), attempt.draft.missing()
     if lacking := max(0, _LEAST_EXCHANGES - len(draft.dialogue)):
@@ -46,7 +65,7 @@ async def write_character(model: ChatModel, seed: Seed) -> Written:
     return Written(_data(seed, draft, attempt.seen), tuple(notes))
 
 
-async def _at_once(model: ChatModel, seed: Seed) -> _Attempt:
+async def _at_once(model: Writer, seed: Seed) -> _Attempt:
     if seed.sight and model.may_see:
         # Servers refuse a picture with any status, so every failure earns a try without it.
         with suppress(ModelError):
@@ -57,15 +76,20 @@ async def _at_once(model: ChatModel, seed: Seed) -> _Attempt:
         return _Attempt(Draft(), failure=error)
 
 
-async def _piecemeal(model: ChatModel, seed: Seed) -> _Attempt:
-    attempt = _Attempt(Draft())
+async def _piecemeal(model: Writer, seed: Seed, haste: Haste) -> _Attempt:
+    attempt, began, asked = _Attempt(Draft()), time.monotonic(), 0
     if seed.sight and model.may_see:
         with suppress(ModelError):
             seen = description_in(await model.complete(description_prompt(seed.sight)))
             attempt = replace(attempt, seen=seen)
     try:
-        async for draft in write_piecemeal(model, seed):
-            attempt = replace(attempt, draft=draft)
+        async with aclosing(write_piecemeal(model, seed)) as drafts:
+            async for draft in drafts:
+                attempt, asked = replace(attempt, draft=draft), asked + 1
+                done = max(asked / QUESTIONS, (time.monotonic() - began) / haste.seconds)
+                haste.progress(min(done, 1))
+                if done >= 1:
+                    break
     except MemekinError as error:
         return replace(attempt, failure=error)
     return attempt
@@ -100,14 +124,14 @@ def _sight_notes(seed: Seed, attempt: _Attempt) -> list[str]:
     elif not seed.caption:
         notes.append("No caption was found in the picture.")
     if not attempt.seen:
-        remedy = "Choose" if seed.about else "Describe it with --about, or choose"
+        remedy = "Choose" if seed.about else "Say what it is about, or choose"
         notes.append(
             f"The model could not see who or what the picture shows. {remedy} a model that can see."
         )
     return notes
 
 
-def _model_notes(model: ChatModel, attempt: _Attempt, missing: list[str]) -> list[str]:
+def _model_notes(model: Writer, attempt: _Attempt, missing: list[str]) -> list[str]:
     notes = []
     if attempt.failure:
         notes.append(f"The model failed: {attempt.failure}")
@@ -116,6 +140,6 @@ def _model_notes(model: ChatModel, attempt: _Attempt, missing: list[str]) -> lis
     if missing:
         notes.append(
             f"Plain stand-in lines, not model-written: {', '.join(missing)}. "
-            "Edit them, or run this again with --force and a working, capable model."
+            "Edit them, or try again with a working, capable model."
         )
     return notes

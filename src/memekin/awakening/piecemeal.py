@@ -1,13 +1,14 @@
 """Ask a small model, which cannot write JSON, for a character a few words at a time."""
 
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
 from memekin.awakening.draft import Draft, usable_line, usable_terms
 from memekin.awakening.seed import Seed
-from memekin.core.models import ChatMessage, ChatModel, Sampling
+from memekin.awakening.writer import Writer
+from memekin.core.models import ChatMessage, Sampling
 from memekin.models.cleaning import clean_reply
 
 _LONGEST_FACT = 240
@@ -53,9 +54,10 @@ _ANSWERS = {
         "I'm waiting for someone to turn on the lamp.",
     ),
 }
+QUESTIONS = 4 + len(_ANSWERS)
 
 
-async def write_piecemeal(model: ChatModel, seed: Seed) -> AsyncIterator[Draft]:
+async def write_piecemeal(model: Writer, seed: Seed) -> AsyncGenerator[Draft, None]:
     """The draft after each question, so that a model that fails midway costs only the rest."""
     bio = await _ask(model, seed, *_BIO)
     draft = Draft(bio=(bio,) if _is_sentence(bio) and seed.name.lower() in bio.lower() else ())
@@ -65,14 +67,16 @@ async def write_piecemeal(model: ChatModel, seed: Seed) -> AsyncIterator[Draft]:
     topics = _terms(await _ask(model, seed, *_TOPICS), most_words=3)
     yield (draft := replace(draft, topics=topics))
     if _is_speech(greeting := await _ask(model, seed, *_GREETING), [bio]):
-        yield (draft := replace(draft, greeting=greeting))
+        draft = replace(draft, greeting=greeting)
+    yield draft
     for said, shown in _ANSWERS.items():
         answer = await _ask(model, seed, f'What does it answer to "{said}"', *shown)
         if _is_speech(answer, [bio, greeting, said, *dict(draft.dialogue).values()]):
-            yield (draft := replace(draft, dialogue=(*draft.dialogue, (said, answer))))
+            draft = replace(draft, dialogue=(*draft.dialogue, (said, answer)))
+        yield draft
 
 
-async def _ask(model: ChatModel, seed: Seed, question: str, *shown: str) -> str:
+async def _ask(model: Writer, seed: Seed, question: str, *shown: str) -> str:
     prompt = [ChatMessage("system", _TASK)]
     for facts, answer in zip(_SHOWN, shown, strict=True):
         prompt += [ChatMessage("user", f"{facts}\n{question}"), ChatMessage("assistant", answer)]

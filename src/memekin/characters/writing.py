@@ -26,8 +26,10 @@ from memekin.core.yamlfile import SUFFIXES
 __all__ = [
     "CharacterExists",
     "NotWritten",
+    "carries_a_card",
     "data_of",
     "id_for",
+    "move",
     "out_folder",
     "save",
     "word_on_new",
@@ -159,11 +161,15 @@ def _bytes_of(path: Path) -> bytes | None:
         return None
 
 
+def carries_a_card(data: bytes) -> bool:
+    return data.startswith(b"\x89PNG") and bool(_CARD_CHUNK.search(data))
+
+
 def _has_id(path: Path, id: str) -> bool:
     if id_of(path) != id or path.is_dir():
         return False
     if path.suffix.lower() == ".png":
-        return bool(_CARD_CHUNK.search(_bytes_of(path) or b""))
+        return carries_a_card(_bytes_of(path) or b"")
     return path.suffix.lower() in _CHARACTER_SUFFIXES
 
 
@@ -213,16 +219,16 @@ def _put(contents: Mapping[str, bytes], rivals: list[Path], folder: Path) -> Non
         with stage as staged, ExitStack() as moves:
             _write_all(contents, Path(staged))
             for rival in rivals:
-                _move(rival, rival.with_name(f".{rival.name}.replaced"), moves)
+                move(rival, rival.with_name(f".{rival.name}.replaced"), moves)
             for number, name in enumerate(contents):
                 if (folder / name).is_file() or (folder / name).is_symlink():
-                    _move(folder / name, Path(staged, f".old-{number}"), moves)
-                _move(Path(staged, name), folder / name, moves)
+                    move(folder / name, Path(staged, f".old-{number}"), moves)
+                move(Path(staged, name), folder / name, moves)
             moves.pop_all()
         undo.pop_all()
 
 
-def _move(source: Path, target: Path, undo: ExitStack) -> None:
+def move(source: Path, target: Path, undo: ExitStack) -> None:
     source.replace(target)
     undo.callback(target.replace, source)
 

@@ -47,11 +47,7 @@ def awaken(
     _say(f"Writing {seed.name} with the model {model.name}…")
     written = asyncio.run(_write(model, seed))
     id = writing.id_for(seed.name)
-    # Not `ID.jpg`, which may well be the owner's original.
-    file = f"{id}-portrait.jpg"
-    data, files = (
-        (written.data | {"picture": file}, {file: portrait}) if image else (written.data, {})
-    )
+    data, files = written.with_portrait(id, portrait)
     news = writing.word_on_new(folder, out)
     path = writing.save(id, data, files, folder, force=force)
     for note in written.notes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memekin.actions.loading import load_plugins
 from memekin.actions.mcp_links import Link
-from memekin.app import Project
+from memekin.app import Project, probes
 from memekin.characters import load_cast
 from memekin.cli import health
 from memekin.cli.check import project_faults
@@ -24,7 +24,7 @@ async def _report(path: Path | None) -> int:
     async for heading, findings in _examine(path):
         print(heading)
         health.show(findings)
-        failed = failed or health.failed(findings)
+        failed = failed or probes.failed(findings)
     return int(failed)
 
 
@@ -40,20 +40,20 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
         settings, load_cast(settings.characters, plugins.memory_styles)[0], plugins=plugins
     )
     yield "Files", faults or [Finding(Level.OK, f"The cast is {', '.join(project.cast)}.")]
-    yield "Database", await health.examined(health.probe_database(settings))
-    models = await health.probe_models(project)
+    yield "Database", await probes.examined(probes.probe_database(settings))
+    models = await probes.probe_models(project)
     small = filter(None, [health.small_model_warning(settings)])
-    yield "Models", [*models, *small, *await health.examined(health.probe_embedder(settings))]
+    yield "Models", [*models, *small, *await probes.examined(probes.probe_embedder(settings))]
     for name, server in settings.mcp.items():
         yield f"MCP server ({name})", await Link(name, server, lambda topic, text: None).diagnose()
     for account in settings.accounts:
         if cast := project.personas(account):
             heading = f"{account.platform.title()} ({', '.join(each.id for each in cast)})"
             if account.platform == "x":
-                probe = health.probe_billed_account(settings, account, cast)
+                probe = probes.probe_billed_account(settings, account, cast)
             else:
-                probe = health.probe_account(account, cast, plugins=plugins)
-            yield heading, await health.examined(probe)
+                probe = probes.probe_account(account, cast, plugins=plugins)
+            yield heading, await probes.examined(probe)
     if not settings.accounts:
         remedy = "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env."
         yield "Accounts", [Finding(Level.WARNING, "The cast is only in the terminal.", remedy)]

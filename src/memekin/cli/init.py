@@ -1,20 +1,17 @@
 """`memekin init`."""
 
 import json
-import shutil
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-import dotenv
-
-from memekin.characters import bundled_folder
+from memekin.characters.editing import copy_bundled
 from memekin.cli.interview import Answers, interview
 from memekin.cli.owner import at_a_terminal
+from memekin.core.envfile import save_secrets
 from memekin.core.errors import MemekinError
-from memekin.core.textfile import read_text
+from memekin.core.saving import replace_file
 
-ENV_BYTES = 2**20
 ENV = """\
 # Secrets. Keep this file to yourself. Each token here puts the whole cast on that platform.
 DISCORD_TOKEN=
@@ -50,19 +47,10 @@ def init(folder: Path, base_url: str | None) -> None:
 def _write(folder: Path, answers: Answers) -> None:
     """Files that are there already keep all that they hold."""
     if not (folder / "characters").exists():
-        shutil.copytree(bundled_folder(), folder / "characters", copy_function=shutil.copyfile)
-    env = folder / ".env"
-    if not env.exists():
-        env.touch(mode=0o600)
-        env.write_text(ENV, encoding="utf-8")
-    elif answers.secrets:
-        env.write_text(read_text(env, ENV_BYTES), encoding="utf-8")
-    for name, secret in answers.secrets.items():
-        dotenv.set_key(env, name, secret)
-    ignored = folder / ".gitignore"
-    if not ignored.exists() or b".env" not in ignored.read_bytes().split():
-        with ignored.open("a", encoding="utf-8") as file:
-            file.write("\n.env\n" if file.tell() else ".env\n")
+        copy_bundled(folder / "characters")
+    if not (folder / ".env").exists():
+        replace_file(folder / ".env", ENV.encode(), mode=0o600)
+    save_secrets(folder, answers.secrets)
     template = Template(files(__package__).joinpath("memekin.yaml.in").read_text("utf-8"))
     settings = template.safe_substitute(
         model=json.dumps(answers.model),

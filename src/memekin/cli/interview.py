@@ -11,6 +11,8 @@ import typer
 from pydantic import ValidationError
 from rich.prompt import Prompt
 
+from memekin.app import probes
+from memekin.app.configuring import KEY_VARIABLES
 from memekin.characters import load_cast
 from memekin.cli import health
 from memekin.core.findings import Finding, Level
@@ -23,11 +25,6 @@ WHERE_TOKENS_ARE = {
     "telegram": "Send /newbot to @BotFather.",
 }
 USUAL_MODELS = {"ollama": "llama3.2", "openai": "gpt-5-mini", "openrouter": "openrouter/auto"}
-KEY_VARIABLES = {
-    "openai": "OPENAI_API_KEY",
-    "openrouter": "OPENROUTER_API_KEY",
-    "other": "MODEL_API_KEY",
-}
 
 Probe = Callable[[], Awaitable[Sequence[Finding]]]
 
@@ -59,7 +56,7 @@ def _ask_for_account(base_url: str | None) -> tuple[dict[str, str] | None, dict[
         account = {"platform": platform} | ({"base_url": base_url} if base_url else {})
 
         def probe(given: dict[str, str]) -> Awaitable[Sequence[Finding]]:
-            return health.probe_account(AccountSettings.model_validate(given), cast)
+            return probes.probe_account(AccountSettings.model_validate(given), cast)
 
         if _is_kept(partial(probe, account | {"token": token})):
             variable = f"{platform.upper()}_TOKEN"
@@ -92,17 +89,17 @@ def _ask_for_key(variable: str) -> str:
 
 
 def _probe_model(given: dict[str, str]) -> Awaitable[Sequence[Finding]]:
-    return health.probe_model(ModelSettings.model_validate(given))
+    return probes.probe_model(ModelSettings.model_validate(given))
 
 
 def _is_kept(probe: Probe) -> bool:
     """An answer that cannot be right is never kept. One that only failed its test may be."""
     try:
-        findings = asyncio.run(health.examined(probe()))
+        findings = asyncio.run(probes.examined(probe()))
     except ValidationError as error:
         first = error.errors()[0]
         problem = first["msg"].removeprefix("Value error, ")
         health.show([Finding(Level.FAILURE, f"The {first['loc'][0]} {problem}.")])
         return False
     health.show(findings)
-    return not health.failed(findings) or typer.confirm("Keep it anyway?")
+    return not probes.failed(findings) or typer.confirm("Keep it anyway?")

@@ -10,6 +10,7 @@ from memekin.cli.owner import owner
 from memekin.runtime.direct import DirectLine
 from memekin.runtime.fitting import cost
 from memekin.runtime.marks import Mark
+from memekin.runtime.sampling import samples
 
 PROBES = (
     "hi, who are you?",
@@ -42,19 +43,12 @@ def try_(path: Path | None, name: str, texts: Sequence[str], count: int, user: s
     async def sample(project: Project, character: Character) -> None:
         async with open_app(project) as app:
             pipeline = app.pipeline()
-            turns = pipeline.answers.turns
             for text in texts or PROBES:
                 print(f"> {text}")
-                cue = DirectLine(pipeline).cue_for(character, text, owner(user))
-                if fixed := turns.out_of_character(cue):
-                    print(f"{character.name}: {fixed} (a fixed line)")
-                    continue
-                cue, briefing = await turns.rehearse(cue)
-                for _ in range(count):
-                    speech = await turns.voice.speak(cue, briefing)
-                    withheld = f" (kept out: {', '.join(speech.withheld)})" * bool(speech.withheld)
-                    words = speech.words.remembered or "(nothing usable)"
-                    print(f"{character.name}: {words}{withheld}", flush=True)
+                async for each in samples(pipeline, character, text, owner(user), count):
+                    note = f" (kept out: {', '.join(each.withheld)})" * bool(each.withheld)
+                    note += " (a fixed line)" * each.fixed
+                    print(f"{character.name}: {each.text or '(nothing usable)'}{note}", flush=True)
 
     project = Project.load(path)
     asyncio.run(sample(project, project.cast.require(name)))

@@ -1,11 +1,13 @@
-"""Load `.env` into the environment."""
+"""Load `.env` into the environment, and save secrets in it."""
 
 import io
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from memekin.core.errors import Fault, FileFaults
+from memekin.core.saving import replace_file
 from memekin.core.textfile import read_text
 
 MAX_BYTES = 64 * 1024
@@ -46,6 +48,31 @@ def load_env(folder: Path) -> dict[str, int]:
     if faults:
         raise FileFaults(faults)
     return lines
+
+
+def save_secrets(folder: Path, secrets: Mapping[str, str]) -> None:
+    """Set them in `.env`, which only its owner may then read, and git leaves out.
+
+    The other lines stay. Raises `FileFaults` or `OSError`.
+    """
+    from dotenv.parser import parse_stream
+
+    path, ignored = folder / ".env", folder / ".gitignore"
+    if not ignored.exists() or b".env" not in ignored.read_bytes().split():
+        with ignored.open("a", encoding="utf-8") as file:
+            file.write("\n.env\n" if file.tell() else ".env\n")
+    if not secrets:
+        return
+    quoted = {name: re.sub(r"['\\]", r"\\\g<0>", value) for name, value in secrets.items()}
+    new = {name: f"{name}='{value}'\n" for name, value in quoted.items()}
+    old = read_text(path, MAX_BYTES).removesuffix("\n") + "\n" if path.exists() else ""
+    text, unwritten = "", dict(new)
+    for binding in parse_stream(io.StringIO(old)):
+        source = binding.original.string
+        if binding.key in new:
+            source = source.removesuffix(source.lstrip()) + unwritten.pop(binding.key, "")
+        text += source
+    replace_file(path, "".join([text, *unwritten.values()]).encode(), mode=0o600)
 
 
 def variable(name: str) -> str:

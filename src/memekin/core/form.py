@@ -33,10 +33,10 @@ def shown(text: str) -> str:
 
 def closest(text: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
     """The choice that `text` is probably a misspelling of."""
-    by_fold = {_fold(choice): choice for choice in choices}
-    matches = difflib.get_close_matches(_fold(text[:100]), by_fold, n=1, cutoff=cutoff)
+    by_fold = {folded_key(choice): choice for choice in choices}
+    matches = difflib.get_close_matches(folded_key(text[:100]), by_fold, n=1, cutoff=cutoff)
     if not matches:  # two swapped letters leave too little of a short word in place
-        matches = [fold for fold in by_fold if sorted(fold) == sorted(_fold(text[:100]))]
+        matches = [fold for fold in by_fold if sorted(fold) == sorted(folded_key(text[:100]))]
     return by_fold[matches[0]] if matches else None
 
 
@@ -55,7 +55,7 @@ def is_unset(node: Node) -> bool:
     return isinstance(node, Text) and (not node.value if node.quoted else node.value in _NULLS)
 
 
-def _fold(key: str) -> str:
+def folded_key(key: str) -> str:
     return re.sub(r"[\s_\-\u200b]", "", unicodedata.normalize("NFKC", key).casefold())
 
 
@@ -98,12 +98,12 @@ class Form:
         if not isinstance(node, Pairs) and not is_unset(node):
             self._not_keys(node, what, known)
             return {}
-        by_fold = {_fold(key): key for key in known}
+        by_fold = {folded_key(key): key for key in known}
         values: dict[str, Node] = {}
         lines: dict[str, int] = {}
         misspelt = set()
         for key, value in node.pairs if isinstance(node, Pairs) else ():
-            if (name := by_fold.get(_fold(key.value))) is None:
+            if (name := by_fold.get(folded_key(key.value))) is None:
                 misspelt.add(self._unknown(key, value, node, known))
             elif name in lines:
                 problem = f"`{name}` is given twice, here and on line {lines[name]}"
@@ -160,8 +160,8 @@ class Form:
 
     def _unknown(self, key: Text, value: Node, parent: Node, known: Collection[str]) -> str | None:
         """Note the fault, and return the key that was probably meant."""
-        advice = {_fold(name): remedy for name, remedy in self.advice.items()}
-        if remedy := advice.get(_fold(key.value)):
+        advice = {folded_key(name): remedy for name, remedy in self.advice.items()}
+        if remedy := advice.get(folded_key(key.value)):
             self.fault(key.line, f"{shown(key.value)} does nothing here", remedy)
         elif match := closest(key.value, known):
             problem = f"{shown(key.value)} is not a known key (did you mean `{match}`?)"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from memekin.cli import health
+from memekin.app import probes
 from memekin.cli.check import check
 from memekin.core.errors import FileFaults
 from memekin.core.findings import Level
@@ -76,7 +76,7 @@ def test_an_account_that_names_nobody_is_for_the_first_who_posts_there(capsys):
 async def test_the_doctor_shows_the_months_spending_and_a_token_that_cannot_post(bot):
     async def examine():
         account = AccountSettings(**bot.account, monthly_cap=0.02)
-        return await health.probe_billed_account(Settings(), account, [Persona("doge", "Doge")])
+        return await probes.probe_billed_account(Settings(), account, [Persona("doge", "Doge")])
 
     assert [finding.text for finding in await examine()] == [
         "The keys are those of @doge.",

@@ -10,6 +10,7 @@ from memekin.api.access import Admin, Anybody, Live
 from memekin.api.cast.cards import Card, cards
 from memekin.api.errors import Refused
 from memekin.api.paging import Page, Paged
+from memekin.api.routes import arrivals, editing
 from memekin.characters.picture import MEDIA_TYPES, contents_of
 from memekin.core.temperaments import Emotion
 from memekin.runtime.marks import Mark
@@ -70,3 +71,7 @@ async def wake_character(gateway: Live, caller: Admin, id: str) -> Card:
     await gateway.app.pauses.remove(character.id)
     gateway.app.feed.publish("cast", character=character.id)
     return (await cards(gateway, caller, [character]))[0]
+
+
+router.include_router(arrivals.router)
+router.include_router(editing.router)

@@ -1,5 +1,114 @@
-"""The first run."""
+"""The first run: an account and a model."""
 
-from fastapi import APIRouter
+from typing import Annotated, Literal, Self
+
+from fastapi import APIRouter, Response
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, StringConstraints, model_validator
+
+from memekin.api.access import Admin, Live
+from memekin.api.cast.cards import AccountHealth
+from memekin.api.errors import Refused
+from memekin.api.setting_up import Trial
+from memekin.app.configuring import KEY_VARIABLES
+from memekin.core.model_settings import ModelSettings
+from memekin.core.section import web_address
+from memekin.core.settings import AccountSettings, clean_token
 
 router = APIRouter(tags=["setup"])
+
+
+def _plain(text: str) -> str:
+    """`$` would name a variable when the files are next read."""
+    if not all("!" <= sign <= "~" and sign not in "$'\"\\" for sign in text):
+        raise ValueError("has a space, a quote, a `$` or another sign that it cannot have")
+    return text
+
+
+Plain = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=500), AfterValidator(_plain)
+]
+Address = Annotated[Plain, AfterValidator(web_address)]
+Force = Annotated[bool, Field(description="Save it even if its test fails.")]
+
+
+class SetupState(BaseModel):
+    needed: bool = Field(description="The cast is on no platform yet.")
+    accounts: list[AccountHealth]
+    model: str
+    restart_needed: bool = Field(description="Something was saved that is not in use yet.")
+    can_restart: bool
+
+
+class NewAccount(BaseModel):
+    platform: Literal["discord", "telegram"]
+    token: Annotated[Plain, AfterValidator(clean_token)]
+    base_url: Address | None = Field(None, description="For another server than the platform's.")
+    force: Force = False
+
+
+class NewModel(BaseModel):
+    provider: Literal["local", "ollama", "openai", "openrouter", "other"]
+    name: Plain = Field("", description="As the provider knows it. None for `local`.")
+    base_url: Address | None = Field(None, description="Only for `other`.")
+    api_key: Plain = Field("", description="OpenAI and OpenRouter otherwise use the one in .env.")
+    force: Force = False
+
+    @model_validator(mode="after")
+    def _fits_its_provider(self) -> Self:
+        if bool(self.name) == (self.provider == "local"):
+            raise ValueError("`name` is needed for every provider but `local`, which takes none")
+        if bool(self.base_url) != (self.provider == "other"):
+            raise ValueError("`base_url` is needed for `other`, and is for no other provider")
+        if self.api_key and self.provider not in KEY_VARIABLES:
+            raise ValueError("this provider takes no `api_key`")
+        # LangChain would send the environment's key to any address.
+        if self.settings().provider == "langchain":
+            raise ValueError("a LangChain model can be set only in memekin.yaml")
+        return self
+
+    def settings(self) -> ModelSettings:
+        name = self.name if self.base_url else ":".join(filter(None, (self.provider, self.name)))
+        key = SecretStr(self.api_key) if self.api_key else None
+        return ModelSettings(name=name, base_url=self.base_url, api_key=key)
+
+
+@router.get("/v1/setup")
+async def get_setup(gateway: Live, caller: Admin) -> SetupState:
+    """The accounts and the model in use. No secret is ever sent back."""
+    caller.require_whole_cast()
+    settings = gateway.app.project.settings
+    return SetupState(
+        needed=not settings.accounts,
+        accounts=AccountHealth.of_all(gateway),
+        model=settings.model.name,
+        restart_needed=gateway.setting_up.saved,
+        can_restart=gateway.restart is not None,
+    )
+
+
+@router.post("/v1/setup/account")
+async def set_up_account(gateway: Live, caller: Admin, body: NewAccount) -> Trial:
+    """Test a bot's token as `memekin doctor` does, and save it in `.env` if it works."""
+    caller.require_whole_cast()
+    await gateway.audit.note(caller, "setup.account", body.platform)
+    account = AccountSettings.model_validate(body.model_dump(exclude={"force"}))
+    return await gateway.setting_up.account(account, force=body.force)
+
+
+@router.post("/v1/setup/model")
+async def set_up_model(gateway: Live, caller: Admin, body: NewModel) -> Trial:
+    """Test a model, and make it the default if it answers. Its key goes to `.env`."""
+    caller.require_whole_cast()
+    await gateway.audit.note(caller, "setup.model", body.provider)
+    return await gateway.setting_up.model(body.settings(), force=body.force)
+
+
+@router.post("/v1/setup/restart", status_code=202, response_class=Response)
+async def restart(gateway: Live, caller: Admin) -> None:
+    """Start over with the settings as they now are, once the replies under way are finished."""
+    caller.require_whole_cast()
+    if (start_over := gateway.restart) is None:
+        raise Refused(409, "conflict", "This process cannot restart itself. Stop it and start it.")
+    await gateway.setting_up.require_sound()
+    await gateway.audit.note(caller, "setup.restart")
+    start_over()

@@ -30,12 +30,22 @@ class Report:
     def __str__(self) -> str:
         lines = [f"Kept: {', '.join(dict.fromkeys(self.kept))}"] if self.kept else []
         for heading, notes in (("Changed", self.changed), ("Dropped", self.dropped)):
-            distinct = list(dict.fromkeys(notes))
-            if len(distinct) > _MAX_LISTED:
-                distinct[_MAX_LISTED:] = [f"and {len(distinct) - _MAX_LISTED:,} more"]
+            distinct = _distinct(notes)
             lines.append(f"{heading}:" if distinct else f"{heading}: nothing")
             lines += [f"  {note}" for note in distinct]
         return "\n".join(lines)
+
+    @property
+    def warnings(self) -> list[str]:
+        dropped = [f"Dropped {note}" for note in _distinct(self.dropped)]
+        return dropped + [note[:1].upper() + note[1:] for note in _distinct(self.changed)]
+
+
+def _distinct(notes: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(notes))
+    if len(distinct) > _MAX_LISTED:
+        distinct[_MAX_LISTED:] = [f"and {len(distinct) - _MAX_LISTED:,} more"]
+    return distinct
 
 
 @dataclass(slots=True)

@@ -1,0 +1,166 @@
+"""The characters' files: reading, checking, trying and changing them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StringConstraints
+
+from memekin.api.access import Admin, Anybody, Live
+from memekin.api.caller import NAMELESS, Caller
+from memekin.api.cast.arrivals import out_of_budget
+from memekin.api.cast.cards import Card, cards
+from memekin.api.cast.checks import Flaw
+from memekin.api.cast.studio import ours, plain_errors, with_example
+from memekin.api.errors import Refused
+from memekin.api.gateway import Gateway
+from memekin.api.keys import Scope
+from memekin.characters import Character, writing
+from memekin.characters.file import MAX_BYTES
+from memekin.core.errors import FileFaults
+from memekin.core.messages import Person
+from memekin.core.text import LONGEST_MESSAGE
+from memekin.runtime.sampling import Sample, samples
+from memekin.runtime.spending.charges import CapReached
+
+router = APIRouter()
+
+Yaml = Annotated[str, Field(max_length=MAX_BYTES, examples=["name: Toast\nbio: A toaster.\n"])]
+Words = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_MESSAGE)
+]
+
+
+class CharacterSource(BaseModel):
+    file: str = Field(description="Its name in the characters' folder.")
+    yaml: str | None = Field(description="Null for another tool's file, until it is converted.")
+    revision: str
+
+
+class CharacterDetails(Card):
+    source: CharacterSource | None = Field(description="It needs `admin`.")
+
+
+class CharacterText(BaseModel):
+    yaml: Yaml
+
+
+class NewCharacter(CharacterText):
+    id: str | None = Field(None, max_length=writing.MAX_ID, description="By default its name's.")
+
+
+class CharacterEdit(CharacterText):
+    revision: str = Field(max_length=64, description="Of the text that was edited.")
+
+
+class Validation(BaseModel):
+    faults: list[Flaw] = Field(description="What keeps it from being saved.")
+    warnings: list[Flaw]
+
+
+class PreviewRequest(CharacterText):
+    message: Words
+
+
+class Preview(BaseModel):
+    before: Sample
+    after: Sample
+
+
+class Example(BaseModel):
+    message: Words
+    reply: Words
+    yaml: Yaml | None = Field(None, description="An unsaved text to add it to. Nothing is saved.")
+
+
+@router.post("/v1/characters", status_code=201)
+async def create_character(gateway: Live, caller: Admin, body: NewCharacter) -> CharacterDetails:
+    """Add a character from its YAML. A refusal lists the `faults` with their lines."""
+    caller.require_whole_cast()
+    id = body.id or await gateway.studio.id_in(body.yaml)
+    if id != writing.id_for(id):
+        message = "An id is lower-case letters and digits, with single dashes. Retype or omit it."
+        raise Refused(400, "invalid_request", message, param="id")
+    await gateway.audit.note(caller, "character.create", id)
+    await gateway.studio.create(id, body.yaml)
+    return await _details(gateway, caller, id)
+
+
+@router.get("/v1/characters/{id}")
+async def get_character(gateway: Live, caller: Anybody, id: str) -> CharacterDetails:
+    """One character, and for an admin its file's text."""
+    return await _details(gateway, caller, id)
+
+
+@router.put("/v1/characters/{id}")
+async def edit_character(
+    gateway: Live, caller: Admin, id: str, body: CharacterEdit
+) -> CharacterDetails:
+    """Replace a character's YAML, unless its file has changed since `revision`."""
+    id = caller.character(gateway.cast, id).id
+    await gateway.audit.note(caller, "character.edit", id)
+    await gateway.studio.edit(id, body.yaml, body.revision)
+    return await _details(gateway, caller, id)
+
+
+@router.delete("/v1/characters/{id}", status_code=204)
+async def delete_character(gateway: Live, caller: Admin, id: str) -> None:
+    """Move a character's files to `.deleted` in the characters' folder. Its memory stays."""
+    id = caller.character(gateway.cast, id).id
+    await gateway.audit.note(caller, "character.delete", id)
+    await gateway.studio.delete(id)
+
+
+@router.post("/v1/characters/{id}/validate")
+async def validate_character(
+    gateway: Live, caller: Admin, id: str, body: CharacterText
+) -> Validation:
+    """What is wrong with an edit. Nothing is saved."""
+    over = ours(await gateway.studio.manuscript(caller.character(gateway.cast, id).id))
+    try:
+        checked = await gateway.studio.checked(body.yaml, over)
+    except FileFaults as error:
+        return Validation(faults=Flaw.all_of(error.faults), warnings=[])
+    return Validation(faults=[], warnings=Flaw.all_of(checked.warnings))
+
+
+@router.post("/v1/characters/{id}/preview")
+async def preview_character(gateway: Live, caller: Admin, id: str, body: PreviewRequest) -> Preview:
+    """Its reply to a stranger's DM as it is, and with an edit. Nothing is saved or remembered."""
+
+    async def reply_of(character: Character) -> Sample:
+        stranger = Person(f"preview:{caller.id}", NAMELESS)
+        return [it async for it in samples(gateway.pipeline, character, body.message, stranger)][0]
+
+    running = caller.character(gateway.cast, id)
+    await gateway.audit.note(caller, "character.preview", running.id)
+    with plain_errors():
+        over = ours(await gateway.studio.manuscript(running.id))
+        edited = (await gateway.studio.checked(body.yaml, over)).character
+    try:
+        return Preview(before=await reply_of(running), after=await reply_of(edited))
+    except CapReached as cap:
+        raise out_of_budget(gateway, cap.refusal) from None
+
+
+@router.post("/v1/characters/{id}/examples")
+async def add_example(gateway: Live, caller: Admin, id: str, body: Example) -> CharacterSource:
+    """Add an exchange to `messageExamples`, and leave the rest of the text as it is."""
+    id = caller.character(gateway.cast, id).id
+    if body.yaml is not None:
+        text = await with_example(body.yaml, body.message, body.reply)
+        return (await _source(gateway, id)).model_copy(update={"yaml": text})
+    await gateway.audit.note(caller, "character.example", id)
+    await gateway.studio.add_example(id, body.message, body.reply)
+    return await _source(gateway, id)
+
+
+async def _details(gateway: Gateway, caller: Caller, id: str) -> CharacterDetails:
+    [card] = await cards(gateway, caller, [caller.character(gateway.cast, id)])
+    source = await _source(gateway, card.id) if caller.may(Scope.ADMIN) else None
+    return CharacterDetails(**dict(card), source=source)
+
+
+async def _source(gateway: Gateway, id: str) -> CharacterSource:
+    found = await gateway.studio.manuscript(id)
+    name = found.path.name.encode(errors="replace").decode()
+    return CharacterSource(file=name, yaml=found.text, revision=found.revision)

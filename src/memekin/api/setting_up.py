@@ -1,0 +1,97 @@
+"""Testing an account or a model that the owner gives, and saving it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from memekin.api.errors import Refused
+from memekin.app import Project, probes
+from memekin.app.configuring import Change, OnlyByHand, with_account, with_model
+from memekin.core.errors import FileFaults
+from memekin.core.findings import Finding, Level
+from memekin.core.model_settings import ModelSettings
+from memekin.core.settings import AccountSettings
+from memekin.core.settings_file import load_settings
+
+_UNTESTED = Finding(Level.OK, "The local model needs no test. It is downloaded at the next start.")
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    findings: list[Finding]
+    saved: bool
+
+
+class SettingUp:
+    def __init__(self, project: Project, path: Path) -> None:
+        self.path = path
+        """The settings' file, which need not exist yet."""
+        self.saved = False
+        """Whether there is a change that only a restart brings into use."""
+        self._project = project
+        self._turn = asyncio.Lock()
+
+    async def account(self, given: AccountSettings, *, force: bool) -> Trial:
+        """A token for an account that is there already is tested as that account's."""
+        token, known = given.token.get_secret_value(), self._project.settings.accounts
+        plan = partial(with_account, self.path, given.platform, token, given.base_url)
+        if same := next((each for each in known if each.platform == given.platform), None):
+            url = given.base_url or same.base_url
+            given = same.model_copy(update={"token": given.token, "base_url": url})
+        cast = self._project.personas(given) or [it.persona for it in self._project.cast.values()]
+        return await self._tried(plan, partial(probes.probe_account, given, cast), token, force)
+
+    async def model(self, given: ModelSettings, *, force: bool) -> Trial:
+        async def probe() -> Sequence[Finding]:
+            return [_UNTESTED] if given.is_local else await probes.probe_model(given)
+
+        key = given.api_key.get_secret_value() if given.api_key else ""
+        plan = partial(with_model, self.path, given.name, given.base_url, key)
+        return await self._tried(plan, probe, key, force)
+
+    async def require_sound(self) -> None:
+        """So that a restart never ends the process."""
+        with self._plain_errors():
+            await asyncio.to_thread(lambda: self.path.exists() and load_settings(self.path))
+
+    async def _tried(
+        self,
+        plan: Callable[[], Change],
+        probe: Callable[[], Awaitable[Sequence[Finding]]],
+        secret: str,
+        force: bool,
+    ) -> Trial:
+        with self._plain_errors():
+            await asyncio.to_thread(plan)  # what cannot be saved is not sent anywhere
+            findings = [_without(secret, each) for each in await probes.examined(probe())]
+            if probes.failed(findings) and not force:
+                return Trial(findings, saved=False)
+            async with self._turn:
+                await asyncio.to_thread(lambda: plan().save())
+        self.saved = True
+        return Trial(findings, saved=True)
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OnlyByHand as error:
+            raise Refused(409, "conflict", str(error)) from None
+        except FileFaults as error:
+            faults = [
+                replace(it, file=Path(".env" if it.file.name == ".env" else self.path.name))
+                for it in error.faults
+            ]
+            raise Refused(409, "invalid_file", str(FileFaults(faults))) from None
+        except OSError as error:
+            cause = (error.strerror or "unknown cause").lower()
+            message = f"The settings cannot be written ({cause}). Change them on the server."
+            raise Refused(409, "not_writable", message) from None
+
+
+def _without(secret: str, finding: Finding) -> Finding:
+    """A server's error may quote what it was sent."""
+    return replace(finding, text=finding.text.replace(secret, "…")) if secret else finding
