@@ -75,6 +75,7 @@ class World:
         self.host = Intake(
             account,
             (),
+            app.counting,
             self.pipeline.inbox,
             app.memory.rooms,
             app.store,

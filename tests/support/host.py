@@ -19,6 +19,7 @@ class RecordingHost:
         self.moved_rooms = []
         self.memberships = []
         """`(where, present)` for each call of `membership_changed`."""
+        self.reactions = []
         self.times_ready = 0
         self.storing = asyncio.Event()
         """Clear it, and `accept` hangs as it does while the database is down."""
@@ -50,6 +51,12 @@ class RecordingHost:
 
     async def membership_changed(self, where, *, present):
         self.memberships.append((where, present))
+
+    def reacted(self, reactions):
+        self.reactions.append(reactions)
+
+    async def unread_posts(self):
+        return []
 
 
 async def eventually(condition, timeout=20):

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from memekin.actions.repertoire import Repertoire
+from memekin.analytics.tally import Tally
 from memekin.app.home import database_url, make_home
 from memekin.app.platforms import NoSuchPlatform, open_platform
 from memekin.app.project import Project
@@ -27,6 +28,7 @@ from memekin.runtime.accounts import Account
 from memekin.runtime.acting.context import Services
 from memekin.runtime.chores import Chore
 from memekin.runtime.consolidation import Consolidation
+from memekin.runtime.counting import Counting
 from memekin.runtime.forgetting import Forgetting
 from memekin.runtime.house_rules import HouseRules
 from memekin.runtime.ledger import StoredLedger
@@ -68,6 +70,8 @@ class App:
         self.rules = HouseRules(store, clock, settings.groups.mode)
         self.screen = Screen(settings.safety)
         self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
+        self.tally = Tally(store, clock, self.memory.members.get)
+        self.counting = Counting(self.tally, clock)
         self.meter = Meter(
             store,
             settings.limits,
@@ -151,6 +155,7 @@ class App:
     async def close(self) -> None:
         await self.tasks.cancel()
         await self.meter.close()
+        await self.tally.close()
         await self.repertoire.close()
         await self.knowledge.close()
         await self.memory.close()
@@ -184,7 +189,7 @@ async def open_app(
         notices = Notices(settings.owner, clock)
         models = Models(settings, waiting, home, project.plugins.providers, notices.tell)
         stack.push_async_callback(models.close)
-        embedder = embedder or open_embedder(settings.embedder, waiting)
+        embedder = embedder or open_embedder(settings.embedder, waiting, notices.tell)
         stack.push_async_callback(embedder.close)
         if throwaway:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="memekin-"))

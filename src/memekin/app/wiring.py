@@ -90,6 +90,7 @@ class Wiring:
             accounts=self.accounts,
             answers=self._answers(),
             clock=self.clock,
+            counting=self.app.counting,
             errands=self._errands(),
             feed=self.app.feed,
             floor=self._floor(),
@@ -197,6 +198,7 @@ class Wiring:
         )
 
     def _post_moved(self, post: Post) -> None:
+        self.app.counting.post(post)
         self.app.feed.publish("post", character=post.entry.character, id=post.id, state=post.state)
 
     def _orders(self, posts: Posts) -> Orders:

@@ -1,5 +1,6 @@
 """What platforms and the runtime say to each other, in no platform's vocabulary."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -114,6 +115,19 @@ class Message:
     """Its author may moderate the room. That is looked up for commands alone."""
     member: Person | None = None
     """Whom a command names, where the platform says who that is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reactions:
+    """A change in members' reactions to a message. It never says whose they are."""
+
+    message: str
+    counts: Mapping[str, int]
+    """By emoji, or by a custom one's id. Those that were taken back count less than 0."""
+    is_whole: bool = False
+    """These are all that it has, in place of any told before."""
+    id: str = ""
+    """Where the platform may tell of one change twice."""
 
 
 @dataclass(frozen=True, slots=True)

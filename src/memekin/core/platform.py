@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from memekin.core.findings import Finding
-from memekin.core.messages import Message, Part, Persona, Picture, Room
+from memekin.core.messages import Message, Part, Persona, Picture, Reactions, Room
 
 LARGEST_PICTURE_BYTES = 10 * 2**20
 LONGEST_CAPTION = 800
@@ -90,6 +90,12 @@ class Host(Protocol):
 
     async def membership_changed(self, where: str, *, present: bool) -> None:
         """Say that the bot was removed from, or added to, a community or one of `Room.chats`."""
+
+    def reacted(self, reactions: Reactions) -> None:
+        """Tell of reactions to any message. They are counted if it is a post, and wake nobody."""
+
+    async def unread_posts(self) -> Sequence[str]:
+        """Where reactions must be asked for: the account's posts for which that is now due."""
 
 
 class Platform(Protocol):

@@ -38,6 +38,7 @@ class Stage:
         self._host = Intake(
             account=accounts[0],
             own_ids=self.pipeline.accounts,
+            counting=app.counting,
             inbox=self.pipeline.inbox,
             rooms=app.memory.rooms,
             store=app.store,

@@ -135,8 +135,10 @@ class Answers:
         reply = reply_turn(
             cue.character, text, cue.place, said, answer.basis, answer.mood, self.clock
         )
+        keys = tuple(turn.key for turn in (*said, *outcomes, *[reply] * replied))
         return Exchange(
-            traces=traces_of(lines, answer.verdict),
+            traces=traces_of(lines, replace(answer.verdict, turns=keys)),
+            character=cue.character.id,
             heard=() if cue.impulse else said,
             outcomes=outcomes,
             reply=reply if replied else None,

@@ -38,6 +38,8 @@ class Sequel:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Exchange:
     traces: tuple[Trace, ...]
+    character: str = ""
+    """Whose turn it was, if it came to one."""
     heard: tuple[StoredTurn, ...] = ()
     outcomes: tuple[StoredTurn, ...] = ()
     reply: StoredTurn | None = None

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from memekin.analytics.visitors import export_visits
 from memekin.emotion.moods import Moods
 from memekin.memory.facts.ledger import Fact
 from memekin.memory.memory import Memory
@@ -37,6 +38,7 @@ async def export_of(memory: Memory, moods: Moods, store: Store, person: str) -> 
         ],
         **await Belongings(store).export(accounts),
         "spending": await export_spending(store, accounts),
+        "visits": await export_visits(store, accounts),
         "turns": await asyncio.to_thread(_turns, turns),
     }
 

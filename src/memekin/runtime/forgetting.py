@@ -5,6 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from memekin.analytics.visitors import erase_visits
 from memekin.core.clock import Clock, microseconds
 from memekin.core.settings import MemorySettings
 from memekin.emotion.moods import Moods
@@ -56,6 +57,7 @@ class Forgetting:
             await self._moods.forget(("person", account))
             await self._belongings.erase(account)
             await erase_spending(self._store, account)
+            await erase_visits(self._store, account)
         for account in reversed(accounts):
             await members.unlink(account)
         await self._store.sweep()

@@ -6,12 +6,13 @@ from functools import partial
 
 from memekin.core.clock import Clock
 from memekin.core.menu import MENU
-from memekin.core.messages import Action, Message, Person, Picture, Room
+from memekin.core.messages import Action, Message, Person, Picture, Reactions, Room
 from memekin.core.platform import Bookmark, CommandSpec
 from memekin.core.text import LONGEST_MESSAGE, well_formed
 from memekin.memory.rooms import Rooms
 from memekin.runtime import access
 from memekin.runtime.accounts import Account
+from memekin.runtime.counting import Counting
 from memekin.runtime.events import Event
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.moving import move
@@ -26,6 +27,7 @@ class Intake:
 
     account: Account
     own_ids: Collection[str]
+    counting: Counting
     inbox: Inbox
     rooms: Rooms
     store: Store
@@ -43,6 +45,7 @@ class Intake:
             else:
                 admitted.append(event)
         await until_stored(self.clock, partial(self._store, admitted, refused))
+        self.counting.refused(refused)
         for event in admitted:
             self.wake(event.message.room.id)
 
@@ -70,6 +73,13 @@ class Intake:
         entered = partial(self.rooms.entered, where, self.account.id)
         left = partial(self.rooms.left, where, self.account.id, self.clock.now())
         await until_stored(self.clock, entered if present else left)
+
+    def reacted(self, reactions: Reactions) -> None:
+        self.counting.tally.reacted(self.account.id, reactions)
+
+    async def unread_posts(self) -> Sequence[str]:
+        unread = partial(self.counting.tally.unread_posts, self.account.id)
+        return await until_stored(self.clock, unread)
 
     def _refusal(self, message: Message) -> str | None:
         """Why not even the message's text is to be kept."""

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from memekin.analytics.counts import platform_of
 from memekin.core.clock import Clock
 from memekin.core.errors import NeedsOwner
 from memekin.core.feed import Feed
@@ -17,6 +18,7 @@ from memekin.runtime.agenda import Agenda, Amendment, Burst, Order, Reaction, Ur
 from memekin.runtime.amendments import amend
 from memekin.runtime.answers import Answers
 from memekin.runtime.appointments import APPOINTMENTS
+from memekin.runtime.counting import Counting
 from memekin.runtime.events import Impulse, Urge
 from memekin.runtime.exchanges import Exchange, traces_of
 from memekin.runtime.floor import Floor
@@ -41,6 +43,7 @@ class Pipeline:
     accounts: Mapping[str, Account]
     answers: Answers
     clock: Clock
+    counting: Counting
     errands: Errands
     feed: Feed
     floor: Floor
@@ -83,6 +86,7 @@ class Pipeline:
             *(INBOX.delete(trace.event) for trace in exchange.traces),
             *([OUTBOX.delete(exchange.id)] if exchange.parts else []),
         )
+        self.counting.exchange(exchange)
         for trace in exchange.traces:
             self._announce(trace)
 
@@ -150,7 +154,7 @@ class Pipeline:
             id=trace.event,
             character=trace.verdict.character,
             room=trace.room,
-            platform=trace.account.partition(":")[0],
+            platform=platform_of(trace.account),
             outcome=trace.verdict.outcome.value,
             reason=trace.verdict.reason,
         )

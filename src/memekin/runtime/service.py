@@ -16,13 +16,16 @@ from memekin.runtime.pipeline import Pipeline
 
 DRAIN_SECONDS = 20
 LAST_WORD_SECONDS = 5
+NO_ACCOUNT = "No account can connect. `memekin doctor` says what to do."
 
 log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, *, has_console: bool = False) -> None:
+        """With a console to mend them in, it runs on when every account has stopped."""
         self._pipeline = pipeline
+        self._has_console = has_console
         self._dispatcher = Dispatcher(pipeline.serve, pipeline.rooms_with_work, pipeline.clock)
         self._listeners = Tasks()
 
@@ -48,8 +51,8 @@ class Service:
             await self._dispatcher.cancel()
             closing = (account.platform.close() for account in accounts)
             await asyncio.gather(*closing, return_exceptions=True)
-        if self._all_stopped():
-            raise MemekinError("No account can connect. `memekin doctor` says what to do.")
+        if self._all_stopped() and not self._has_console:
+            raise MemekinError(NO_ACCOUNT)
 
     async def idle(self) -> None:
         """Return when no room has anything left to do."""
@@ -60,6 +63,7 @@ class Service:
         host = Intake(
             account=account,
             own_ids=pipeline.accounts,
+            counting=pipeline.counting,
             inbox=pipeline.inbox,
             rooms=pipeline.memory.rooms,
             store=pipeline.store,
@@ -69,7 +73,9 @@ class Service:
             commands=pipeline.orders.action_commands.menu_for(account.characters),
         )
         await account.stay_connected(host)
-        if self._all_stopped():
+        if self._all_stopped() and self._has_console:
+            log.error("%s The console stays open.", NO_ACCOUNT)
+        elif self._all_stopped():
             stop.set()
 
     def _chores(self) -> tuple[Chore, ...]:

@@ -1,5 +1,7 @@
 """What became of each message, and why. A trace holds ids and reasons, never a member's words."""
 
+from collections.abc import Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -8,11 +10,13 @@ from typing import Self
 from memekin.core.errors import cause_of
 from memekin.core.messages import Action
 from memekin.core.temperaments import Emotion
+from memekin.memory.turns import StoredTurn, turn_key
 from memekin.runtime.events import Event
-from memekin.store import Filing, Table
+from memekin.store import Filing, Store, Table
 
 KEPT_FOR = timedelta(days=7)
 """Longer than any platform serves a message again, because traces are how repeats are known."""
+MOST_SEARCHED = 1_000
 
 
 class Outcome(StrEnum):
@@ -35,6 +39,8 @@ class Verdict:
     outcome: Outcome
     reason: str
     character: str | None = None
+    turns: tuple[str, ...] = ()
+    """The keys of what a character answered, of its actions' outcomes and of its reply."""
     recalled: tuple[str, ...] = ()
     """The keys of the memories in the prompt."""
     knowledge: tuple[Excerpt, ...] = ()
@@ -79,6 +85,8 @@ class Trace:
     said: datetime
     received: datetime
     verdict: Verdict
+    by_a_member: bool = False
+    """Not by a bot, and no impulse."""
 
     @classmethod
     def of(cls, event: Event, verdict: Verdict, message_id: str | None = None) -> Self:
@@ -94,6 +102,7 @@ class Trace:
             said=message.at,
             received=event.received,
             verdict=verdict,
+            by_a_member=not (event.impulse or message.author.is_bot),
         )
 
     @property
@@ -115,3 +124,20 @@ def _filing(trace: Trace) -> Filing:
 
 
 TRACES = Table("traces", Trace, _filing)
+
+
+async def traces_behind(store: Store, turns: Sequence[StoredTurn]) -> dict[str, Trace]:
+    """By their keys, the traces of a room's turns, which are given the newest first."""
+    found: dict[str, Trace] = {}
+    if not turns:
+        return found
+    earlier = store.backwards(TRACES, ("room", turns[0].room), before=(turns[0].order, ""))
+    async with aclosing(earlier):
+        async for _, trace in earlier:
+            said, verdict = turn_key(trace.room, trace.message), trace.verdict
+            found.setdefault(said, trace)
+            if verdict.outcome is Outcome.REPLIED:
+                found.setdefault(verdict.turns[-1] if verdict.turns else f"{said}/reply", trace)
+            if trace.order < turns[-1].order or len(found) >= MOST_SEARCHED:
+                break
+    return found

@@ -108,6 +108,10 @@ class Store:
         """A stand-in for words that can be compared but, without the key, not guessed at."""
         return self._seal.digest("words", *words)
 
+    def pseudonym(self, person: str) -> str:
+        """A stand-in for an id, from which the id cannot be read."""
+        return self._seal.digest("pseudonym", person)
+
     async def sweep(self) -> None:
         await self.documents.sweep()
 

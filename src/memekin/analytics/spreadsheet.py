@@ -1,0 +1,63 @@
+"""A report as a CSV file that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from memekin.analytics.reasons import REPLY_KINDS, SILENCE_KINDS
+from memekin.analytics.report import Figures, Report
+from memekin.analytics.selection import PERIODS
+from memekin.core.temperaments import EMOTIONS
+
+POST_ENDS = ("posted", "dry-run", "rejected", "skipped", "missed", "failed", "unknown")
+
+# Where the list separator is a semicolon, a spreadsheet begins a cell after each of those too.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
+
+
+def as_csv(report: Report) -> bytes:
+    """In UTF-8 with a byte order mark, without which Excel takes it for another encoding.
+
+    The columns are always the same, but for one at the end for each action that ran.
+    """
+    actions = sorted(report.total.actions)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, _cells(report.total, report.by, actions)))
+    for row in report.rows if report.by else [report.total]:
+        writer.writerow(map(_inert, _cells(row, report.by, actions).values()))
+    return text.getvalue().encode("utf-8-sig", "replace")
+
+
+def _cells(row: Figures, by: Sequence[str], actions: Iterable[str]) -> dict[str, object]:
+    return {
+        **{name: row.day if name in PERIODS else getattr(row, name) for name in by},
+        "messages": row.messages,
+        "conversations": row.conversations,
+        "people": row.people,
+        "returning_people": row.returning_people,
+        "replies": row.replies,
+        "silences": row.silences,
+        "reply_seconds_mean": row.reply_time.mean,
+        "reply_seconds_p50": row.reply_time.p50,
+        "reply_seconds_p95": row.reply_time.p95,
+        "calls": row.calls,
+        "tokens": row.tokens,
+        "dollars": f"{Decimal(str(row.dollars)):f}",
+        "reactions": row.reactions,
+        **_spread("replies", REPLY_KINDS, row.reply_reasons),
+        **_spread("silences", SILENCE_KINDS, row.silence_reasons),
+        **_spread("moods", EMOTIONS, row.moods),
+        **_spread("posts", POST_ENDS, row.posts),
+        **_spread("actions", actions, row.actions),
+    }
+
+
+def _spread(measure: str, kinds: Iterable[str], counts: dict[str, int]) -> dict[str, int]:
+    return {f"{measure}.{kind}": counts.get(kind, 0) for kind in kinds}
+
+
+def _inert(cell: object) -> object:
+    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell

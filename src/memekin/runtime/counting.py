@@ -1,0 +1,121 @@
+"""What each exchange, post and call to a model adds to the analytics."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from cachetools import FIFOCache, LRUCache
+
+from memekin.analytics import reasons
+from memekin.analytics.counts import PARTS_OF_A_DOLLAR, Cell, Counts, Measure, platform_of
+from memekin.analytics.tally import Tally
+from memekin.analytics.timing import timed
+from memekin.core.clock import Clock
+from memekin.runtime.exchanges import Exchange
+from memekin.runtime.posts.journal import Post, State
+from memekin.runtime.spending.charges import Charge, Cost
+from memekin.runtime.traces import Outcome, Trace, Verdict
+
+CONVERSATION_ENDS_AFTER = timedelta(minutes=30)
+MOST_REMEMBERED = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Counted:
+    cell: Cell
+    counts: Counts
+
+
+class Counting:
+    def __init__(self, tally: Tally, clock: Clock) -> None:
+        self.tally = tally
+        self._clock = clock
+        self._passed_over: FIFOCache[str, _Counted] = FIFOCache(MOST_REMEMBERED)
+        """The messages that were not for the account that saw them, and may be for another."""
+        self._last_replies: LRUCache[tuple[str, str], datetime] = LRUCache(MOST_REMEMBERED)
+
+    def exchange(self, exchange: Exchange) -> None:
+        """A message counts once, however many accounts saw it. A burst has one reply."""
+        lines = {t.message: t for t in exchange.traces if not t.is_of_an_amendment}.values()
+        for trace in lines:
+            self._line(trace, trace.message, exchange.character)
+        if answered := [trace for trace in lines if _is_an_answer(trace.verdict)]:
+            self._answer(answered[-1], exchange)
+
+    def refused(self, traces: Sequence[Trace]) -> None:
+        """Messages that never reached the inbox, where copies of them would have been matched."""
+        for trace in traces:
+            if not trace.is_of_an_amendment:
+                self._line(trace, _copies_key(trace))
+
+    def post(self, post: Post) -> None:
+        if post.state.is_final:
+            cell = self.tally.today(post.entry.character, post.entry.schedule.to.platform)
+            self.tally.add(cell, Counter({Measure.POSTS.of(post.state): 1}))
+            if post.state is State.POSTED:
+                self.tally.posted(post.account, post.message, cell)
+
+    def spent(self, charge: Charge, cost: Cost) -> None:
+        parts = round(cost.dollars * PARTS_OF_A_DOLLAR)
+        counts: Counts = Counter({Measure.CALLS: 1, Measure.TOKENS: cost.tokens})
+        counts[Measure.COST] = parts
+        self.tally.add(self.tally.today(charge.character, charge.platform), counts)
+
+    def _line(self, trace: Trace, key: str, character: str = "") -> None:
+        verdict, kind = trace.verdict, _kind_of_silence(trace.verdict)
+        if kind == reasons.ECHO or not self._is_news(trace):
+            return
+        cell, counts = self._cell(trace, character), Counter[str]()
+        counts[Measure.MESSAGES] = int(trace.by_a_member)
+        if kind:
+            counts[Measure.SILENCES.of(kind)] = 1
+        self.tally.add(cell, counts)
+        if not verdict.called:
+            self._passed_over[key] = _Counted(cell, counts)
+        if character and trace.by_a_member:
+            self.tally.visited(trace.person, cell, trace.order)
+
+    def _is_news(self, trace: Trace) -> bool:
+        """Where another account passed a message over and this one does not, this one counts."""
+        for key in (trace.message, _copies_key(trace)):
+            if earlier := self._passed_over.get(key):
+                if not trace.verdict.called:
+                    return False
+                del self._passed_over[key]
+                self.tally.add(earlier.cell, Counter({k: -n for k, n in earlier.counts.items()}))
+        return True
+
+    def _answer(self, trace: Trace, exchange: Exchange) -> None:
+        verdict, now = trace.verdict, self._clock.now()
+        cell, in_words = self._cell(trace, exchange.character), verdict.outcome is Outcome.REPLIED
+        kind = reasons.kind_of_reply(verdict.reason) if in_words else reasons.EMOJI
+        counts = Counter([Measure.REPLIES.of(kind), *map(Measure.ACTIONS.of, verdict.actions)])
+        if exchange.character and exchange.reply:
+            counts.update(map(Measure.MOODS.of, exchange.reply.emotions))
+        if exchange.character and in_words and trace.by_a_member:
+            counts.update(timed((now - trace.received).total_seconds()))
+            counts[Measure.CONVERSATIONS] = int(self._begins_one(trace.room, cell.character, now))
+        self.tally.add(cell, counts)
+
+    def _begins_one(self, room: str, character: str, now: datetime) -> bool:
+        last, self._last_replies[room, character] = self._last_replies.get((room, character)), now
+        return last is None or now - last > CONVERSATION_ENDS_AFTER
+
+    def _cell(self, trace: Trace, character: str) -> Cell:
+        character = character or trace.verdict.character or ""
+        return self.tally.today(character, platform_of(trace.account))
+
+
+def _is_an_answer(verdict: Verdict) -> bool:
+    return verdict.outcome in (Outcome.REPLIED, Outcome.REACTED)
+
+
+def _kind_of_silence(verdict: Verdict) -> str | None:
+    if verdict.outcome is Outcome.FAILED:
+        return reasons.kind_of_failure(verdict.reason)
+    return None if _is_an_answer(verdict) else reasons.kind_of_silence(verdict.reason)
+
+
+def _copies_key(trace: Trace) -> str:
+    return f"{trace.likeness}\n{trace.said.timestamp()}"
