@@ -1,9 +1,8 @@
 """`memekin posts next`, which reads the characters' files and needs nothing else."""
 
-import heapq
 import json
 import logging
-from itertools import islice, repeat
+from itertools import islice
 from pathlib import Path
 
 from memekin.actions.loading import load_plugins
@@ -12,6 +11,7 @@ from memekin.core.clock import Clock
 from memekin.core.errors import FileFaults
 from memekin.core.settings_file import load_settings
 from memekin.core.timetable import Slot
+from memekin.runtime.posts.calendar import slots_after
 from memekin.runtime.posts.choosing import entries_named, entries_of
 from memekin.runtime.posts.journal import Entry
 
@@ -25,12 +25,8 @@ def show_next(path: Path | None, name: str, count: int, as_json: bool) -> None:
         raise FileFaults(faults)
     for fault in faults:
         log.warning("%s", fault)
-    now = Clock().now()
-    each_schedules = (
-        zip(entry.timetable(settings.timezone).after(now), repeat(entry))
-        for entry in entries_named(name, entries_of(cast), cast)
-    )
-    slots = list(islice(heapq.merge(*each_schedules, key=lambda pair: pair[0]), count))
+    entries = entries_named(name, entries_of(cast), cast)
+    slots = list(islice(slots_after(Clock().now(), entries, settings.timezone), count))
     if as_json:
         print(json.dumps([_as_json(*pair) for pair in slots], indent=1))
     elif not slots:

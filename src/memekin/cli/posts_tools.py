@@ -4,7 +4,6 @@ import asyncio
 import logging
 import textwrap
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import cycle, islice
@@ -22,10 +21,9 @@ from memekin.runtime.posts.drafts import outcome_of
 from memekin.runtime.posts.journal import Entry, Post, State
 from memekin.runtime.posts.posts import Posts
 
-WATCHED_SECONDS, LOOK_EVERY_SECONDS = 60, 0.2
+WATCHED_SECONDS = 60
 NOWHERE = Schedule(to=Target("preview"), cron="@daily")
 """For the preview of a character that has no schedule yet."""
-UNDER_WAY = (State.DUE, State.READY, State.SENDING)
 
 
 def run(settings: Path | None, tool: Callable[["Office"], Awaitable[None]]) -> None:
@@ -95,7 +93,7 @@ class Office:
         if others:
             choices = "; ".join(f"{each.id} ({each})" for each in (entry, *others))
             raise MemekinError(f"{entry.character} has several schedules. Name one: {choices}.")
-        await self._see_through(entry, lambda: self._roster.book_extra(entry))
+        await self._see_through(entry, lambda: self._posts.extra(entry))
 
     async def resume(self, name: str) -> None:
         paused = [
@@ -111,7 +109,7 @@ class Office:
         """A running cast has the model loaded and paces its sends, so it is left the work."""
         steps = self._posts.steps
         if _is_running():
-            post = await self._watched(await begin())
+            post = await self._posts.watched(await begin(), WATCHED_SECONDS)
             later = "The running cast goes on with it, and `memekin posts list` shows the outcome."
         else:
             if entry.schedule.mode is not PostMode.DRY_RUN:
@@ -119,7 +117,7 @@ class Office:
             post = await steps.advance(await begin())
             later = f"Start `memekin run` by {self._local(post.deadline, entry)} to go on with it."
         outcome = outcome_of(post)
-        if post.state in UNDER_WAY:
+        if post.state.is_under_way:
             print(outcome, later)
         elif post.state in (State.POSTED, State.DRY_RUN, State.DRAFT) and not post.is_returned:
             print(outcome)
@@ -128,15 +126,6 @@ class Office:
             raise MemekinError(outcome)
         if post.state is State.DRAFT:
             print(f"To send it: memekin posts approve {post.handle}")
-
-    async def _watched(self, post: Post) -> Post:
-        """Until it is settled, or has met with a delay."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(WATCHED_SECONDS):
-                while post.state in UNDER_WAY and not post.reason:
-                    await asyncio.sleep(LOOK_EVERY_SECONDS)
-                    post = await self._posts.journal.get(post.id) or post
-        return post
 
     async def _named(self, name: str) -> list[Entry]:
         return entries_named(name, await self._roster.entries(), self._cast)
@@ -147,8 +136,8 @@ class Office:
         raise MemekinError(f"{self._cast.require(name).id} has no schedule. Give it `posts`.")
 
     def _next(self, entry: Entry) -> str:
-        slot = next(self._roster.timetable(entry).after(self._clock.now()), None)
-        return f"Next: {self._local(slot.due, entry)}." if slot else "No slot is to come."
+        due = self._roster.next_due(entry)
+        return f"Next: {self._local(due, entry)}." if due else "No slot is to come."
 
     def _local(self, moment: datetime, entry: Entry) -> str:
         zone = zone_named(entry.schedule.timezone or self._roster.timezone)

@@ -1,5 +1,209 @@
-"""What is remembered."""
+"""What is remembered. Every route needs `admin`, and is audited."""
 
-from fastapi import APIRouter
+import asyncio
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from memekin.api.access import Admin, Live
+from memekin.api.custody import Custody, edges_among
+from memekin.api.errors import Refused
+from memekin.api.paging import MOST_SCANNED, Page, Paged, Paging
+from memekin.api.routes.memory_shapes import (
+    Corrected,
+    Correction,
+    FactGraph,
+    Forgotten,
+    MemoryFact,
+    MemoryHit,
+    MemoryRoom,
+    MemoryTurn,
+    Speaker,
+)
+from memekin.core.text import well_formed
+from memekin.memory.audience import Listener, Place, direct
+from memekin.memory.facts.reading import claims_in
+from memekin.memory.facts.web import edges_from
+from memekin.memory.personal import mentioning
+from memekin.memory.turns import TURNS, StoredTurn
+from memekin.memory.words import folded
+from memekin.runtime.exports import export_of
+
+MOST_EDGES = 1_000
 
 router = APIRouter(tags=["memory"])
+
+Id = Annotated[str, Query(min_length=1, max_length=1_000)]
+OptionalId = Annotated[str | None, Query(min_length=1, max_length=1_000)]
+Words = Annotated[str, Query(max_length=500)]
+
+
+@router.get("/v1/memory/people")
+async def list_people(gateway: Live, caller: Admin, paging: Paged, q: Words = "") -> Page[Speaker]:
+    """Who has spoken, the latest first, with `q` in their name or id. Later pages repeat some."""
+    await gateway.audit.note(caller, "memory.read", "people")
+    part = folded(q.strip())
+
+    def person(turn: StoredTurn) -> str:
+        is_wanted = not turn.by_bot and part in folded(f"{turn.speaker}\n{turn.speaker_id}")
+        return turn.speaker_id if is_wanted else ""
+
+    wanted = Custody(gateway.app, caller).first_of_each(person)
+    turns, next_ = await paging.newest(gateway.app.store, TURNS, wanted=wanted)
+    return Page(data=[Speaker.of(turn) for turn in turns], next=next_)
+
+
+@router.get("/v1/memory/rooms")
+async def list_rooms(
+    gateway: Live, caller: Admin, paging: Paged, q: Words = ""
+) -> Page[MemoryRoom]:
+    """Where people have spoken, the latest first, with `q` in its id. Later pages repeat some."""
+    await gateway.audit.note(caller, "memory.read", "rooms")
+    part = folded(q.strip())
+    wanted = Custody(gateway.app, caller).first_of_each(lambda t: t.room * (part in folded(t.room)))
+    turns, next_ = await paging.newest(gateway.app.store, TURNS, wanted=wanted)
+    rooms = [MemoryRoom(id=turn.room, latest=MemoryTurn.of(turn, caller)) for turn in turns]
+    return Page(data=rooms, next=next_)
+
+
+@router.get("/v1/memory/turns")
+async def list_turns(
+    gateway: Live,
+    caller: Admin,
+    paging: Paged,
+    person: OptionalId = None,
+    room: OptionalId = None,
+    q: Words = "",
+) -> Page[MemoryTurn]:
+    """What was said, the newest first, with all the words of `q`. Go on past an empty page."""
+    await gateway.audit.note(caller, "memory.read", _subject("turns", person, room))
+    custody, has_the_words = Custody(gateway.app, caller), mentioning(q) if q.strip() else bool
+
+    def wanted(turn: StoredTurn) -> bool:
+        return custody.shows(turn) and room in (None, turn.room) and has_the_words(turn)
+
+    tag = ("speaker", person) if person else ("room", room) if room else None
+    turns, next_ = await paging.newest(gateway.app.store, TURNS, tag, wanted=wanted)
+    return Page(data=[MemoryTurn.of(turn, caller) for turn in turns], next=next_)
+
+
+@router.get("/v1/memory/recall")
+async def recall_turns(
+    gateway: Live,
+    caller: Admin,
+    character: Id,
+    q: Id,
+    person: OptionalId = None,
+    room: OptionalId = None,
+    limit: Annotated[int, Query(ge=1, le=50)] = 10,
+) -> Page[MemoryHit]:
+    """What a character would recall if `person` asked `q` in `room`, or with no room in a DM."""
+    hearer, memory = caller.character(gateway.cast, character), gateway.app.memory
+    if room:
+        place = await memory.rooms.named(room)
+    elif person:
+        place = Place("", direct(person), owner=person)
+    else:
+        raise _neither()
+    await gateway.audit.note(caller, "memory.read", _subject("recall", person, room))
+    found = await memory.search(Listener(hearer.id, place, person, hearer.memory), q, limit=limit)
+    return Page(data=[MemoryHit.of(hit, caller) for hit in found.turns], next=None)
+
+
+@router.get("/v1/memory/facts")
+async def list_facts(gateway: Live, caller: Admin, paging: Paged, person: Id) -> Page[MemoryFact]:
+    """What a person has stated on any linked account, past and present, the newest first."""
+    await gateway.audit.note(caller, "memory.read", _subject("facts", person))
+    facts, next_ = paging.of((await Custody(gateway.app, caller).facts(person))[::-1])
+    return Page(data=[MemoryFact.of(fact, caller) for fact in facts], next=next_)
+
+
+@router.get("/v1/memory/graph")
+async def get_fact_graph(
+    gateway: Live, caller: Admin, person: OptionalId = None, room: OptionalId = None
+) -> FactGraph:
+    """The facts that hold by a person's account, or else by a room's last 5,000 turns."""
+    if not (person or room):
+        raise _neither()
+    await gateway.audit.note(caller, "memory.read", _subject("graph", person, room))
+    custody, more = Custody(gateway.app, caller), None
+    if person:
+        facts = (await custody.facts(person))[::-1]
+        edges = list(edges_from(person, facts[0].sources[-1].speaker, facts)) if facts else []
+    else:
+        turns, more = await Paging(MOST_SCANNED, None).newest(
+            gateway.app.store,
+            TURNS,
+            ("room", room or ""),
+            wanted=lambda turn: bool(turn.claims) and custody.shows(turn),
+        )
+        edges = await asyncio.to_thread(edges_among, turns)
+    return FactGraph.of(edges[:MOST_EDGES], complete=not more and len(edges) <= MOST_EDGES)
+
+
+@router.get("/v1/memory/export", response_model=dict[str, object])
+async def export_person(gateway: Live, caller: Admin, person: Id) -> Response:
+    """The file that a person's own `/export` gives them, however large."""
+    caller.require_whole_cast()
+    await gateway.audit.note(caller, "memory.export", person)
+    app = gateway.app
+    export = await export_of(app.memory, app.moods, app.store, person)
+    text = await asyncio.to_thread(json.dumps, export, ensure_ascii=False, indent=1)
+    headers = {"Content-Disposition": 'attachment; filename="memekin-export.json"'}
+    return Response(text, media_type="application/json", headers=headers)
+
+
+@router.put("/v1/memory/facts")
+async def correct_fact(
+    gateway: Live, caller: Admin, person: Id, id: Id, body: Correction
+) -> Corrected:
+    """Erase a fact and whatever else says otherwise. The new words get the old fact's audience."""
+    await gateway.audit.note(caller, "memory.correct", _subject("fact", person, id))
+    text = well_formed(body.text)
+    correcting = gateway.app.tasks.start(Custody(gateway.app, caller).correct(person, id, text))
+    erased, kept = await asyncio.shield(correcting)
+    facts = [claim.words for claim in claims_in(text) if not claim.ended]
+    return Corrected(erased=erased, kept=kept, facts=facts)
+
+
+@router.delete("/v1/memory/facts")
+async def forget_fact(gateway: Live, caller: Admin, person: Id, id: Id) -> Forgotten:
+    """Erase the turns that state a fact. One that it had replaced holds again."""
+    await gateway.audit.note(caller, "memory.forget", _subject("fact", person, id))
+    custody = Custody(gateway.app, caller)
+    return Forgotten(erased=await custody.seen_through(custody.forget_fact(person, id)))
+
+
+@router.delete("/v1/memory/turns")
+async def forget_turn(gateway: Live, caller: Admin, room: Id, id: Id) -> Forgotten:
+    """Erase one turn, with the replies that drew on it. It stays on the platform."""
+    await gateway.audit.note(caller, "memory.forget", _subject("turn", room, id))
+    custody = Custody(gateway.app, caller)
+    return Forgotten(erased=await custody.seen_through(custody.forget_turn(room, id)))
+
+
+@router.delete("/v1/memory/rooms")
+async def forget_room(gateway: Live, caller: Admin, id: Id) -> Forgotten:
+    """Erase all that was said in a room."""
+    caller.require_whole_cast()
+    await gateway.audit.note(caller, "memory.forget", _subject("room", id))
+    erasing = gateway.app.forgetting.room(id)
+    return Forgotten(erased=await Custody(gateway.app, caller).seen_through(erasing))
+
+
+@router.delete("/v1/memory/people")
+async def forget_person(gateway: Live, caller: Admin, id: Id) -> Forgotten:
+    """Do a person's `/forget all`, on all their linked accounts."""
+    caller.require_whole_cast()
+    await gateway.audit.note(caller, "memory.forget", _subject("person", id))
+    erasing = gateway.app.forgetting.person(id, gateway.app.clock.tick())
+    return Forgotten(erased=await Custody(gateway.app, caller).seen_through(erasing))
+
+
+def _subject(what: str, *ids: str | None) -> str:
+    return " ".join(filter(None, (what, *ids)))
+
+
+def _neither() -> Refused:
+    return Refused(400, "invalid_request", "Give `person` or `room`.", param="person")

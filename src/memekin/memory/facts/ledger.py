@@ -4,6 +4,7 @@ Nothing merged or superseded is stored. So a room that may not hear the newer cl
 by it, and erasing a turn leaves nothing to repair.
 """
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -24,6 +25,13 @@ class Fact:
     ended_by: StoredTurn | None = None
     before: "Fact | None" = None
     """The fact whose place this one took."""
+
+    @property
+    def id(self) -> str:
+        """From where it was first said, so that it gives none of its words away."""
+        first = self.sources[0]
+        place = f"{first.key}\n{first.claims.index(self.claim)}"
+        return hashlib.sha256(place.encode()).hexdigest()[:16]
 
     @property
     def since(self) -> datetime:

@@ -54,6 +54,12 @@ def holds_one_at_a_time(claim: Claim) -> bool:
     return claim.relation in {form for r in _ONE_AT_A_TIME for form in (r, _third_person(r))}
 
 
+def told_of_another(relation: str) -> str:
+    """In the third person. A relation that a model pointed at may be in any tense."""
+    is_known = relation in _VERBS or relation.partition(" ")[0] in ("am", "have")
+    return _third_person(relation) if is_known else relation
+
+
 def statements(clause: str) -> Iterator[Claim]:
     if found := _pattern("companion").fullmatch(clause):
         yield Claim(f"my {found['kind'].lower()}", NAMING, found["name"])
@@ -109,7 +115,7 @@ def _lower(found: regex.Match[str]) -> str:
 
 def _third_person(relation: str) -> str:
     verb, space, rest = relation.partition(" ")
-    return {"am": "is", "study": "studies"}.get(verb, f"{verb}s") + space + rest
+    return {"am": "is", "have": "has", "study": "studies"}.get(verb, f"{verb}s") + space + rest
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Approving, editing, redoing and rejecting drafts, from the staff room or the command line."""
+"""Approving, editing, redoing and rejecting drafts, from the staff room or by the owner."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
@@ -73,6 +73,18 @@ class Drafts:
         rejected = draft.become(State.REJECTED, self.clock.now(), f"{who} turned it down.")
         return await self._move(replace(rejected, untold=False))
 
+    async def edit(self, draft: Post, text: str, *, tell: bool = False) -> Post:
+        """With `tell` the staff room is shown the new wording. Raises `TooLong` or `Unwritable`."""
+        edited = await self.steps.composer.edited(draft, text)
+        return await self._move(
+            replace(edited, untold=True, wake=self.clock.now()) if tell else edited
+        )
+
+    async def redo(self, draft: Post) -> Post:
+        due = await self._move(self._again(draft, State.DUE))
+        self.wake()
+        return due
+
     async def _approve(self, draft: Post, _: Request) -> str:
         return outcome_of(await self.steps.advance(await self.release(draft)))
 
@@ -84,16 +96,15 @@ class Drafts:
         if not text:
             return f"Give the new text too: /edit {draft.handle} and the words."
         try:
-            edited = await self.steps.composer.edited(draft, text[0])
+            edited = await self.edit(draft, text[0])
         except TooLong as error:
             return f"That is too long, so the draft is unchanged. {error}"
         except Unwritable as error:
             return f"The draft is unchanged. {error}"
-        return self.steps.teller.draft(await self._move(edited))
+        return self.steps.teller.draft(edited)
 
     async def _redo(self, draft: Post, _: Request) -> str:
-        await self._move(self._again(draft, State.DUE))
-        self.wake()
+        await self.redo(draft)
         return "A new draft is on its way."
 
     def _again(self, draft: Post, state: State) -> Post:

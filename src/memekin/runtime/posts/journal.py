@@ -41,6 +41,11 @@ class State(StrEnum):
     def is_final(self) -> bool:
         return self not in (State.DUE, State.DRAFT, State.READY, State.SENDING)
 
+    @property
+    def is_under_way(self) -> bool:
+        """It will move on with nobody's help."""
+        return not (self.is_final or self is State.DRAFT)
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -189,6 +194,9 @@ class Journal:
         posts = await self.store.all(POSTS, _OPEN, from_rank=-microseconds(now))
         return sorted(posts, key=lambda post: (post.at, post.id))
 
+    async def open(self) -> list[Post]:
+        return await self.store.all(POSTS, _OPEN)
+
     async def drafts_of(self, entry: Entry) -> list[Post]:
         return await self.store.all(POSTS, ("drafts", entry.id))
 
@@ -196,6 +204,6 @@ class Journal:
         """All that are open and the last of the others, the oldest first."""
         tag = ("character", character) if character else None
         found = await self.store.newest(POSTS, tag, limit=limit)
-        found += await self.store.all(POSTS, _OPEN)
+        found += await self.open()
         posts = {post.id: post for post in found if character in (None, post.entry.character)}
         return sorted(posts.values(), key=lambda post: (post.at, post.id))

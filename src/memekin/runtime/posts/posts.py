@@ -33,6 +33,7 @@ from memekin.store import Store
 LOOK_EVERY_SECONDS = 3
 """For retries, reloaded characters, and what the command line has left."""
 DRAIN_SECONDS = 10
+WATCH_EVERY_SECONDS = 0.1
 
 
 class Posts:
@@ -104,6 +105,21 @@ class Posts:
             await work.cancel()
             await _drain(self.steps.sender.under_way)
             self._in_hand.clear()
+
+    async def extra(self, entry: Entry) -> Post:
+        """Book a post that is due now, beside the schedule's slots."""
+        post = await self.roster.book_extra(entry)
+        self._stirred.set()
+        return post
+
+    async def watched(self, post: Post, seconds: float) -> Post:
+        """Until some process has settled it, or it has met with a delay."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while post.state.is_under_way and not post.reason:
+                    await asyncio.sleep(WATCH_EVERY_SECONDS)
+                    post = await self.journal.get(post.id) or post
+        return post
 
     async def _look(self, alarms: Alarms, work: Tasks) -> None:
         await self._read_entries()

@@ -67,6 +67,9 @@ class Roster:
     def timetable(self, entry: Entry) -> Timetable:
         return entry.timetable(self.timezone)
 
+    def next_due(self, entry: Entry) -> datetime | None:
+        return next((slot.due for slot in self.timetable(entry).after(self.clock.now())), None)
+
     async def drop_all_but(self, entries: Collection[Entry]) -> None:
         """A schedule that returns is new. A character that failed to load keeps its place."""
         ids, long_ago = {entry.id for entry in entries}, self.clock.now() - KEPT_FOR

@@ -79,11 +79,17 @@ class Venues:
         account = self.accounts.get(post.account) or await self.sender_of(post.entry)
         return Venue(account, await account.platform.room_at(post.entry.schedule.to.chat))
 
-    async def check_awake(self, entry: Entry) -> None:
+    async def why_paused(self, entry: Entry) -> str:
+        """Empty if neither the character nor the schedule is."""
         if await self.pauses.has(entry.character):
-            raise Unwelcome(f"{entry.character} is paused (memekin wake).")
+            return f"{entry.character} is paused (memekin wake)."
         if await self.roster.paused(entry):
-            raise Unwelcome("Its schedule is paused (memekin posts resume).")
+            return "Its schedule is paused (memekin posts resume)."
+        return ""
+
+    async def check_awake(self, entry: Entry) -> None:
+        if reason := await self.why_paused(entry):
+            raise Unwelcome(reason)
 
     async def check_funds(self, entry: Entry, venue: Venue) -> None:
         """Raises `OverBudget`, so that no model is paid for what cannot be posted."""
