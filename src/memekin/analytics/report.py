@@ -76,6 +76,10 @@ class Report:
     """A person who is in several rows counts once here."""
     rows: list[Figures]
 
+    @property
+    def is_empty(self) -> bool:
+        return self.total == Figures.of(_ALL, Counter())
+
 
 async def report_of(store: Store, selection: Selection) -> Report:
     sums, first = _Sums(selection), selection.since.toordinal()

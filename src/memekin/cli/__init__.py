@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from memekin.cli import memory, plugins, posts
-from memekin.cli.logs import start_logging
+from memekin.cli import keys, memory, plugins, posts
+from memekin.cli.logs import exit_with, start_logging
 from memekin.cli.options import SettingsFile
 from memekin.core.errors import MemekinError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+app.add_typer(keys.app, name="keys")
 app.add_typer(memory.app, name="memory")
 app.add_typer(plugins.app, name="plugins")
 app.add_typer(posts.app, name="posts")
@@ -45,20 +46,37 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def options(
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log more.")] = False,
+    json_logs: Annotated[
+        bool,
+        typer.Option("--json-logs", envvar="MEMEKIN_JSON_LOGS", help="Log one JSON object a line."),
+    ] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Turn memes into characters that live on Discord, Telegram and X, and remember people."""
-    start_logging(verbose=verbose)
+    start_logging(verbose=verbose, as_json=json_logs)
 
 
 @app.command()
 def run(settings: SettingsFile = None, user: User = None) -> None:
-    """Run the cast. With no account, open a room in this terminal."""
+    """Run the cast and its console. With no account, open a room in this terminal."""
     from memekin.cli.run import run
 
     run(settings, user)
+
+
+@app.command()
+def login(
+    end_others: Annotated[
+        bool, typer.Option("--end-others", help="First log out every browser.")
+    ] = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Print a one-time link to the console of the running cast."""
+    from memekin.cli import keys_tools as tools
+
+    tools.run(settings, lambda ring: tools.login(ring, end_others=end_others))
 
 
 @app.command()
@@ -246,6 +264,25 @@ def spending(
 
 
 @app.command()
+def stats(
+    since: Annotated[str, typer.Option(metavar="DAY", help="Default: 30 days are shown.")] = "",
+    until: Annotated[str, typer.Option(metavar="DAY", help="Default: today, in UTC.")] = "",
+    by: Annotated[
+        str, typer.Option(help="Rows by character, platform, and day, week or month.")
+    ] = "character",
+    character: Annotated[str, typer.Option(metavar="ID", help="Only this character.")] = "",
+    platform: Annotated[str, typer.Option(help="Only this platform.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print it as CSV.")] = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Show conversations, people, replies, reply time, cost and posts."""
+    from memekin.cli.stats import Question, stats
+
+    stats(settings, Question(since, until, by, character, platform), as_json=as_json, as_csv=as_csv)
+
+
+@app.command()
 def backup(
     file: Path,
     force: Force = False,
@@ -286,4 +323,4 @@ def main() -> None:
     try:
         app(prog_name="memekin")
     except MemekinError as error:
-        sys.exit(str(error))
+        exit_with(error)

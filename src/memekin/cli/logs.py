@@ -1,9 +1,12 @@
 """The log on stderr: no secrets in it, and no line repeated in a flood."""
 
+import json
 import logging
 import re
 import sys
 import time
+from datetime import UTC, datetime
+from typing import NoReturn
 
 from cachetools import TTLCache
 
@@ -15,27 +18,50 @@ _SECRETS = re.compile(
     | [\w-]{20,}\.[\w-]{6}\.[\w-]{20,}          # a Discord token
     | (?<=/webhooks/)\d+/[\w.-]+                # a Discord webhook's token
     | \bsk-[\w-]{16,}                           # a model provider's key
+    | \bmk_[\w-]{40,}                           # a key of the gateway
     | (?<=://)[^/\s:@]+:[^/\s]+(?=@)            # a password in a URL""",
     re.VERBOSE,
 )
 
 
-class _Handler(logging.Handler):
+def _redacted(text: str) -> str:
     """Secrets are kept out at their sources. This is the net under another library's slip."""
+    return _SECRETS.sub("[secret]", text)
 
-    def __init__(self) -> None:
+
+class _AsText(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = f"{record.levelname.lower()}: " if record.levelno != logging.INFO else ""
+        stamp = "" if sys.stderr.isatty() else time.strftime("%Y-%m-%d %H:%M:%S ")
+        return stamp + level + _redacted(super().format(record))
+
+
+class _AsJson(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": _redacted(record.getMessage()),
+        }
+        if record.exc_info:
+            entry["exception"] = _redacted(self.formatException(record.exc_info))
+        return json.dumps(entry)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, formatter: logging.Formatter) -> None:
         super().__init__()
+        self.setFormatter(formatter)
         self._shown: TTLCache[str, bool] = TTLCache(LINES_REMEMBERED, REPEAT_AFTER_SECONDS)
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING and self._is_repeat(record):
             return
-        line = _SECRETS.sub("[secret]", self.format(record))
-        level = f"{record.levelname.lower()}: " if record.levelno != logging.INFO else ""
-        stamp = "" if sys.stderr.isatty() else time.strftime("%Y-%m-%d %H:%M:%S ")
+        line = self.format(record)
         try:
             # The terminal's prompt replaces `sys.stderr` while it is open, so it cannot be kept.
-            print(stamp + level + line, file=sys.stderr, flush=True)
+            print(line, file=sys.stderr, flush=True)
         except (OSError, ValueError):
             self.handleError(record)
 
@@ -47,6 +73,16 @@ class _Handler(logging.Handler):
         return False
 
 
-def start_logging(*, verbose: bool) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[_Handler()])
+def start_logging(*, verbose: bool, as_json: bool = False) -> None:
+    handler = _Handler(_AsJson() if as_json else _AsText())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.captureWarnings(as_json)
     logging.getLogger("memekin").setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+def exit_with(error: Exception) -> NoReturn:
+    """A log that is JSON stays so to its last line."""
+    if not any(isinstance(each.formatter, _AsJson) for each in logging.getLogger().handlers):
+        sys.exit(str(error))
+    logging.getLogger("memekin").critical("%s", error)
+    sys.exit(1)

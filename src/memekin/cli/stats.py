@@ -1,0 +1,135 @@
+"""`memekin stats`."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from memekin.analytics.report import Figures, Report, report_of
+from memekin.analytics.selection import PERIODS, Selection, days_between, groupings_in
+from memekin.analytics.spreadsheet import as_csv as csv_of
+from memekin.app import Project, open_app
+from memekin.core.errors import MemekinError
+from memekin.core.text import printable
+
+PIPED_WIDTH = 120
+
+_COLUMNS: Mapping[str, Callable[[Figures], str]] = {
+    "Talks": lambda row: f"{row.conversations:,}",
+    "People": lambda row: f"{row.people:,}",
+    "Replies": lambda row: f"{row.replies:,}",
+    "Silent": lambda row: f"{row.silences:,}",
+    "p50": lambda row: _seconds(row.reply_time.p50),
+    "p95": lambda row: _seconds(row.reply_time.p95),
+    "Tokens": lambda row: f"{row.tokens:,}",
+    "Cost": lambda row: f"${row.dollars:,.{4 if 0 < row.dollars < 0.01 else 2}f}",
+    "Posts": lambda row: f"{row.posts.get('posted', 0):,}",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """As it was typed."""
+
+    since: str
+    until: str
+    by: str
+    character: str
+    platform: str
+
+    def selection(self, today: date) -> Selection:
+        since, until = days_between(_day(self.since), _day(self.until), today)
+        return Selection(
+            since=since,
+            until=until,
+            by=groupings_in(self.by),
+            characters=[self.character.lower()] * bool(self.character),
+            platform=self.platform.lower(),
+        )
+
+
+def stats(path: Path | None, question: Question, *, as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise MemekinError("Give --json or --csv, not both.")
+    report = asyncio.run(_report(Project.load(path), question))
+    if as_csv:
+        sys.stdout.buffer.write(csv_of(report))
+    elif as_json:
+        print(TypeAdapter(Report).dump_json(report, indent=1).decode())
+    else:
+        show(report)
+
+
+def show(report: Report) -> None:
+    width = None if sys.stdout.isatty() else PIPED_WIDTH
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    console.print(f"{report.since} to {report.until} (UTC)", style="bold")
+    if report.is_empty:
+        console.print("Nothing was counted. `memekin run` and `memekin chat` both count.")
+        return
+    table = _table(report)
+    # A figure that is cut short would mislead, so a narrow terminal wraps the lines instead.
+    whole = console.measure(table, options=console.options.update_width(sys.maxsize)).maximum
+    table.width = whole
+    console.print(table, crop=False, width=max(whole, console.width))
+    details = Table.grid(padding=(0, 2))
+    details.add_column(style="bold", no_wrap=True)
+    for name, text in _details(report.total):
+        if text:
+            details.add_row(name, text)
+    console.print(details)
+
+
+async def _report(project: Project, question: Question) -> Report:
+    async with open_app(project) as app:
+        report = await report_of(app.store, question.selection(app.clock.now().date()))
+    if question.character and report.is_empty:
+        project.character(question.character)
+    return report
+
+
+def _table(report: Report) -> Table:
+    table = Table(
+        box=box.SIMPLE, show_footer=True, pad_edge=False, collapse_padding=True, show_edge=True
+    )
+    for number, name in enumerate(report.by or [""]):
+        table.add_column(name.title(), "All" * (number == 0))
+    for name, cell in _COLUMNS.items():
+        table.add_column(name, cell(report.total), justify="right")
+    for row in report.rows:
+        names = (row.day if name in PERIODS else getattr(row, name) for name in report.by)
+        labels = [printable(str(name)) or "(none)" for name in names]
+        table.add_row(*labels, *(cell(row) for cell in _COLUMNS.values()))
+    return table
+
+
+def _details(total: Figures) -> Iterator[tuple[str, str]]:
+    yield "People", f"{total.people:,}, of whom {total.returning_people:,} came back another day"
+    yield "Replies", _listed(total.reply_reasons)
+    yield "Silences", _listed(total.silence_reasons)
+    yield "Moods", _listed(total.moods)
+    yield "Actions", _listed(total.actions)
+    yield "Posts", _listed(total.posts)
+    yield "Reactions", f"{total.reactions:,}" * bool(total.posts)
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{printable(kind)} {count:,}" for kind, count in counts.items())
+
+
+def _seconds(value: float | None) -> str:
+    return "-" if value is None else f"{value:.{1 if value >= 1 else 2}f}s"
+
+
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text.strip()) if text else None
+    except ValueError:
+        raise MemekinError(f"{text!r} is not a day. Write it as in 2026-05-31.") from None
