@@ -63,6 +63,7 @@ def memekin(mongo_url=None):
         account = {"token": bot.token, "base_url": telegram.base_url, "pacing": False}
         settings = {
             "model": {"name": "stand-in", "base_url": model.base_url},
+            "api": {"port": 0},
             "burst_wait": 0,
             "limits": {"replies_per_minute": 10**6, "tokens_per_day": 10**12},
             "accounts": [{"platform": "telegram", **account}],

@@ -5,6 +5,7 @@ import contextlib
 import socket
 
 import httpx2
+from websockets.asyncio.client import connect
 
 from memekin.api.gateway import Gateway
 from memekin.api.keys import Scope
@@ -24,6 +25,12 @@ class Api:
         """The secret of a new key."""
         name = f"key{len(await self.gateway.keys.all())}"
         return (await self.gateway.keys.create(name, [*map(Scope, scopes)], characters))[1]
+
+    def socket(self, path, secret=None, **options):
+        """A WebSocket, to be entered. A refusal raises `InvalidStatus`."""
+        headers = {"Authorization": f"Bearer {secret}"} if secret else {}
+        options = {"additional_headers": headers, "proxy": None, "open_timeout": 60} | options
+        return connect(self.url.replace("http", "ws") + path, **options)
 
     async def login_link(self):
         return await self.gateway.logins.link(self.url)
@@ -48,7 +55,7 @@ async def open_api(**options):
         gateway = Gateway(app, pipeline, OWNER)
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        service = asyncio.create_task(Service(pipeline).run(stop))
+        service = asyncio.create_task(Service(pipeline, has_console=True).run(stop))
         stack.push_async_callback(asyncio.wait, [service])
         stack.callback(stop.set)
         await stack.enter_async_context(serving(gateway, listener))
@@ -56,3 +63,10 @@ async def open_api(**options):
             while not all(account.online or account.needs_owner for account in accounts):
                 await asyncio.sleep(0.01)
         yield Api(gateway, url, stack)
+
+
+def code_of(response):
+    """The status and code of an error, which must have the one shape."""
+    (error,) = response.json().values()
+    assert error.keys() == {"message", "type", "code", "param"}
+    return response.status_code, error["code"]

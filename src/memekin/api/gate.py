@@ -18,7 +18,7 @@ from memekin.api.origins import check_csrf, check_host, check_origin
 from memekin.core.api_settings import ApiSettings
 from memekin.core.tasks import report
 
-MOST_AT_ONCE = 64
+MOST_AT_ONCE = 128
 """Requests and sockets of one key, so that it cannot take every connection."""
 
 

@@ -3,10 +3,11 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from memekin.api import pages
+from memekin.api import openapi, pages
 from memekin.api.faults import FORESEEN, answer_to
 from memekin.api.gate import Gate
 from memekin.api.gateway import Gateway
@@ -58,10 +59,16 @@ def web_app(gateway: Gateway) -> FastAPI:
     web.state.gateway = gateway
     web.state.rates = Rates(gateway.settings.requests_per_minute)
     web.add_middleware(Gate, gateway.settings)
-    for module in (*ROUTES, pages):
+    for module in (*ROUTES, openapi, pages):
         web.include_router(module.router)
     return web
 
 
-async def _refuse(_: HTTPConnection, error: Exception) -> Response:
-    return answer_to(error)
+async def _refuse(request: HTTPConnection, error: Exception) -> Response:
+    answer = answer_to(error)
+    if answer.status_code == 405:  # the router names only the first of a path's routes
+        routes = iter_route_contexts(request.app.routes)
+        alike = (each for each in routes if each.path_regex.match(request.scope["path"]))
+        methods = {method for each in alike for method in each.methods or ()}
+        answer.headers["Allow"] = ", ".join(sorted(methods - {request.scope["method"]}))
+    return answer

@@ -5,13 +5,18 @@ import gc
 import logging
 import signal
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from socket import socket
 
+from memekin.api.gateway import Gateway
+from memekin.api.listening import listening, running_address
+from memekin.api.server import serving
 from memekin.app import App, Project, open_app, sole_runner
 from memekin.cli.health import small_model_warning
 from memekin.cli.owner import at_a_terminal, owner
 from memekin.core.errors import MemekinError, ModelError
+from memekin.core.settings_file import find_settings
 from memekin.runtime.accounts import Account
 from memekin.runtime.service import Service
 
@@ -29,24 +34,34 @@ log = logging.getLogger(__name__)
 def run(path: Path | None, user: str | None) -> None:
     project = Project.load(path)
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    with sole_runner():
-        _run_loop(_run(project, user))
+    with sole_runner(), listening(project.settings.api) as listener:
+        _run_loop(_run(project, path or find_settings(), user, listener))
 
 
-async def _run(project: Project, user: str | None) -> None:
+async def _run(
+    project: Project, settings_file: Path | None, user: str | None, listener: socket | None
+) -> None:
     if warning := small_model_warning(project.settings):
         log.warning("%s %s", warning.text, warning.remedy)
     async with open_app(project) as app:
-        if project.settings.model.is_local:
-            await _load_models(app)
-        app.warm_up()
-        app.start_chores()
-        leaving = asyncio.Event()
-        service = Service(app.pipeline(_accounts(app, user, leaving)))
-        running = asyncio.create_task(service.run(leaving))
-        _stop_on_signals(leaving, running)
-        with suppress(asyncio.CancelledError):
-            await running
+        leaving, has_console = asyncio.Event(), listener is not None
+        pipeline = app.pipeline(_accounts(app, user, leaving, has_console))
+        gateway = Gateway(app, pipeline, owner(user), settings_file)
+        async with serving(gateway, listener) if listener else nullcontext():
+            if project.settings.model.is_local:
+                await _load_models(app)
+            app.warm_up()
+            app.start_chores()
+            running = asyncio.create_task(Service(pipeline, has_console=has_console).run(leaving))
+            _stop_on_signals(leaving, running)
+            app.tasks.spawn(_offer_the_console(gateway), "the login link")
+            with suppress(asyncio.CancelledError):
+                await running
+
+
+async def _offer_the_console(gateway: Gateway) -> None:
+    if address := running_address():
+        log.info("Open the console with this one-time link: %s", await gateway.logins.link(address))
 
 
 async def _load_models(app: App) -> None:
@@ -56,13 +71,16 @@ async def _load_models(app: App) -> None:
         await app.embedder.start()
 
 
-def _accounts(app: App, user: str | None, leaving: asyncio.Event) -> list[Account]:
+def _accounts(
+    app: App, user: str | None, leaving: asyncio.Event, has_console: bool
+) -> list[Account]:
     if app.project.settings.accounts:
-        if accounts := app.accounts():
+        if (accounts := app.accounts()) or has_console:
             return accounts
         raise MemekinError("No account has a character that loads. `memekin check` says why.")
     if not at_a_terminal():
-        log.warning("Nobody can reach the cast. Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env.")
+        who = "Only the console and the API" if has_console else "Nobody"
+        log.warning("%s can reach the cast. Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env.", who)
         return []
     from memekin.platforms.terminal import TerminalPlatform
 

@@ -1,5 +1,33 @@
 """What happens, as it happens."""
 
-from fastapi import APIRouter
+import asyncio
+
+from fastapi import APIRouter, WebSocket
+
+from memekin.api.access import Live
+from memekin.api.keys import Scope
+from memekin.api.sockets import Line, opened
+from memekin.core.feed import News
+from memekin.core.tasks import together
 
 router = APIRouter(tags=["events"])
+
+
+@router.websocket("/v1/events")
+async def watch_events(socket: WebSocket, gateway: Live) -> None:
+    """A frame for each reply or silence, each move of a post and each change to the cast.
+
+    Frames hold ids, never anybody's words. It needs the scope `read`.
+    """
+    with gateway.app.feed.watched() as unread:
+        async with opened(socket, Scope.READ) as line:
+            await together(_pass_on(unread, line), line.wait_closed())
+
+
+async def _pass_on(unread: asyncio.Queue[News], line: Line) -> None:
+    while True:
+        batch = [await unread.get(), *(unread.get_nowait() for _ in range(unread.qsize()))]
+        await line.recheck()
+        for news in batch:
+            if line.caller.sees(news.get("character")):
+                await line.send(news)

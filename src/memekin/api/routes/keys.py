@@ -1,5 +1,111 @@
 """Keys and the audit log."""
 
-from fastapi import APIRouter
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from pydantic import BaseModel, ConfigDict, Field
+
+from memekin.api.access import Admin, Live
+from memekin.api.audit import AUDIT
+from memekin.api.errors import not_found
+from memekin.api.keyring import LONGEST_NAME, Keyring
+from memekin.api.keys import Key, Scope
+from memekin.api.paging import Page, Paged
 
 router = APIRouter(tags=["keys"])
+
+
+class NewKey(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(min_length=1, max_length=LONGEST_NAME, examples=["website"])
+    scopes: list[Scope] = Field(min_length=1, max_length=10)
+    characters: list[Annotated[str, Field(max_length=200)]] = Field(
+        [], max_length=1000, description="The ids of those that it is tied to. Empty for all."
+    )
+
+
+class KeyInfo(BaseModel):
+    id: str
+    name: str
+    scopes: list[Scope]
+    characters: list[str]
+    created: datetime
+    revoked: datetime | None
+
+
+class KeyWithSecret(KeyInfo):
+    secret: str = Field(description="It is not stored, and cannot be had again.")
+
+
+class AuditEntry(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    at: datetime
+    caller: str = Field(description="A key's id, `console` or `terminal`.")
+    name: str = Field(description="The key's name.")
+    act: str = Field(examples=["memory.read"])
+    subject: str = Field(description="The ids of what it was done to.")
+
+
+async def _keyring(gateway: Live, caller: Admin) -> Keyring:
+    return Keyring(gateway.keys, gateway.audit, gateway.cast, caller)
+
+
+Ring = Annotated[Keyring, Depends(_keyring)]
+
+
+@router.get("/v1/keys")
+async def list_keys(ring: Ring, paging: Paged) -> Page[KeyInfo]:
+    """The keys, the newest first, without their secrets."""
+    keys, cursor = paging.of(await ring.all())
+    return Page(data=[_info(key) for key in keys], next=cursor)
+
+
+@router.post("/v1/keys", status_code=201)
+async def create_key(new: NewKey, ring: Ring) -> KeyWithSecret:
+    """Make a key. Its secret is shown this once."""
+    return _with_secret(*await ring.create(new.name, new.scopes, new.characters))
+
+
+@router.delete("/v1/keys/{id}")
+async def revoke_key(id: str, ring: Ring) -> KeyInfo:
+    """End a key, its sockets and its logins. What its users said is kept."""
+    return _info(await ring.revoke(await _found(ring, id)))
+
+
+@router.post("/v1/keys/{id}/renew")
+async def renew_key(id: str, ring: Ring) -> KeyWithSecret:
+    """Give a key a new secret, also a revoked one. It keeps its users, and the old secret ends."""
+    return _with_secret(*await ring.renew(await _found(ring, id)))
+
+
+@router.get("/v1/audit")
+async def list_audit_log(gateway: Live, caller: Admin, paging: Paged) -> Page[AuditEntry]:
+    """What was done with an admin's rights in the last year, the newest first."""
+    caller.require_whole_cast()
+    entries, cursor = await paging.newest(gateway.app.store, AUDIT)
+    return Page(data=[AuditEntry.model_validate(entry) for entry in entries], next=cursor)
+
+
+async def _found(ring: Keyring, id: str) -> Key:
+    for key in await ring.all():
+        if key.id == id:
+            return key
+    raise not_found("key", "/v1/keys")
+
+
+def _info(key: Key) -> KeyInfo:
+    return KeyInfo(
+        id=key.id,
+        name=key.name,
+        scopes=sorted(key.scopes),
+        characters=list(key.characters),
+        created=key.created,
+        revoked=key.revoked,
+    )
+
+
+def _with_secret(key: Key, secret: str) -> KeyWithSecret:
+    return KeyWithSecret(**dict(_info(key)), secret=secret)

@@ -1,0 +1,107 @@
+// Keys to the API, and the audit log.
+
+import { all, get, post, request } from "../lib/api.js";
+import { copyable } from "../lib/copy.js";
+import { fill, h } from "../lib/dom.js";
+import { ask, badge, button, empty, field, heading, toast, when } from "../lib/ui.js";
+
+const SCOPES = {
+  chat: "Talk to the characters, as users of its own",
+  read: "See moods, posts and analytics, but nobody's words",
+  admin: "Do everything, and read what members said",
+};
+const ENTRIES_AT_A_TIME = 20;
+
+export default async function ({ view, signal }) {
+  const cast = await all("/v1/characters", {}, signal);
+  const names = new Map(cast.map(({ id, name }) => [id, name]));
+  const [secret, keys, log] = [h("div", { hidden: true }), h("section.card"), h("section.card.stack")];
+
+  async function refresh(made) {
+    if (made) showSecret(secret, made);
+    const [found] = await Promise.all([all("/v1/keys", {}, signal), showLog(log, signal)]);
+    const rows = found.sort((a, b) => !!a.revoked - !!b.revoked).map((key) => row(key, names, refresh));
+    const advice = "A key lets a chat client, an MCP client or a program of yours talk to the cast.";
+    fill(keys, rows.length ? h("ul.list", rows) : empty("No keys yet", advice));
+  }
+
+  await refresh();
+  const add = button("New key", () => void create(cast, refresh), { kind: "primary", icon: "plus" });
+  fill(view, heading("Keys", "Who may use the API, and what admins have done.", add), secret, keys, log);
+}
+
+function row(key, names, refresh) {
+  const whom = key.characters.map((id) => names.get(id) ?? id).join(", ") || "The whole cast";
+  const scopes = key.scopes.map((scope) => badge(scope, scope === "admin" ? "warn" : "info"));
+  const act = (label, action, kind) =>
+    button(label, () => void action(key, refresh), { kind, "aria-label": `${label}: ${key.name}` });
+  return h(
+    "li.row.apart",
+    h(
+      "div",
+      h(".row", h("strong.said", key.name), key.revoked ? badge("revoked") : scopes),
+      h("p.small.muted", whom, " · made ", when(key.created), " · ", h("span.id", key.id)),
+    ),
+    h(".row", act("New secret", renew, "quiet"), !key.revoked && act("Revoke", revoke, "quiet danger")),
+  );
+}
+
+async function create(cast, refresh) {
+  const name = h("input", { required: true, maxlength: 60, placeholder: "website", autocomplete: "off" });
+  const option = (value, checked, ...label) => h("label.option", h("input", { type: "checkbox", value, checked }), h("span", label));
+  const scopes = h(
+    "fieldset.scopes",
+    h("legend", "It may"),
+    Object.entries(SCOPES).map(([scope, text]) => option(scope, scope === "chat", h("strong", scope), h("span.small.muted", text))),
+  );
+  const characters = h("fieldset.characters", h("legend", "Only with these (none means all)"), cast.map((each) => option(each.id, false, each.name)));
+  const ticked = (group) => [...group.querySelectorAll(":checked")].map((box) => box.value);
+  let made;
+  const save = async () => {
+    if (!ticked(scopes).length) throw new Error("Tick at least one thing that it may do.");
+    made = await post("/v1/keys", { name: name.value, scopes: ticked(scopes), characters: ticked(characters) });
+  };
+  await ask("New key", [field("Name", name), scopes, characters], "Create", save);
+  if (made) await refresh(made);
+}
+
+async function renew(key, refresh) {
+  let made;
+  const text = h("p", "Its users and their memory stay. The old secret stops working at once.");
+  await ask(`Give ${key.name} a new secret?`, text, "Renew", async () => (made = await post(`/v1/keys/${key.id}/renew`)));
+  if (made) await refresh(made);
+}
+
+async function revoke(key, refresh) {
+  const text = h("p", "Whatever uses it stops working at once. What its users said is kept.");
+  if (await ask(`Revoke ${key.name}?`, text, "Revoke", () => request("DELETE", `/v1/keys/${key.id}`), "danger")) {
+    toast(`${key.name} is revoked.`);
+    await refresh();
+  }
+}
+
+function showSecret(place, { name, secret }) {
+  const done = button("Done", () => (fill(place).hidden = true), { kind: "quiet" });
+  const title = h("h2.said.grow", { tabindex: -1 }, `The secret of ${name}`);
+  const advice = h("p.muted", "Copy it now. It is not stored, so it cannot be shown again.");
+  fill(place, h("section.card.stack.secret", h(".row.apart", title, done), advice, copyable(secret))).hidden = false;
+  title.focus();
+}
+
+async function showLog(place, signal) {
+  const body = h("tbody");
+  let cursor = null;
+  const more = button("Show older", load, { kind: "quiet" });
+
+  async function load() {
+    const page = await get("/v1/audit", { limit: ENTRIES_AT_A_TIME, cursor }, signal);
+    for (const { at, name, act, subject } of page.data) {
+      body.append(h("tr", h("td.muted", when(at)), h("td.said", name), h("td", h("code", act)), h("td.id.said", subject)));
+    }
+    more.hidden = !(cursor = page.next);
+  }
+
+  await load();
+  const head = h("thead", h("tr", ["When", "Who", "Did", "To"].map((text) => h("th", { scope: "col" }, text))));
+  fill(place, h("h2", "Audit log"), body.rows.length ? h("table", head, body) : empty("Nothing yet", "Every admin's act is noted here."), more);
+}

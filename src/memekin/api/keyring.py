@@ -1,0 +1,64 @@
+"""Making and ending keys, for the routes and the commands alike."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from memekin.api.audit import Audit
+from memekin.api.caller import Caller
+from memekin.api.errors import Refused
+from memekin.api.keys import Key, Keys, Scope, new_key
+from memekin.characters import Cast
+from memekin.core.form import did_you_mean, shown
+
+LONGEST_NAME = 60
+MOST_KEYS = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Keyring:
+    """An admin tied to characters sees and makes only keys that are tied to some of those."""
+
+    keys: Keys
+    audit: Audit
+    cast: Cast
+    caller: Caller
+
+    async def all(self) -> list[Key]:
+        """The newest first."""
+        return [key for key in reversed(await self.keys.all()) if self._covers(key.characters)]
+
+    async def create(
+        self, name: str, scopes: Collection[Scope], characters: Collection[str]
+    ) -> tuple[Key, str]:
+        name = " ".join(name.split())
+        if not (0 < len(name) <= LONGEST_NAME and name.replace("\u200d", "").isprintable()):
+            message = f"A key's name is 1 to {LONGEST_NAME} visible characters. Give it another."
+            raise Refused(400, "invalid_request", message, param="name")
+        ids = [*dict.fromkeys(map(self._known, characters))]
+        if not self._covers(ids):
+            message = "This key is tied to some characters. Tie the new one to some of those."
+            raise Refused(403, "forbidden", message, param="characters")
+        if sum(not key.revoked for key in await self.keys.all()) >= MOST_KEYS:
+            raise Refused(409, "too_many_keys", f"There are {MOST_KEYS:,} keys. Revoke one first.")
+        key, secret = new_key(name, scopes, ids, self.keys.clock.now())
+        await self.audit.note(self.caller, "key.create", key.id)
+        await self.keys.keep(key)
+        return key, secret
+
+    async def revoke(self, key: Key) -> Key:
+        await self.audit.note(self.caller, "key.revoke", key.id)
+        return await self.keys.revoke(key)
+
+    async def renew(self, key: Key) -> tuple[Key, str]:
+        await self.audit.note(self.caller, "key.renew", key.id)
+        return await self.keys.renew(key)
+
+    def _covers(self, characters: Collection[str]) -> bool:
+        return all(map(self.caller.sees, characters)) if characters else self.caller.sees(None)
+
+    def _known(self, character: str) -> str:
+        known = [id_ for id_ in self.cast if self.caller.sees(id_)]
+        if character.lower() not in known:
+            problem = f"There is no character {shown(character)}{did_you_mean(character, known)}"
+            raise Refused(400, "invalid_request", f"{problem}. Give its id.", param="characters")
+        return character.lower()

@@ -1,0 +1,81 @@
+"""What `memekin keys` and `memekin login` do. A secret goes to stdout, alone."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from memekin.api.audit import Audit
+from memekin.api.caller import Caller
+from memekin.api.keyring import Keyring
+from memekin.api.keys import Key, Keys, Scope
+from memekin.api.listening import running_address
+from memekin.api.logins import Logins
+from memekin.app import Project, open_app
+from memekin.core.errors import MemekinError
+
+TERMINAL = Caller(id="terminal", name="terminal", scopes=frozenset({Scope.ADMIN}))
+
+
+def run(path: Path | None, work: Callable[[Keyring], Awaitable[None]]) -> None:
+    async def with_a_keyring(project: Project) -> None:
+        async with open_app(project) as app:
+            keys, audit = Keys(app.store, app.clock), Audit(app.store, app.clock)
+            await work(Keyring(keys, audit, project.cast, TERMINAL))
+
+    asyncio.run(with_a_keyring(Project.load(path)))
+
+
+async def create(ring: Keyring, name: str, scopes: Sequence[str], characters: list[str]) -> None:
+    _, secret = await ring.create(name, [*map(Scope, scopes)], characters)
+    print(secret)
+
+
+async def list_(ring: Keyring) -> None:
+    keys = await ring.all()
+    if not keys:
+        _say("There are no keys. `memekin keys create NAME --scope chat` makes one.")
+    for key in keys:
+        whom = ", ".join(key.characters) or "the whole cast"
+        ended = f", revoked {key.revoked:%Y-%m-%d}" if key.revoked else ""
+        rights = f"{', '.join(sorted(key.scopes))} for {whom}"
+        print(f"{key.id}  {key.name}: {rights}; made {key.created:%Y-%m-%d}{ended}")
+
+
+async def revoke(ring: Keyring, which: str) -> None:
+    key = await ring.revoke(await _named(ring, which))
+    _say(f"{key.name} is revoked. `memekin keys renew {key.id}` would bring its users back.")
+
+
+async def renew(ring: Keyring, which: str) -> None:
+    _, secret = await ring.renew(await _named(ring, which))
+    print(secret)
+
+
+async def login(ring: Keyring, *, end_others: bool) -> None:
+    logins = Logins(ring.keys.store, ring.keys.clock)
+    if end_others:
+        await ring.audit.note(TERMINAL, "console.logout_all")
+        await logins.end_all()
+        _say("Every browser is logged out.")
+    if address := running_address():
+        print(await logins.link(address))
+    elif not end_others:
+        raise MemekinError("No console is being served. Start `memekin run`, with `api` on.")
+
+
+async def _named(ring: Keyring, which: str) -> Key:
+    """Of several with one name, those that are revoked are passed over."""
+    named = [key for key in await ring.all() if which in (key.id, key.name)]
+    match [key for key in named if not key.revoked] or named:
+        case [key]:
+            return key
+        case []:
+            raise MemekinError("No key has that name or id. `memekin keys list` shows them.")
+        case several:
+            ids = ", ".join(key.id for key in several)
+            raise MemekinError(f"Several keys have that name. Give one's id: {ids}.")
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
