@@ -2,7 +2,8 @@
 
 import asyncio
 import sys
-from contextlib import redirect_stdout
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, redirect_stdout
 from pathlib import Path
 
 from memekin.api.caller import Caller
@@ -10,18 +11,19 @@ from memekin.api.gateway import Gateway
 from memekin.api.protocols.mcp_tools import Call, mcp_server
 from memekin.api.protocols.visitor import Visitor
 from memekin.app import Project, open_app
-from memekin.cli.owner import owner
+from memekin.cli.owner import at_a_terminal, owner
 from memekin.core.messages import Person
 
 
 def mcp(path: Path | None, user: str | None) -> None:
+    if at_a_terminal():
+        print("This command is for an MCP client to start. Ctrl-D leaves.", file=sys.stderr)
     with redirect_stdout(sys.stderr):  # for a plugin that prints
         project = Project.load(path)
     asyncio.run(_serve(project, owner(user)))
 
 
 async def _serve(project: Project, person: Person) -> None:
-    """The SDK keeps stdout for the protocol while it serves, and sends all else to stderr."""
     async with open_app(project) as app:
         gateway, caller = Gateway(app, app.pipeline(), person), Caller.at_the_console(person)
 
@@ -29,4 +31,11 @@ async def _serve(project: Project, person: Person) -> None:
             return Visitor(gateway, caller, None if user == person.name else user)
 
         app.start_chores()
-        await mcp_server(visitor_of).run_stdio_async()
+        await mcp_server(visitor_of, _printing_to_stderr).run_stdio_async()
+
+
+@asynccontextmanager
+async def _printing_to_stderr(_: object) -> AsyncIterator[None]:
+    """The SDK diverts stdout while it serves, but what is still buffered then would follow it."""
+    with redirect_stdout(sys.stderr):
+        yield

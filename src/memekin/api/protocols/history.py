@@ -28,7 +28,7 @@ MOST_JOINED, MOST_QUOTED = 8, 4
 TRACES_READ = 20
 
 _A_CHORE = re.compile(r"### Task:\n.*<chat_history>", re.DOTALL)
-"""Open WebUI's requests for titles, tags and follow-ups, which repeat the chat as a user's words."""
+"""Open WebUI's requests for titles, tags and follow-ups, which retell the chat as the user."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from importlib.metadata import version
 from inspect import getdoc
 from typing import Annotated, Any, TypeAlias
@@ -38,6 +38,7 @@ INSTRUCTIONS = (
 )
 
 Call: TypeAlias = Context[Any, Any]
+Lifespan: TypeAlias = Callable[[object], AbstractAsyncContextManager[None]]
 VisitorOf: TypeAlias = Callable[[Call, str | None], Visitor]
 """Who is calling, given the `user` that the call names."""
 
@@ -119,8 +120,8 @@ class Tools:
         everything: Everything = False,
         user: User = None,
     ) -> Forgotten:
-        """Erase memories of the user for good, with the replies drawn from them. Give exactly one
-        of `id`, `words` and `everything`."""
+        """Erase memories of the user for good, from every character, with the replies drawn from
+        them. Give exactly one of `id`, `words` and `everything`."""
         with self._visit(call, user) as visitor:
             return await visitor.forget(id, words, everything=everything)
 
@@ -135,12 +136,13 @@ class Tools:
             raise ToolError(str(error)) from error
 
 
-def mcp_server(visitor_of: VisitorOf) -> MCPServer[Any]:
+def mcp_server(visitor_of: VisitorOf, lifespan: Lifespan | None = None) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer(
         "memekin",
         title="Memekin",
         instructions=INSTRUCTIONS,
         version=version("memekin"),
+        lifespan=lifespan,
         log_level=None,
         subscriptions=False,
     )
