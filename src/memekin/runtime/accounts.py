@@ -40,7 +40,8 @@ class Account:
         self.needs_owner = False
         self._clock = clock
         self._offline_since: datetime | None = clock.now()
-        self._trouble = ""
+        self.trouble = ""
+        """Why it last went offline."""
         self._condition = Condition(self.id, clock)
 
     def recast(self, cast: Cast) -> None:
@@ -62,10 +63,10 @@ class Account:
         """What the owner has yet to hear of it, as a topic and a text."""
         since, condition = self._offline_since, self._condition
         if self.needs_owner:
-            topic, text = condition.failing("stopped"), f"has stopped. {self._trouble}"
+            topic, text = condition.failing("stopped"), f"has stopped. {self.trouble}"
         elif since and self._clock.now() - since >= TOLD_AFTER:
             topic = condition.failing("offline")
-            text = f"has been offline since {since:%H:%M} UTC. {self._trouble}"
+            text = f"has been offline since {since:%H:%M} UTC. {self.trouble}"
         elif self.online:
             topic, text = condition.working(), "is back online."
         else:
@@ -82,14 +83,14 @@ class Account:
             except NeedsOwner as error:
                 log.error("%s has stopped. %s", self.id, error)
                 self.online, self.needs_owner = False, True
-                self._trouble = str(error)
+                self.trouble = str(error)
                 return None
             except RetryLater as error:
                 log.warning("%s is offline and will try again. %s", self.id, error)
-                asked, self._trouble = error.after, str(error)
+                asked, self.trouble = error.after, str(error)
             except Exception as error:  # noqa: BLE001 - one account never stops the others
                 report(self.id, error)
-                self._trouble = f"The cause is {cause_of(error)}."
+                self.trouble = f"The cause is {cause_of(error)}."
             self.online, self._offline_since = False, self._offline_since or self._clock.now()
             if self._clock.now() - began > STEADY_AFTER:
                 pauses = _pauses()

@@ -39,7 +39,7 @@ class AccountHealth(BaseModel):
                 id=account.id,
                 platform=account.settings.platform,
                 state=_state(account),
-                trouble="" if account.online else account._trouble,
+                trouble="" if account.online else account.trouble,
             )
             for account in gateway.pipeline.accounts.values()
             if account.settings and character in (None, *account.characters)
