@@ -63,8 +63,7 @@ async def list_rooms(
     part = folded(q.strip())
     wanted = Custody(gateway.app, caller).first_of_each(lambda t: t.room * (part in folded(t.room)))
     turns, next_ = await paging.newest(gateway.app.store, TURNS, wanted=wanted)
-    rooms = [MemoryRoom(id=turn.room, latest=MemoryTurn.of(turn, caller)) for turn in turns]
-    return Page(data=rooms, next=next_)
+    return Page(data=[MemoryRoom.of(turn) for turn in turns], next=next_)
 
 
 @router.get("/v1/memory/turns")

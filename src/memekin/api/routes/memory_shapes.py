@@ -59,7 +59,18 @@ class MemoryTurn(BaseModel):
 
 class MemoryRoom(BaseModel):
     id: str
-    latest: MemoryTurn
+    audience: str = Field(description="That of its last turn.")
+    last_speaker: str
+    last_spoke: datetime
+
+    @classmethod
+    def of(cls, latest: StoredTurn) -> Self:
+        return cls(
+            id=latest.room,
+            audience=latest.audience,
+            last_speaker=latest.speaker,
+            last_spoke=latest.at,
+        )
 
 
 class MemoryHit(BaseModel):

@@ -1,0 +1,40 @@
+// Lists that the gateway reads a stretch of history at a time.
+
+import { get } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { icon } from "../../lib/icons.js";
+import { button, form, loading, notice } from "../../lib/ui.js";
+
+const MOST_EMPTY_PAGES = 10;
+
+export const section = (title, ...content) => h("section.card.stack", { "aria-label": title }, h("h2", title), content);
+
+export function searchBox(label, value, search, ...controls) {
+  const input = h("input.grow", { type: "search", value, "aria-label": label, placeholder: label, maxlength: 500 });
+  input.oninput = () => input.value || search("");
+  const go = h("button.button", icon("search"), "Search");
+  return form(() => search(input.value.trim()), h(".row.search", { role: "search" }, input, go, controls));
+}
+
+/** A page may be empty or repeat an earlier one's items, so several are read for one click. */
+export function listing(path, query, signal, row, nothing) {
+  const [list, foot, seen] = [h("ul.list"), h(".foot", loading()), new Set()];
+  let cursor = null;
+  const readOn = async () => {
+    const before = list.children.length;
+    for (let pages = 0; pages < MOST_EMPTY_PAGES && list.children.length === before; pages++) {
+      const { data, next } = await get(path, { ...query, cursor }, signal);
+      for (const item of data) {
+        const key = JSON.stringify([(item.turn ?? item).room, (item.turn ?? item).id]);
+        if (!seen.has(key)) list.append(h("li", row(item)));
+        seen.add(key);
+      }
+      if (!(cursor = next) || !list.isConnected) break;
+    }
+    if (!cursor) fill(foot, seen.size === 0 && nothing);
+    else if (!foot.contains(more)) fill(foot, more);
+  };
+  const more = button("Look further back", readOn, { kind: "quiet" });
+  readOn().catch((error) => fill(foot, notice("bad", error.message)));
+  return h("div", list, foot);
+}

@@ -1,0 +1,39 @@
+from playwright.async_api import expect
+
+from memekin.memory.turns import TURNS
+from tests.support.browser import MARKUP, visit
+from tests.support.records import said
+
+
+async def test_the_owner_finds_a_person_walks_the_graph_corrects_and_forgets(api, page):
+    for text in ("I live in Porto", "my sister is called Maya. Maya works at the zoo", MARKUP):
+        await said(api.app, f"Ana{MARKUP}", text, speaker_id="telegram:1")
+    await visit(page, "memory")
+    await page.get_by_role("searchbox").fill("bold")
+    await page.keyboard.press("Enter")
+    messages = page.get_by_role("region", name="Messages")
+    await expect(messages.get_by_text(MARKUP, exact=True)).to_be_visible()
+    await page.get_by_role("region", name="People").get_by_role("link").click()
+
+    graph = page.get_by_role("region", name="Fact graph")
+    await graph.get_by_role("button").first.focus()
+    for key in ("ArrowDown", "Enter", "ArrowDown"):
+        await page.keyboard.press(key)
+    await expect(graph.get_by_role("button", name="Maya", exact=True)).to_be_visible()
+    await expect(graph.get_by_role("button", name="Maya works at the zoo")).to_be_focused()
+    assert await page.locator("main img, main b").count() == 0
+
+    dialog = page.get_by_role("dialog")
+    await page.get_by_role("button", name="Correct: I live in Porto").click()
+    await dialog.get_by_label("What is true").fill("I live in Oslo")
+    await page.keyboard.press("Enter")
+    await expect(messages).to_contain_text("Corrected by an admin")
+    await expect(page.get_by_role("main")).not_to_contain_text("Porto")
+
+    await page.get_by_role("button", name="Forget: I live in Oslo").click()
+    await dialog.get_by_role("button", name="Cancel").click()
+    assert len(await api.app.store.all(TURNS)) == 3
+    await page.get_by_role("button", name="Forget this person").click()
+    await dialog.get_by_role("button", name="Forget").click()
+    await expect(page.get_by_text("No people yet")).to_be_visible()
+    assert await api.app.store.all(TURNS) == []

@@ -1,0 +1,31 @@
+import pytest
+from playwright.async_api import expect
+
+from tests.support.browser import MARKUP, visit
+from tests.support.records import LINES, posting
+
+
+@pytest.fixture
+async def api(model):
+    async with posting(model) as api:
+        yield api
+
+
+async def test_with_the_console_alone_a_draft_arrives_is_edited_and_is_posted(api, page):
+    async with page.expect_websocket():
+        await visit(page, "posts")
+    await expect(page.get_by_text("No draft is waiting")).to_be_visible()
+    posts = api.gateway.pipeline.posts
+    await posts.extra((await posts.roster.entries())[0])
+    draft, dialog = page.get_by_role("article", name="Draft by Doge"), page.get_by_role("dialog")
+    await expect(draft).to_contain_text(LINES[0])
+
+    await draft.get_by_role("button", name="Edit").click()
+    await dialog.get_by_label("Text").fill(MARKUP)
+    await dialog.get_by_role("button", name="Save").click()
+    await expect(draft).to_contain_text(MARKUP)
+    await draft.get_by_role("button", name="Approve").click()
+    await page.get_by_role("region", name="Calendar").get_by_role("button", name="Posted").click()
+    await expect(dialog).to_contain_text(MARKUP)
+    await expect(draft).to_have_count(0)
+    assert api.stage.lines == [f"Doge: {MARKUP}"]
