@@ -2,24 +2,41 @@
 
 import asyncio
 import math
-from collections import Counter
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
 
 from memekin.api.caller import Caller
 from memekin.api.errors import Refused
 from memekin.app import App
+from memekin.app.wiring import Wiring
 from memekin.characters import Character
-from memekin.core.messages import Person, Room
-from memekin.runtime.clerk import API, LOCAL, Said
-from memekin.runtime.direct import PLAIN, DirectLine, Particulars, dm_of
+from memekin.core.messages import Person, Room, Visibility
+from memekin.runtime.clerk import API, LOCAL, Clerk, Said
+from memekin.runtime.direct import PLAIN, DirectLine, Particulars, dm_of, nameless
+from memekin.runtime.parlour import Parlour, Typing, seated
 from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.traces import Trace
 
-__all__ = ["Said", "Talks"]
+__all__ = ["News", "Said", "Talks", "Typing"]
 
 T = TypeVar("T")
+News: TypeAlias = Typing | Said
 
 MOST_WAITING, MOST_WAITING_IN_ALL = 5, 500
+MOST_PARLOURS = 16
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Letter:
+    """A message that has yet to be answered."""
+
+    person: Person
+    room: Room
+    text: str
 
 
 class Talks:
@@ -31,7 +48,9 @@ class Talks:
             LOCAL: DirectLine(pipeline, from_the_owner=True),
             API: DirectLine(pipeline, API),
         }
-        self._waiting: Counter[str] = Counter()
+        self._parlours: LRUCache[object, Parlour] = LRUCache(MOST_PARLOURS)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._waiting: list[Letter] = []
 
     async def say(
         self,
@@ -44,33 +63,85 @@ class Talks:
         """A DM. Raises `ModelError`, or `Refused` if a limit stands in the way."""
         person = caller.person(user)
         turn = self._lines[self._account_of(person)].talk(character, text, person, given)
-        return self._unless_limited(await asyncio.shield(self._begin(person, turn)))
+        task = self._begin(Letter(person, self.room_of(character.id, person), text), turn)
+        return self._unless_limited(await asyncio.shield(task))
+
+    async def say_to_all(
+        self, caller: Caller, text: str, user: str | None, room: str | None
+    ) -> AsyncIterator[News]:
+        """The answer in one of the caller's rooms, and then any banter. Raises as `say` does."""
+        person = caller.person(user)
+        letter = Letter(person, self.whole_room(caller, person, room), text)
+        news: asyncio.Queue[News | None] = asyncio.Queue()  # banter's depth bounds it
+        task = self._begin(
+            letter, self._host(self._parlour(caller, person), letter, news.put_nowait)
+        )
+        task.add_done_callback(lambda _: news.put_nowait(None))
+        is_answered = False
+        while each := await news.get():
+            if isinstance(each, Said) and not is_answered:
+                each, is_answered = self._unless_limited(each), True
+            yield each
+        await task
 
     def room_of(self, character: str, person: Person) -> Room:
         """The person's DM with a character."""
         return dm_of(self._account_of(person), character, person)
 
+    def whole_room(self, caller: Caller, person: Person, name: str | None) -> Room:
+        """One that the caller's users share by its name, or else the person's own."""
+        which = f"room:{name}" if name else f"own:{nameless(person)}"
+        return Room(f"{self._account_of(person)}:{caller.id}:{which}", Visibility.PRIVATE)
+
+    def waiting_in(self, room: Room) -> list[Letter]:
+        return [letter for letter in self._waiting if letter.room == room]
+
+    def is_own(self, caller: Caller, trace: Trace) -> bool:
+        """Whether it is of one of the caller's users, or of banter in one of its rooms."""
+        if trace.account == LOCAL and caller.owner:
+            return trace.person == caller.owner.id or trace.room.startswith(f"{LOCAL}:{caller.id}:")
+        own = f"{API}:{caller.id}:"
+        return trace.account == API and (trace.person.startswith(own) or trace.room.startswith(own))
+
     def _account_of(self, person: Person) -> str:
         return LOCAL if person.id == self._owner.id else API
 
-    def _begin(self, person: Person, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def _parlour(self, caller: Caller, person: Person) -> Parlour:
+        """The floor knows characters by their accounts, so each company has a pipeline."""
+        app, account = self._app, self._account_of(person)
+        present = [each for each in app.project.cast.values() if caller.sees(each.id)]
+        if not present:
+            raise Refused(404, "not_found", "There is no character to talk to. Add one first.")
+        company = (account, app.project.cast.version, *(each.id for each in present))
+        if company not in self._parlours:
+            pipeline = Wiring(app, {account: seated(account, present, app.clock)}).pipeline()
+            clerk = Clerk(pipeline, account, from_the_owner=account == LOCAL)
+            self._parlours[company] = Parlour(clerk, present)
+        return self._parlours[company]
+
+    async def _host(self, parlour: Parlour, letter: Letter, tell: Callable[[News], None]) -> None:
+        async with self._locks.setdefault(letter.room.id, asyncio.Lock()):
+            async for news in parlour.talk(letter.room, letter.text, letter.person):
+                tell(news)
+
+    def _begin(self, letter: Letter, turn: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """It runs to its end, whether or not the client stays."""
-        if self._waiting[person.id] >= MOST_WAITING or self._waiting.total() >= MOST_WAITING_IN_ALL:
-            work.close()
-            message = "Too many messages are waiting for their replies. Send this one after them."
-            raise Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": "2"})
-
-        def leave(_: object) -> None:
-            self._waiting -= Counter([person.id])
-
-        self._waiting[person.id] += 1
-        task = self._app.tasks.start(work)
-        task.add_done_callback(leave)
+        theirs = sum(each.person.id == letter.person.id for each in self._waiting)
+        if theirs >= MOST_WAITING or len(self._waiting) >= MOST_WAITING_IN_ALL:
+            turn.close()
+            raise _too_soon("Too many messages are waiting for their replies.", 2)
+        self._waiting.append(letter)
+        task = self._app.tasks.start(turn)
+        task.add_done_callback(lambda _: self._waiting.remove(letter))
         return task
 
     def _unless_limited(self, said: Said) -> Said:
         if (until := said.verdict.limited_until) is None:
             return said
         seconds = max(math.ceil((until - self._app.clock.now()).total_seconds()), 1)
-        message = f"No reply: {said.verdict.reason}. Try again in {seconds:,} s."
-        raise Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": str(seconds)})
+        raise _too_soon(f"No reply: {said.verdict.reason}.", seconds)
+
+
+def _too_soon(cause: str, seconds: int) -> Refused:
+    message = f"{cause} Try again in {seconds:,} s."
+    return Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": str(seconds)})

@@ -1,5 +1,80 @@
 """The reason for each reply and silence."""
 
-from fastapi import APIRouter
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from memekin.api.access import Anybody, Live, Reader
+from memekin.api.errors import Refused
+from memekin.api.keys import Scope
+from memekin.api.paging import Page, Paged
+from memekin.api.routes.traces_shapes import Quotation, TraceEntry, Why, Words
+from memekin.memory.episodes import EPISODES
+from memekin.memory.turns import TURNS, turn_key
+from memekin.runtime.traces import KEPT_FOR, TRACES, Outcome, Trace
+from memekin.store import Store
 
 router = APIRouter(tags=["traces"])
+
+Id = Annotated[str, Query(min_length=1, max_length=1000)]
+MaybeId = Annotated[str | None, Query(min_length=1, max_length=1000)]
+
+
+@router.get("/v1/traces")
+async def list_traces(
+    gateway: Live,
+    caller: Reader,
+    paging: Paged,
+    room: MaybeId = None,
+    character: MaybeId = None,
+    outcome: Outcome | None = None,
+    chatter: Annotated[bool, Query(description="With what was not meant for the cast.")] = True,
+) -> Page[TraceEntry]:
+    """The latest replies and silences on all platforms, without anybody's words or names."""
+
+    def wanted(trace: Trace) -> bool:
+        verdict = trace.verdict
+        return (
+            caller.sees(verdict.character)
+            and (character is None or verdict.character == character.lower())
+            and outcome in (None, verdict.outcome)
+            and (chatter or verdict.called)
+        )
+
+    tag = ("room", room) if room else None
+    traces, cursor = await paging.newest(gateway.app.store, TRACES, tag, wanted=wanted)
+    return Page(data=[*map(TraceEntry.of, traces)], next=cursor)
+
+
+@router.get("/v1/traces/why")
+async def why(gateway: Live, caller: Anybody, id: Id) -> Why:
+    """What lay behind one reply or silence. Reading others' words is audited."""
+    trace = await gateway.app.store.get(TRACES, id)
+    is_own = trace is not None and gateway.talks.is_own(caller, trace)
+    if not trace or not (
+        is_own or (caller.may(Scope.READ) and caller.sees(trace.verdict.character))
+    ):
+        message = f"There is no such trace. Each is kept for {KEPT_FOR.days} days."
+        raise Refused(404, "not_found", message, param="id")
+    words = None
+    if is_own or caller.may(Scope.ADMIN):
+        if not is_own:
+            await gateway.audit.note(caller, "trace.read", trace.event)
+        words = await _words(gateway.app.store, trace)
+    return Why(**dict(TraceEntry.of(trace)), words=words)
+
+
+async def _words(store: Store, trace: Trace) -> Words:
+    verdict = trace.verdict
+    return Words(
+        exchange=await _quoted(store, verdict.turns or [turn_key(trace.room, trace.message)]),
+        memories=await _quoted(store, verdict.recalled),
+        knowledge=list(verdict.knowledge),
+    )
+
+
+async def _quoted(store: Store, keys: Sequence[str]) -> list[Quotation]:
+    turns, episodes = await store.get_many(TURNS, keys), await store.get_many(EPISODES, keys)
+    sources = (turns.get(key) or episodes.get(key) for key in keys)
+    return [Quotation.of(source) for source in sources if source]

@@ -1,0 +1,111 @@
+"""Chat, as the API takes and shows it."""
+
+import base64
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from memekin.api.errors import Refused
+from memekin.api.paging import Page
+from memekin.api.protocols.visitor import User
+from memekin.api.talks import Said
+from memekin.core.messages import Attachment
+from memekin.core.text import LONGEST_MESSAGE
+from memekin.memory.turns import StoredTurn, character_id
+from memekin.runtime.traces import Outcome, Trace
+
+RoomName = Annotated[str, StringConstraints(pattern=r"^[\p{L}\p{N}_.:#@ -]+$", max_length=100)]
+
+
+class Conversation(BaseModel):
+    character: str | None = Field(
+        None, max_length=200, description="For a DM with it. Without one, all may answer."
+    )
+    user: User = None
+    room: RoomName | None = Field(
+        None, description="A room that this key's users share. Without one, each has their own."
+    )
+
+    def check(self) -> None:
+        if self.character is not None and self.room is not None:
+            message = "A DM has no room. Give `character` or `room`, and call on one by its name."
+            raise Refused(400, "invalid_request", message, param="room")
+
+
+class Saying(Conversation):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str = Field(min_length=1, max_length=LONGEST_MESSAGE)
+
+
+class SayingFrame(Saying):
+    type: Literal["message"] = "message"
+
+
+class Picture(BaseModel):
+    name: str
+    media_type: str
+    data: str = Field(description="In base64.")
+
+    @classmethod
+    def of(cls, file: Attachment) -> Self:
+        suffix = file.name.rpartition(".")[2].lower()
+        kind = "jpeg" if suffix == "jpg" else suffix
+        data = base64.b64encode(file.data).decode()
+        return cls(name=file.name, media_type=f"image/{kind}", data=data)
+
+
+class ChatReply(BaseModel):
+    character: str | None = Field(description="Null for Memekin's own answer to a command.")
+    text: str = Field(description="Empty for a silence. For a picture alone, what it shows.")
+    picture: Picture | None
+    reaction: str | None = Field(description="An emoji that it put on the message.")
+    notice: str | None = Field(description="Reminders, and the line that says that it remembers.")
+    outcome: Outcome
+    reason: str
+    trace: str = Field(description="The `id` for `/v1/traces/why`.")
+
+    @classmethod
+    def of(cls, said: Said) -> Self:
+        reply = said.reply
+        return cls(
+            character=said.verdict.character,
+            text=reply.text,
+            picture=Picture.of(reply.picture) if reply.picture else None,
+            reaction=said.reaction or None,
+            notice=reply.notice or None,
+            outcome=said.verdict.outcome,
+            reason=reply.reason,
+            trace=said.trace,
+        )
+
+
+class ChatAnswer(ChatReply):
+    banter: list[ChatReply] = Field(description="What the other characters said to that.")
+
+
+class ChatLine(BaseModel):
+    at: datetime
+    character: str | None = Field(description="Null for a user's message.")
+    speaker: str
+    text: str
+    trace: str | None = Field(description="Null once it has expired.")
+    silence: str | None = Field(description="Why a user's message got no reply.")
+
+    @classmethod
+    def of(cls, turn: StoredTurn, trace: Trace | None) -> Self:
+        is_unanswered = trace and trace.verdict.outcome in (Outcome.SILENT, Outcome.FAILED)
+        return cls(
+            at=turn.at,
+            character=turn.speaker_id.removeprefix(character_id("")) if turn.by_bot else None,
+            speaker=turn.speaker,
+            text=turn.text,
+            trace=trace.event if trace else None,
+            silence=trace.verdict.reason if trace and is_unanswered else None,
+        )
+
+
+class ChatHistory(Page[ChatLine]):
+    greeting: str | None = Field(description="How the character opens a DM.")
+    waiting: list[str] = Field(description="The user's messages that are being answered now.")

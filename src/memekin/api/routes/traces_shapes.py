@@ -1,0 +1,73 @@
+"""Traces, as the API shows them."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from memekin.core.temperaments import Emotion
+from memekin.memory.episodes import Episode
+from memekin.memory.turns import StoredTurn
+from memekin.runtime.clerk import LOCAL
+from memekin.runtime.traces import Excerpt, Outcome, Trace
+
+
+class TraceEntry(BaseModel):
+    id: str
+    at: datetime
+    platform: str = Field(description="`api` for a key's users, and `local` for the owner.")
+    room: str | None = Field(description="Null if it was forgotten, or if its id holds a name.")
+    character: str | None
+    outcome: Outcome
+    reason: str
+    mood: Emotion | None
+    actions: list[str]
+    tokens: int
+    prompt_tokens: int = Field(description="Those of `tokens` that were read.")
+    dollars: float
+
+    @classmethod
+    def of(cls, trace: Trace) -> Self:
+        verdict = trace.verdict
+        is_named = trace.account == LOCAL and trace.person in trace.room
+        return cls(
+            id=trace.event,
+            at=trace.received,
+            platform=trace.account.partition(":")[0],
+            room=None if is_named else trace.room or None,
+            character=verdict.character,
+            outcome=verdict.outcome,
+            reason=verdict.reason,
+            mood=verdict.mood,
+            actions=list(verdict.actions),
+            tokens=verdict.tokens,
+            prompt_tokens=verdict.prompt_tokens,
+            dollars=verdict.dollars,
+        )
+
+
+class Quotation(BaseModel):
+    kind: Literal["member", "character", "action", "summary"] = Field(description="Who said it.")
+    at: datetime
+    speaker: str | None = Field(description="Null for a summary.")
+    text: str
+
+    @classmethod
+    def of(cls, source: StoredTurn | Episode) -> Self:
+        if isinstance(source, Episode):
+            return cls(kind="summary", at=source.began, speaker=None, text=source.summary or "")
+        namespace = source.speaker_id.partition(":")[0]
+        kind = namespace if namespace in ("character", "action") else "member"
+        return cls.model_validate(
+            {"kind": kind, "at": source.at, "speaker": source.speaker, "text": source.text}
+        )
+
+
+class Words(BaseModel):
+    exchange: list[Quotation] = Field(description="What was said, and the reply.")
+    memories: list[Quotation] = Field(description="Those in the prompt, less any since forgotten.")
+    knowledge: list[Excerpt]
+
+
+class Why(TraceEntry):
+    words: Words | None = Field(description="It needs `admin`, unless the trace is the caller's.")

@@ -1,0 +1,97 @@
+import pytest
+from pydantic import TypeAdapter
+
+from memekin.api.audit import AUDIT
+from memekin.core.messages import Person
+from memekin.runtime.direct import DirectLine
+from memekin.runtime.traces import Verdict
+from tests.api.routes.test_chat import say
+from tests.support.api import open_api
+from tests.support.characters import write_character
+from tests.support.stage import write_settings
+
+KNOWN = "Cats sleep for sixteen hours a day."
+
+
+@pytest.fixture
+async def api(model):
+    write_character("doge", knowledge=[KNOWN], temperament="cheerful")
+    write_character("wojak")
+    priced = {"name": "stand-in", "base_url": model.base_url, "price": {"input": 2, "output": 8}}
+    write_settings(model, model=priced)
+    async with open_api() as api:
+        yield api
+
+
+async def why(client, id_):
+    return await client.get("/v1/traces/why", params={"id": id_})
+
+
+async def test_traces_are_listed_and_filtered_without_words_or_names(api):
+    talker, reader = await api.client("chat"), await api.client("read")
+    await say(talker, "I like pickles", character="doge", user="Zelda")
+    await say(talker, "wojak, pickles", user="Zelda")
+    await say(talker, "/nonsense", user="Zelda")
+    zelda = Person("local:Zelda", "Zelda")
+    await DirectLine(api.gateway.pipeline).say(api.gateway.cast["doge"], "pickles", zelda)
+
+    async def listed(client=reader, **query):
+        return (await client.get("/v1/traces", params=query)).json()
+
+    page = await listed()
+    assert [(each["platform"], each["character"], each["outcome"]) for each in page["data"]] == [
+        ("local", "doge", "replied"),
+        ("api", None, "silent"),
+        ("api", "wojak", "replied"),
+        ("api", "doge", "replied"),
+    ]
+    whys = [(await why(reader, each["id"])).json() for each in page["data"]]
+    assert [each["words"] for each in whys] == [None] * 4
+    assert "Zelda" not in f"{page}{whys}"
+    assert "pickles" not in f"{page}{whys}"
+    _, silence, wojaks, _ = page["data"]
+    assert (await listed(outcome="silent"))["data"] == [silence]
+    assert (await listed(character="wojak"))["data"] == [wojaks]
+    assert (await listed(room=wojaks["room"]))["data"] == [silence, wojaks]
+    assert (await listed(cursor=(await listed(limit=1))["next"]))["data"] == page["data"][1:]
+    tied = await api.client("admin", characters=["wojak"])
+    assert (await listed(tied))["data"] == [wojaks]
+    assert (await why(tied, page["data"][0]["id"])).status_code == 404
+
+
+async def test_why_gives_words_to_their_own_key_and_to_an_audited_admin(api, model):
+    talker = await api.client("chat")
+    for text in ("My cat is called Biscuit", "/reset", "I love it! How long do cats sleep?"):
+        reply = await say(talker, text, character="doge", user="ana")
+    own = (await why(talker, reply["trace"])).json()
+    words = own["words"]
+    assert [each["text"] for each in words["exchange"]] == [text, "gm"]
+    assert ("member", "ana", "My cat is called Biscuit") in [
+        (each["kind"], each["speaker"], each["text"]) for each in words["memories"]
+    ]
+    assert words["knowledge"] == [{"source": "notes", "text": KNOWN}]
+    assert KNOWN in model.requests[-1].text
+    read, written = own["prompt_tokens"], own["tokens"] - own["prompt_tokens"]
+    assert read > written > 0
+    assert own["dollars"] == pytest.approx((2 * read + 8 * written) / 1e6)
+    assert own["mood"] == "joy"
+    assert await api.app.store.all(AUDIT) == []
+
+    assert (await why(await api.client("chat"), reply["trace"])).status_code == 404
+    admin = await api.client("admin")
+    assert (await why(admin, reply["trace"])).json() == own
+    [entry] = await api.app.store.all(AUDIT)
+    assert (entry.act, entry.subject) == ("trace.read", reply["trace"])
+
+    await say(talker, "/forget Biscuit", character="doge", user="ana")
+    assert "Biscuit" not in (await why(admin, reply["trace"])).text
+    await say(talker, "/forget all", character="doge", user="ana")
+    forgotten = (await why(admin, reply["trace"])).json()
+    assert (forgotten["reason"], forgotten["room"]) == ("forgotten", None)
+    assert forgotten["words"] == {"exchange": [], "memories": [], "knowledge": []}
+
+
+def test_a_verdict_from_before_moods_and_costs_were_kept_still_opens():
+    stored = '{"outcome": "replied", "reason": "mentioned", "recalled": [], "tokens": 9}'
+    verdict = TypeAdapter(Verdict).validate_json(stored)
+    assert (verdict.tokens, verdict.mood, verdict.dollars) == (9, None, 0)
