@@ -2,7 +2,7 @@ from playwright.async_api import expect
 
 from memekin.memory.turns import TURNS
 from tests.support.browser import MARKUP, visit
-from tests.support.records import said
+from tests.support.exhibits import said
 
 
 async def test_the_owner_finds_a_person_walks_the_graph_corrects_and_forgets(api, page):

@@ -2,7 +2,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import MARKUP, visit
-from tests.support.records import LINES, posting
+from tests.support.exhibits import LINES, posting
 
 
 @pytest.fixture

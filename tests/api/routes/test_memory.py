@@ -6,7 +6,7 @@ from memekin.api import custody, paging
 from memekin.api.audit import AUDIT
 from memekin.memory.turns import TURNS
 from tests.support.api import open_api
-from tests.support.records import CLUB, eventually, said, turn
+from tests.support.exhibits import CLUB, eventually, said, turn
 from tests.support.stage import write_settings
 
 ANA, BEN, DM = "telegram:ana", "telegram:ben", "dm:telegram:ana"

@@ -10,7 +10,7 @@ from memekin.core.schedules import Schedule
 from memekin.runtime.marks import Mark
 from memekin.runtime.posts.journal import Entry, Journal, Post, State
 from memekin.runtime.posts.roster import ADDED, Added
-from tests.support.records import LINES, eventually, posting
+from tests.support.exhibits import LINES, eventually, posting
 
 
 @pytest.fixture
