@@ -11,7 +11,6 @@ import pytest
 from memekin.api import connections, engine, listening, pages
 from memekin.core.api_settings import ApiSettings
 from memekin.core.errors import MemekinError
-from tests.support.stage import memekin
 
 HEAD = b"POST /login HTTP/1.1\r\nHost: localhost\r\n"
 
@@ -104,31 +103,37 @@ def test_listening_beyond_loopback_is_warned_of_unless_https_is_in_front(monkeyp
 
 
 @pytest.mark.parametrize(("platform", "database"), [("telegram", None)])
-async def test_a_run_serves_its_console_even_when_no_account_connects(stage, monkeypatch):
-    stage.configure(api={"port": 0}, accounts=[stage.account(token="1:revoked")])
+async def test_a_run_whose_token_is_refused_stays_up_until_it_is_mended(stage, monkeypatch):
+    stage.configure(api={"port": 0}, accounts=[stage.account(token="${TELEGRAM_TOKEN}")])
+    Path(".env").write_text("TELEGRAM_TOKEN=1:revoked")
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
 
     def imported():
         return set(re.findall(r"\| +(uvicorn|fastapi|mcp|limits)$", stage.log, re.MULTILINE))
 
+    async def link_after(line):
+        async with asyncio.timeout(60):
+            while line not in stage.log:
+                await asyncio.sleep(0.1)
+        return re.findall(r"(http://\S+)/login#(\w+)", stage.log)[-1]
+
     async with stage.process() as process, httpx2.AsyncClient(trust_env=False, timeout=60) as web:
         monkeypatch.delenv("PYTHONPROFILEIMPORTTIME")
-        async with asyncio.timeout(60):
-            while not ("stays open" in stage.log and "/login#" in stage.log):
-                await asyncio.sleep(0.1)
-        web.base_url, token = re.search(r"(http://\S+)/login#(\w+)", stage.log).groups()
+        web.base_url, token = await link_after("The console stays open")
         assert imported() == set()
         assert (await web.get("/healthz")).is_success
         assert imported() == {"uvicorn"}
         assert (await web.post("/login", json={"token": token})).is_success
+        (session,) = web.cookies.values()
 
-        code, secret, _ = await memekin("keys", "create", "site", "--scope", "chat")
-        assert (code, secret.count("\n")) == (0, 1)
-        me = await web.get("/v1/me", headers={"Authorization": f"Bearer {secret.strip()}"})
-        assert me.json()["name"] == "site"
+        Path(".env").write_text(f"TELEGRAM_TOKEN={stage.bot.token}")
+        csrf = {"X-CSRF-Token": (await web.get("/v1/me")).json()["csrf"]}
+        assert (await web.post("/v1/setup/restart", headers=csrf)).status_code == 202
+        web.base_url, _ = await link_after("is online")
+        cookie = {"Cookie": f"memekin_{web.base_url.port}={session}"}
+        assert (await web.get("/v1/me", headers=cookie)).is_success
 
         process.send_signal(signal.SIGTERM)
         assert await process.wait() == 0
         assert "Traceback" not in stage.log
-        Path("run.log").write_text("")
     assert listening.running_address() is None

@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
-from contextlib import nullcontext, suppress
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from socket import socket
 
@@ -31,37 +33,52 @@ ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 log = logging.getLogger(__name__)
 
 
+@dataclass(slots=True)
+class _Ending:
+    leaving: asyncio.Event = field(default_factory=asyncio.Event)
+    restarts: bool = False
+
+    def restart(self) -> None:
+        if not self.leaving.is_set():
+            log.info("Restarting, once the replies under way are finished.")
+            self.restarts = True
+            self.leaving.set()
+
+
 def run(path: Path | None, user: str | None) -> None:
-    project = Project.load(path)
+    environment = dict(os.environ)  # without `.env`, whose old values would outlive a restart
+    project, ending = Project.load(path), _Ending()
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     with sole_runner(), listening(project.settings.api) as listener:
-        _run_loop(_run(project, path or find_settings(), user, listener))
+        _run_loop(_run(project, path or find_settings(), user, listener, ending))
+    if ending.restarts:
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
 
 
 async def _run(
-    project: Project, settings_file: Path | None, user: str | None, listener: socket | None
+    project: Project, file: Path | None, user: str | None, listener: socket | None, ending: _Ending
 ) -> None:
     if warning := small_model_warning(project.settings):
         log.warning("%s %s", warning.text, warning.remedy)
-    async with open_app(project) as app:
-        leaving, has_console = asyncio.Event(), listener is not None
-        pipeline = app.pipeline(_accounts(app, user, leaving, has_console))
-        gateway = Gateway(app, pipeline, owner(user), settings_file)
-        async with serving(gateway, listener) if listener else nullcontext():
-            if project.settings.model.is_local:
-                await _load_models(app)
-            app.warm_up()
-            app.start_chores()
-            running = asyncio.create_task(Service(pipeline, has_console=has_console).run(leaving))
-            _stop_on_signals(leaving, running)
-            app.tasks.spawn(_offer_the_console(gateway), "the login link")
-            with suppress(asyncio.CancelledError):
-                await running
-
-
-async def _offer_the_console(gateway: Gateway) -> None:
-    if address := running_address():
-        log.info("Open the console with this one-time link: %s", await gateway.logins.link(address))
+    async with open_app(project) as app, AsyncExitStack() as stack:
+        has_console = listener is not None
+        pipeline = app.pipeline(_accounts(app, user, ending.leaving, has_console))
+        if listener:
+            gateway = Gateway(app, pipeline, owner(user), file)
+            if sys.platform != "win32":  # where a process cannot replace itself
+                gateway.restart = ending.restart
+            await stack.enter_async_context(serving(gateway, listener))
+            link = await gateway.logins.link(running_address() or "")
+            log.info("Open the console with this one-time link: %s", link)
+        if project.settings.model.is_local:
+            await _load_models(app)
+        app.warm_up()
+        app.start_chores()
+        service = Service(pipeline, has_console=has_console)
+        running = asyncio.create_task(service.run(ending.leaving))
+        _stop_on_signals(ending, running)
+        with suppress(asyncio.CancelledError):
+            await running
 
 
 async def _load_models(app: App) -> None:
@@ -88,13 +105,14 @@ def _accounts(
     return [Account(TerminalPlatform(cast, owner(user), app.clock, leaving.set), None, app.clock)]
 
 
-def _stop_on_signals(leaving: asyncio.Event, running: asyncio.Task[None]) -> None:
+def _stop_on_signals(ending: _Ending, running: asyncio.Task[None]) -> None:
     def stop() -> None:
-        if leaving.is_set():
+        ending.restarts = False
+        if ending.leaving.is_set():
             running.cancel()
         else:
             log.info("Finishing the replies under way. Ctrl-C again stops now, and loses nothing.")
-            leaving.set()
+            ending.leaving.set()
 
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
