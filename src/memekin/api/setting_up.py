@@ -15,6 +15,7 @@ from memekin.core.findings import Finding, Level
 from memekin.core.model_settings import ModelSettings
 from memekin.core.settings import AccountSettings
 from memekin.core.settings_file import load_settings
+from memekin.models.endpoints import resolve_endpoint
 
 _UNTESTED = Finding(Level.OK, "The local model needs no test. It is downloaded at the next start.")
 
@@ -48,12 +49,14 @@ class SettingUp:
         async def probe() -> Sequence[Finding]:
             return [_UNTESTED] if given.is_local else await probes.probe_model(given)
 
+        if not given.is_local:
+            resolve_endpoint(given)  # not even `force` saves one that would stop a start
         key = given.api_key.get_secret_value() if given.api_key else ""
         plan = partial(with_model, self.path, given.name, given.base_url, key)
         return await self._tried(plan, probe, key, force)
 
     async def require_sound(self) -> None:
-        """So that a restart never ends the process."""
+        """A restart with faults in the settings would only bring the old ones back."""
         with self._plain_errors():
             await asyncio.to_thread(lambda: self.path.exists() and load_settings(self.path))
 

@@ -49,6 +49,7 @@ class _Attempt:
     draft: Draft
     seen: str = ""
     failure: MemekinError | None = None
+    cut_short: bool = False
 
 
 async def write_character(model: Writer, seed: Seed, haste: Haste | None = None) -> Written:
@@ -89,7 +90,7 @@ async def _piecemeal(model: Writer, seed: Seed, haste: Haste) -> _Attempt:
                 done = max(asked / QUESTIONS, (time.monotonic() - began) / haste.seconds)
                 haste.progress(min(done, 1))
                 if done >= 1:
-                    break
+                    return replace(attempt, cut_short=asked < QUESTIONS)
     except MemekinError as error:
         return replace(attempt, failure=error)
     return attempt
@@ -137,6 +138,8 @@ def _model_notes(model: Writer, attempt: _Attempt, missing: list[str]) -> list[s
         notes.append(f"The model failed: {attempt.failure}")
     elif attempt.draft == Draft():
         notes.append(f"The model {model.name} gave no usable answer.")
+    if attempt.cut_short:
+        notes.append("The model is slow, so it was asked for less than `memekin awaken` asks.")
     if missing:
         notes.append(
             f"Plain stand-in lines, not model-written: {', '.join(missing)}. "

@@ -59,7 +59,7 @@ class Manuscript:
 def manuscript_of(folder: Path, id: str) -> Manuscript | None:
     """Raises `FileFaults` if it is not text."""
     if (path := path_of(folder, id)) is None or not is_yaml(path):
-        return path and Manuscript(path)
+        return Manuscript(path) if path else None
     data = read_bytes(path, MAX_BYTES)
     text = decode(data, path)
     with suppress(FileFaults):

@@ -60,7 +60,8 @@ class Studio:
     async def create(self, id: str, text: str) -> None:
         async with self._changing():
             folder = self._recasting.folder
-            if id in self._cast or await asyncio.to_thread(path_of, folder, id):
+            rival = await asyncio.to_thread(path_of, folder, id)
+            if rival or id in self._cast:
                 raise taken(id)
             await self._write(text, Manuscript(folder / f"{id}.yaml"))
 

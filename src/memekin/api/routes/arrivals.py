@@ -35,7 +35,7 @@ async def awaken_character(
 ) -> Arrival:
     """Write a character from a meme, or from `name` and `about`. A card in a PNG is imported."""
     caller.require_whole_cast()
-    upload = file and Upload(file.filename or "", await file.read())
+    upload = Upload(file.filename or "", await file.read()) if file else None
     if upload and carries_a_card(upload.data):
         return await _import(gateway, caller, upload, name)
     if not (upload or name.strip()):

@@ -43,7 +43,8 @@ async def get_picture(
     """A character's picture, or its picture for a mood if it has one."""
     character = caller.character(gateway.cast, id)
     path = character.persona_in(mood).picture if mood else character.picture
-    if not (found := path and await asyncio.to_thread(contents_of, path)):
+    found = await asyncio.to_thread(contents_of, path) if path else None
+    if found is None:
         raise Refused(404, "not_found", "It has no picture. Name one under `picture` in its file.")
     data, media_type = found
     tag = f'"{hashlib.sha256(data).hexdigest()[:16]}"'

@@ -129,7 +129,8 @@ async def preview_character(gateway: Live, caller: Admin, id: str, body: Preview
 
     async def reply_of(character: Character) -> Sample:
         stranger = Person(f"preview:{caller.id}", NAMELESS)
-        return [it async for it in samples(gateway.pipeline, character, body.message, stranger)][0]
+        [only] = [it async for it in samples(gateway.pipeline, character, body.message, stranger)]
+        return only
 
     running = caller.character(gateway.cast, id)
     await gateway.audit.note(caller, "character.preview", running.id)

@@ -1,0 +1,76 @@
+// The cast as cards, and the ways in for a new character.
+
+import { all, may, me, post, watch } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { avatar, badge, button, heading, link, mood } from "../lib/ui.js";
+import { accountBadge, accountNotice } from "./cast/accounts.js";
+import { fromWords, takeFiles } from "./cast/arrivals.js";
+
+const HEALTH_EVERY_MS = 10_000;
+
+export default async function ({ view, signal }) {
+  const grid = h("ul.grid.list.members");
+  const count = h("span");
+  const troubles = h(".stack");
+  const shown = new Map();
+
+  /** A card that has not changed stays, and so does the focus in it. */
+  async function refresh() {
+    const cast = await all("/v1/characters", {}, signal);
+    const focus = grid.contains(document.activeElement) && document.activeElement.dataset.key;
+    const keys = cast.map((member) => JSON.stringify(member));
+    if (keys.join() === [...shown.keys()].join()) return;
+    const cards = cast.map((member, at) => shown.get(keys[at]) ?? card(member, refresh));
+    shown.clear();
+    keys.forEach((key, at) => shown.set(key, cards[at]));
+    fill(grid, cards);
+    fill(troubles, troublesOf(cast));
+    if (focus) [...grid.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focus)?.focus();
+    const paused = cast.filter((member) => member.paused).length;
+    count.textContent = counted(cast.length, "character") + (paused ? `, ${paused} paused` : "");
+  }
+
+  await refresh();
+  const mayAdd = may("admin") && !me.characters.length;
+  const add = mayAdd && button("New character", fromWords, { kind: "primary", icon: "plus" });
+  fill(view, heading("Cast", count, add), troubles, mayAdd && takeFiles(signal), grid);
+  if (!may("read")) return;
+  const quietly = () => document.hidden || refresh().catch(() => {});
+  watch(["cast"], signal, quietly);
+  const timer = setInterval(quietly, HEALTH_EVERY_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
+
+function card(member, refresh) {
+  const { name, paused } = member;
+  const id = encodeURIComponent(member.id);
+  const picture = member.picture && member.mood ? `${member.picture}?mood=${member.mood.emotion}` : member.picture;
+  const [verb, icon] = paused ? ["Wake", "play"] : ["Pause", "pause"];
+  const toggle = () => post(`/v1/characters/${id}/${verb.toLowerCase()}`).then(refresh);
+  const about = (key, label) => ({ "data-key": `${key} ${id}`, "aria-label": `${label} ${name}` });
+  const feeling = member.mood && mood(member.mood.emotion, member.mood.words);
+  return h(
+    "li.card.member",
+    { class: paused ? "paused" : "" },
+    h(".who", avatar({ name, picture }, 76), h(".grow", h("h2", name), h(".row", paused && badge("Paused", "warn"), feeling))),
+    h("p.bio.muted", member.bio),
+    member.accounts && health(member.accounts),
+    h(
+      ".row.acts",
+      may("chat") && link("Chat", `#/chat/${id}`, { icon: "chat", kind: "grow", ...about("chat", "Chat with") }),
+      may("admin") && link("Edit", `#/editor/${id}`, { icon: "edit", kind: "quiet", ...about("edit", "Edit") }),
+      may("admin") && button(verb, toggle, { icon, kind: "quiet", ...about("pause", verb) }),
+    ),
+  );
+}
+
+function health(accounts) {
+  return accounts.length ? h(".row", accounts.map(accountBadge)) : h("p.small.muted", "On no platform yet");
+}
+
+/** Once for each account, however many characters speak through it. */
+function troublesOf(cast) {
+  const accounts = new Map(cast.flatMap((member) => member.accounts ?? []).map((account) => [account.id, account]));
+  return [...accounts.values()].filter((account) => account.trouble).map(accountNotice);
+}

@@ -1,0 +1,4 @@
+from tests.support.cards import cache
+from tests.support.studio import admin, api
+
+__all__ = ["admin", "api", "cache"]

@@ -1,0 +1,90 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from memekin.app.configuring import OnlyByHand, with_account, with_model
+from memekin.core.settings_file import load_settings
+from memekin.testing import DiscordServer, ModelServer, TelegramServer
+
+ENV, SETTINGS = Path(".env"), Path("memekin.yaml")
+NOWHERE = "http://server.invalid/v1"
+
+
+async def test_a_token_is_tested_then_saved_and_never_sent_back(api):
+    admin = await api.client("admin")
+    assert (await admin.get("/v1/setup")).json()["needed"]
+    ENV.write_bytes(b"\xef\xbb\xbf# mine\r\nOTHER=1\r\n\r\nexport DISCORD_TOKEN=\r\nLAST=2")
+    async with DiscordServer() as discord, TelegramServer() as telegram:
+        account = {"platform": "discord", "base_url": discord.base_url}
+        for token in ("a\nMEMEKIN_KEY=x", "${OTHER}", "a'b", ""):
+            answer = await admin.post("/v1/setup/account", json=account | {"token": token})
+            assert answer.status_code == 400
+        wrong = (await admin.post("/v1/setup/account", json=account | {"token": "a.b.c"})).json()
+        assert (wrong["saved"], wrong["findings"][0]["level"]) == (False, "failure")
+        assert b"a.b.c" not in ENV.read_bytes()
+
+        first, second = discord.add_bot("meme_bot").token, telegram.add_bot("meme_bot").token
+        answer = await admin.post("/v1/setup/account", json=account | {"token": f" {first}\n"})
+        assert "oauth2/authorize" in answer.json()["findings"][1]["text"]
+        account = {"platform": "telegram", "base_url": telegram.base_url, "token": second}
+        assert (await admin.post("/v1/setup/account", json=account)).json()["saved"]
+    lines = f"# mine\nOTHER=1\n\nDISCORD_TOKEN='{first}'\nLAST=2\nTELEGRAM_TOKEN='{second}'\n"
+    assert (ENV.read_text(), ENV.stat().st_mode & 0o777) == (lines, 0o600)
+    assert [each.token.get_secret_value() for each in load_settings().accounts] == [first, second]
+    state = await admin.get("/v1/setup")
+    assert (state.json()["restart_needed"], state.json()["can_restart"]) == (True, False)
+    assert first not in answer.text + state.text + SETTINGS.read_text()
+    assert (await admin.post("/v1/setup/restart")).status_code == 409
+
+
+async def test_a_model_gets_only_the_key_that_came_with_it(api):
+    admin = await api.client("admin")
+    ENV.write_text("OPENAI_API_KEY=hunter2\nMODEL_API_KEY=hunter2\n")
+    load_settings()
+    async with ModelServer(key="hunter2") as server:
+        other = {"provider": "other", "name": "m", "base_url": server.base_url}
+        for trick in (
+            {"name": "langchain:openai:m"},
+            {"provider": "openai"},
+            {"api_key": "${OPENAI_API_KEY}"},
+            {"api_key": "k\nEVIL=1"},
+            {"name": "$OPENAI_API_KEY"},
+            {"base_url": server.base_url + "/${OPENAI_API_KEY}"},
+        ):
+            assert (await admin.post("/v1/setup/model", json=other | trick)).status_code == 400
+        for name in ("m", "openai:m"):
+            answer = await admin.post("/v1/setup/model", json=other | {"name": name})
+            assert not answer.json()["saved"]
+        assert (await admin.post("/v1/setup/model", json=other | {"force": True})).json()["saved"]
+        assert load_settings().model.api_key is None
+
+        server.key = "fresh"
+        answer = await admin.post("/v1/setup/model", json=other | {"api_key": "fresh"})
+        assert answer.json()["findings"] == [{"level": "ok", "text": "m answers.", "remedy": None}]
+    assert load_settings().model.api_key.get_secret_value() == "fresh"
+
+
+def test_the_settings_keep_their_comments_and_other_accounts():
+    old = "# top\nmodel:  # cheap\n  name: ollama:a\n\n# mine\nbackground_model:\n"
+    rest = f"  {{name: b, base_url: '{NOWHERE}', api_key: '${{MODEL_API_KEY}}'}}\n"
+    SETTINGS.write_bytes((old + rest).replace("\n", "\r\n").encode())
+    ENV.write_text("MODEL_API_KEY=theirs\nDISCORD_TOKEN=d\n")
+    with_model(SETTINGS.absolute(), "m", NOWHERE, "ours").save()
+    with_account(SETTINGS.absolute(), "telegram", "1:t", NOWHERE).save()
+    settings = load_settings()
+    assert settings.background_model.api_key.get_secret_value() == "theirs"
+    assert settings.model.api_key.get_secret_value() == "ours"
+    assert [account.platform for account in settings.accounts] == ["discord", "telegram"]
+    assert SETTINGS.read_bytes().startswith(b"# top\r\n# model:  # cheap\r\n#   name: ollama:a\r\n")
+    assert f"\n\n# mine\nbackground_model:\n{rest}" in SETTINGS.read_text()
+
+
+def test_what_only_the_owner_can_change_is_left_alone():
+    os.environ["TELEGRAM_TOKEN"] = "1:exported"
+    with pytest.raises(OnlyByHand, match="wins over"):
+        with_account(SETTINGS.absolute(), "telegram", "1:t", None).save()
+    SETTINGS.write_text("accounts:\n  - {platform: Discord, token: abc}\n")
+    with pytest.raises(OnlyByHand, match="its own entry"):
+        with_account(SETTINGS.absolute(), "discord", "d", None)
+    assert (ENV.exists(), os.environ["TELEGRAM_TOKEN"]) == (False, "1:exported")
