@@ -172,6 +172,8 @@ class AccountSettings(Section):
     reply_share: float = Field(0.5, gt=0, le=1)
     """The part of the cap that reading and answering mentions may use."""
     poll_seconds: float = Field(60, gt=0, le=86_400)
+    reactions: bool = False
+    """Whether each post is read once for the analytics, which X bills."""
     prices: Prices = Prices()
 
     _check_base_url = field_validator("base_url")(web_address)

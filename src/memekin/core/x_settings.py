@@ -17,7 +17,10 @@ X_SECRETS = {
     "access_token_secret": "X_ACCESS_TOKEN_SECRET",
 }
 """Each key, and the variable in which it is looked for."""
-X_KEYS = (*X_SECRETS, "monthly_cap", "links", "replies", "reply_share", "poll_seconds", "prices")
+X_KEYS = (
+    *X_SECRETS,
+    *("monthly_cap", "links", "replies", "reply_share", "poll_seconds", "reactions", "prices"),
+)
 
 _AMOUNT = re.compile(r"(?:us)?\$? ?(-?\d+(?:\.\d*)?|\.\d+) ?(?:\$|usd|dollars?)?")
 

@@ -52,7 +52,12 @@ class Api(discord.Client):
     def __init__(self, settings: AccountSettings, clock: Clock) -> None:
         _quieten_library()
         self._wanted = discord.Intents(
-            guilds=True, expressions=True, messages=True, message_content=True, webhooks=True
+            guilds=True,
+            expressions=True,
+            messages=True,
+            message_content=True,
+            reactions=True,
+            webhooks=True,
         )
         trace = aiohttp.TraceConfig()
         trace.on_request_end.append(self._screen_response)

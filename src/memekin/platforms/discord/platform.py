@@ -26,6 +26,7 @@ from memekin.platforms.discord.ids import Address
 from memekin.platforms.discord.moderators import Moderators
 from memekin.platforms.discord.orders import Orders
 from memekin.platforms.discord.posted import Posted
+from memekin.platforms.discord.reactions import reaction_handlers
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.sender import Sender
 from memekin.platforms.discord.standings import Standings
@@ -72,7 +73,6 @@ class DiscordPlatform:
         self._standings = Standings(api, moderators)
         self._doctor = Doctor(api, settings, lineup)
         self._fetcher = Fetcher(api, settings.base_url, clock)
-        api.handlers = self._events.handlers()
 
     @property
     def id(self) -> str:
@@ -87,6 +87,7 @@ class DiscordPlatform:
         return self._sender.text_limit
 
     async def listen(self, host: Host) -> None:
+        self._api.handlers = self._events.handlers() | reaction_handlers(self._api, host)
         self._orders.expect(host.commands)
         try:
             await self._api.open()

@@ -48,7 +48,10 @@ NOT_STARTED = "A bot cannot write first on Telegram: they must open its chat and
 
 FileKind = Literal["document", "photo", "animation"]
 
-_UPDATES = ("message", "edited_message", "my_chat_member", "callback_query")
+_UPDATES = (
+    *("message", "edited_message", "my_chat_member", "callback_query"),
+    *("message_reaction", "message_reaction_count"),
+)
 _GONE = re.compile(
     "chat not found|thread not found|topic_deleted|was kicked|was blocked|not a member"
     "|chat was deleted|is deactivated|channel_private",

@@ -9,7 +9,7 @@ from typing import Any
 import telegram
 from telegram import MessageEntity
 
-from memekin.core.messages import Action, Addressing, Message, Person, Quote
+from memekin.core.messages import Action, Addressing, Message, Person, Quote, Reactions
 from memekin.platforms.telegram.attachments import described, identity
 from memekin.platforms.telegram.buttons import Press, asked_by, pressed
 from memekin.platforms.telegram.client import MALFORMED
@@ -23,6 +23,7 @@ from memekin.platforms.telegram.places import (
     Place,
     Upgrade,
 )
+from memekin.platforms.telegram.reactions import reactions_in
 from memekin.platforms.telegram.utf16 import index_at, well_formed
 from memekin.platforms.telegram.wording import entities_of, text_of, without_address, words_of
 
@@ -36,7 +37,7 @@ _ESSENTIAL_FIELDS = (
     *("text", "entities", "caption", "caption_entities", "reply_markup"),
 )
 
-Event = Message | Press | Upgrade | Membership
+Event = Message | Press | Upgrade | Membership | Reactions
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ class Reader:
         if "edited_message" in update:
             return self._edit(_parsed(update["edited_message"]))
         if "message" not in update:
-            return None
+            return reactions_in(update, self.account)
         message = _parsed(update["message"])
         chat = message.chat
         if message.migrate_to_chat_id:

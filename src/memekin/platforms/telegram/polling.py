@@ -5,7 +5,7 @@ import logging
 import time
 from typing import Any, NoReturn
 
-from memekin.core.messages import Message
+from memekin.core.messages import Message, Reactions
 from memekin.core.platform import Host
 from memekin.platforms.telegram.buttons import Press
 from memekin.platforms.telegram.client import MALFORMED, PAGE_SIZE, Client
@@ -61,6 +61,8 @@ class Poller:
                     presses.append(press)
                     if press.message and not press.asks:
                         messages.append(press.message)
+                case Reactions() as reactions:
+                    self._host.reacted(reactions)
                 # Telegram tells of an upgrade twice, in the old chat and in the new.
                 case Upgrade() as upgrade if upgrade != self._last_upgrade:
                     await self._accept(messages)

@@ -10,11 +10,13 @@ from memekin.core.ledger import Ledger
 from memekin.core.messages import Message, Part, Persona, Picture, Room, Visibility
 from memekin.core.platform import Host, Rate, Standing
 from memekin.core.settings import AccountSettings
+from memekin.core.tasks import together
 from memekin.core.x_settings import x_account_id
 from memekin.platforms.x.api import Api
 from memekin.platforms.x.checkup import check_up
 from memekin.platforms.x.length import fit
 from memekin.platforms.x.polling import Poller
+from memekin.platforms.x.reactions import keep_reading_reactions
 from memekin.platforms.x.sender import TIMELINE, Sender
 
 _POSTS_PER_USER = Rate("posts", 100, 15 * 60)
@@ -39,13 +41,10 @@ class XPlatform:
         self._sender = Sender(self._api, settings)
 
     async def listen(self, host: Host) -> None:
-        if self._settings.replies:
-            name, seconds = self.cast[0].name, self._settings.poll_seconds
-            await Poller(self.id, name, self._api, host, seconds, self._sender.heed).run()
-        host.ready()
-        # Were replies switched on again, all that came meanwhile would be read and billed.
-        await self._api.ledger.move(None)
-        await asyncio.Event().wait()
+        if self._settings.reactions:
+            await together(self._follow_mentions(host), keep_reading_reactions(self._api, host))
+        else:
+            await self._follow_mentions(host)
 
     async def send(self, part: Part) -> str:
         return f"{self.id}:{await self._sender.send(part)}"
@@ -94,3 +93,12 @@ class XPlatform:
 
     async def close(self) -> None:
         await self._api.close()
+
+    async def _follow_mentions(self, host: Host) -> None:
+        if self._settings.replies:
+            name, seconds = self.cast[0].name, self._settings.poll_seconds
+            await Poller(self.id, name, self._api, host, seconds, self._sender.heed).run()
+        host.ready()
+        # Were replies switched on again, all that came meanwhile would be read and billed.
+        await self._api.ledger.move(None)
+        await asyncio.Event().wait()

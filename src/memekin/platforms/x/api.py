@@ -122,6 +122,15 @@ class Api:
             billed[Item.READ] = len(page.posts)
         return page
 
+    async def with_metrics(self, id: str) -> dict[str, Any] | None:
+        """A post, unless it has gone. Like replies, it leaves the rest of the cap to posts."""
+        query = {"ids": id, "tweet.fields": "public_metrics"}
+        async with self._billed({Item.READ: 1}, for_replies=True) as billed:
+            billed.clear()
+            found = _with_ids((await self._call("GET", "/2/tweets", query)).body.get("data"))
+            billed[Item.READ] = len(found)
+        return found[0] if found else None
+
     async def close(self) -> None:
         if self._client:
             await self._client.close()

@@ -86,6 +86,16 @@ class Members(Media):
         interaction.will_answer = answer
         return interaction
 
+    def react(self, post: Post, person: User, emoji: str, *, undo: bool = False) -> None:
+        data: Json = {"user_id": str(person.id), "emoji": {"id": None, "name": emoji}}
+        data |= {"burst": False, "type": 0}
+        self._state.tell_of_reaction(post, "REMOVE" if undo else "ADD", data)
+
+    def clear_reactions(self, post: Post, emoji: str | None = None) -> None:
+        """As a moderator does: all of them, or all of one emoji."""
+        data: Json = {"emoji": {"id": None, "name": emoji}} if emoji else {}
+        self._state.tell_of_reaction(post, "REMOVE_EMOJI" if emoji else "REMOVE_ALL", data)
+
 
 def _offered(room: Channel, person: User, bot: Bot, kind: int) -> dict[str, Json]:
     def is_shown(command: Json) -> bool:

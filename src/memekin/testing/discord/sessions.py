@@ -21,7 +21,9 @@ class Intent(IntFlag):
     WEBHOOKS = 1 << 5
     PRESENCES = 1 << 8
     GUILD_MESSAGES = 1 << 9
+    GUILD_REACTIONS = 1 << 10
     DIRECT_MESSAGES = 1 << 12
+    DIRECT_REACTIONS = 1 << 13
     MESSAGE_CONTENT = 1 << 15
 
 

@@ -129,6 +129,16 @@ class State:
                 session.dispatch("MESSAGE_DELETE", data | {"id": ids[0]})
         self.changed()
 
+    def tell_of_reaction(self, post: Post, change: str, data: Json) -> None:
+        room = post.room
+        data = data | {"channel_id": str(room.id), "message_id": str(post.id)}
+        data |= {"guild_id": str(room.guild.id)} if room.guild else {}
+        intent = Intent.GUILD_REACTIONS if room.guild else Intent.DIRECT_REACTIONS
+        for session in self._hearing(room.guild, intent):
+            if Permission.VIEW in room.permissions(session.bot):
+                session.dispatch(f"MESSAGE_REACTION_{change}", data)
+        self.changed()
+
     def interact(
         self, use: Use, room: Channel, who: User, bot: Bot, data: Json, pressed: Post | None = None
     ) -> Interaction:

@@ -5,6 +5,7 @@ import mimetypes
 import re
 import secrets
 import time
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -201,6 +202,17 @@ class TelegramServer(Chats):
         self.spinning[query_id] = sent.bot
         self.push(sent.bot, callback_query=query)
 
+    def react(self, post: Post, person: User, emoji: str, *, undo: bool = False) -> None:
+        """In place of their last one. Outside a DM, only the bots that are admins are told."""
+        chat, before = post.room.chat, post.reactions.pop(person, None)
+        if not undo:
+            post.reactions[person] = emoji
+        kind, news = _news_of_reaction(post, person, before)
+        for bot, number in post.ids.items():
+            if chat.bot or bot in chat.admins:
+                about = {"chat": chat.as_json(), "message_id": number, "date": int(time.time())}
+                self.push(bot, **{kind: about | news})
+
     def push(self, bot: Bot, **update: Any) -> None:
         """Queue any update as it is given, such as `edited_message={...}`."""
         bot.updates.add(update)
@@ -254,6 +266,20 @@ class TelegramServer(Chats):
             if _hears(bot, post):
                 bot.updates.add({"message": post.as_json(bot)})
         self.changed()
+
+
+def _news_of_reaction(post: Post, person: User, before: str | None) -> tuple[str, Json]:
+    """In a channel, reactions are anonymous."""
+
+    def listed(emoji: str | None) -> list[Json]:
+        return [{"type": "emoji", "emoji": emoji}] if emoji else []
+
+    if post.room.chat.type == "channel":
+        counts = Counter(post.reactions.values()).items()
+        totals = [{"type": listed(emoji)[0], "total_count": count} for emoji, count in counts]
+        return "message_reaction_count", {"reactions": totals}
+    change = {"old_reaction": listed(before), "new_reaction": listed(post.reactions.get(person))}
+    return "message_reaction", {"user": person.as_json(), **change}
 
 
 def _hears(bot: Bot, post: Post) -> bool:

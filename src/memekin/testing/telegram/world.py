@@ -107,6 +107,8 @@ class Post:
     file: Attachment | None = field(default=None, repr=False)
     """A document or a picture, of which `text` is the caption."""
     deleted: bool = False
+    reactions: dict[User, str] = field(default_factory=dict, repr=False)
+    """Members', who have one each."""
 
     @property
     def keys(self) -> list[Json]:

@@ -30,7 +30,7 @@ class Api(StandIn):
         self.clock = clock or Clock()
         self.posts: list[Post] = []
         self.calls: list[str] = []
-        """The name of each call that arrived: me, post, delete, upload, mentions or timeline."""
+        """Each call that arrived: me, post, delete, upload, mentions, timeline or lookup."""
         self._users: dict[str, User] = {}
         self._bots: dict[str, Bot] = {}
         self._media: dict[str, bytes] = {}
@@ -45,6 +45,7 @@ class Api(StandIn):
             self._route("upload", "POST", "/2/media/upload", self._upload),
             self._route("mentions", "GET", "/2/users/{id}/mentions", self._mentions),
             self._route("timeline", "GET", "/2/users/{id}/tweets", self._timeline),
+            self._route("lookup", "GET", "/2/tweets", self._lookup),
         ]
 
     def _route(self, name: str, method: str, path: str, route: Route) -> web.RouteDef:
@@ -71,7 +72,7 @@ class Api(StandIn):
             raise Refusal(403, _READ_ONLY)
         return web.json_response(
             await route(bot, request),
-            status=201 if request.path == "/2/tweets" else 200,
+            status=201 if (request.method, request.path) == ("POST", "/2/tweets") else 200,
             headers={"x-access-level": "read-write" if bot.can_write else "read"},
         )
 
@@ -128,6 +129,13 @@ class Api(StandIn):
 
     async def _timeline(self, bot: Bot, request: web.Request) -> Json:
         return _page(self._by(int(request.match_info["id"])), request)
+
+    async def _lookup(self, bot: Bot, request: web.Request) -> Json:
+        fields = request.query.get("tweet.fields", "").split(",")
+        posts = {id_: self._existing(id_) for id_ in request.query["ids"].split(",")}
+        found = [post.shown(fields) for post in posts.values() if post]
+        gone = [{"title": "Not Found Error", "value": id_} for id_ in posts if not posts[id_]]
+        return {name: each for name, each in (("data", found), ("errors", gone)) if each}
 
     def _by(self, user: int) -> list[Post]:
         return [post for post in self.posts if post.author.id == user and not post.deleted]

@@ -42,6 +42,8 @@ class Post:
     reply_to: "Post | None" = None
     picture: bytes | None = None
     deleted: bool = False
+    likes: int = 0
+    reposts: int = 0
 
     @property
     def carried(self) -> list[User]:
@@ -71,6 +73,7 @@ class Post:
             "display_text_range": [len(opening), len(text)],
             "entities": mentions and {"mentions": mentions},
             "in_reply_to_user_id": parent and str(parent.author.id),
+            "public_metrics": {"like_count": self.likes, "retweet_count": self.reposts},
             "referenced_tweets": parent and [{"type": "replied_to", "id": str(parent.id)}],
         }
         return {
