@@ -50,7 +50,9 @@ class StreamOptions(BaseModel):
 
 class CompletionRequest(BaseModel):
     model: str = Field(max_length=200, description="A character's id.")
-    messages: list[ClientMessage] = Field(min_length=1, max_length=10_000)
+    messages: list[ClientMessage] = Field(
+        min_length=1, max_length=10_000, examples=[[{"role": "user", "content": "hi"}]]
+    )
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: int | None = Field(None, ge=1, le=1, description="A character gives one reply.")
