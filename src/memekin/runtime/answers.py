@@ -74,7 +74,7 @@ class Answers:
     async def to_burst(self, burst: Burst, agenda: Agenda) -> Exchange | None:
         """None if it must be redone: its character, or something that it drew on, has gone."""
         cue = await self.cue_of(burst, agenda)
-        return cue and await self._spoken(cue, burst.lines, agenda)
+        return await self._spoken(cue, burst.lines, agenda) if cue else None
 
     async def to_impulse(self, urged: Urged, agenda: Agenda) -> Exchange | None:
         """None as for a burst."""
@@ -82,7 +82,7 @@ class Answers:
             cue = await self.cue_of(urged, agenda)
         except Moot as why:
             return Exchange(traces=traces_of([urged.heard], Verdict.silent(str(why))))
-        exchange = cue and await self._spoken(cue, [urged.heard], agenda)
+        exchange = await self._spoken(cue, [urged.heard], agenda) if cue else None
         if exchange and exchange.reply and urged.impulse.urge is Urge.RETRY:
             await self.retries.make_way(exchange.reply.key, urged.heard.message.room)
         return exchange

@@ -47,6 +47,8 @@ class Said:
     trace: str
     verdict: Verdict
     reaction: str = ""
+    note: str = ""
+    """What its picture shows. It is also the text of a reply that has no words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +110,7 @@ class Clerk:
         words, notice = answer.words, await self.pipeline.answers.notice_for(cue, exchange)
         text, verdict = words.text or words.note, answer.verdict
         reply = Reply(cue.character.id, text, verdict.reason, notice, words.picture)
-        return Said(reply, exchange.id, verdict, answer.reaction)
+        return Said(reply, exchange.id, verdict, answer.reaction, words.note)
 
     async def settled(self, heard: Heard, verdict: Verdict, text: str = "") -> Said:
         exchange = Exchange(traces=traces_of([heard], verdict))

@@ -19,6 +19,8 @@ from memekin.runtime.impulses import Moot
 from memekin.runtime.sightings import Heard, gather
 from memekin.runtime.traces import Verdict
 
+GONE = Verdict.silent("its character has left the cast")
+
 
 @dataclass(frozen=True, slots=True)
 class Typing:
@@ -57,31 +59,32 @@ class Parlour:
             return
         await clerk.pipeline.memory.rooms.note([room], clerk.account)
         agenda = await clerk.pipeline.floor.decide([heard])
-        if (cue := await self._cue(agenda)) is None:
-            yield await self._passed_over(heard, agenda)
+        if isinstance(cue := await self._cue(agenda), Verdict):
+            yield await clerk.settled(heard, cue)
             return
         yield Typing(cue.character.id)
         said, banter = await self._turn(cue, heard, agenda)
         yield await clerk.with_errands(said, heard, self.present)
-        with suppress(ModelError, Moot):  # the member has their answer
+        with suppress(ModelError):  # it has its trace, and the member has their answer
             while banter:
                 heard = gather([banter], [])[0]
                 agenda = await clerk.pipeline.floor.decide([heard])
-                if (cue := await self._cue(agenda)) is None:
+                if isinstance(cue := await self._cue(agenda), Verdict):
+                    await clerk.settled(heard, cue)
                     return
                 yield Typing(cue.character.id)
                 said, banter = await self._turn(cue, heard, agenda)
                 yield said
 
-    async def _cue(self, agenda: Agenda) -> Cue | None:
+    async def _cue(self, agenda: Agenda) -> Cue | Verdict:
+        """Who is to speak, or why nobody is."""
         match agenda.queue:
             case [Burst() | Urged() as item]:
-                return await self.clerk.pipeline.answers.cue_of(item, agenda)
-        return None
-
-    async def _passed_over(self, heard: Heard, agenda: Agenda) -> Said:
-        gone = Verdict.silent("its character has left the cast")
-        return await self.clerk.settled(heard, agenda.passed[0].verdict if agenda.passed else gone)
+                try:
+                    return await self.clerk.pipeline.answers.cue_of(item, agenda) or GONE
+                except Moot as why:
+                    return Verdict.silent(str(why))
+        return agenda.passed[0].verdict
 
     async def _turn(self, cue: Cue, heard: Heard, agenda: Agenda) -> tuple[Said, Event | None]:
         """With the banter that comes of it. A follow-up could not be sent, so none is planned."""

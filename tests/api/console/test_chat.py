@@ -9,6 +9,13 @@ from tests.support.browser import MARKUP, PHONE, visit
 from tests.support.characters import write_character
 from tests.support.stage import write_settings
 
+KEEP_SOCKETS = """() => {
+    window.sockets = [];
+    window.WebSocket = class extends WebSocket {
+        constructor(address) { sockets.push(super(address)); }
+    };
+}"""
+
 
 @pytest.fixture
 async def api(model):
@@ -26,12 +33,16 @@ async def test_a_talk_is_streamed_explained_kept_and_traced(page, api, model):
         await page.get_by_role("textbox", name="Message").fill(text)
         await page.keyboard.press("Enter")
 
+    await page.evaluate(KEEP_SOCKETS)
     await visit(page, "chat/doge")
     model.script(f"wow {MARKUP}", Failure(400, "out of treats"), "much Biscuit")
     await say(f"My cat is called Biscuit {MARKUP}")
     await expect(why).to_contain_text("A direct message")
     await expect(log.get_by_text(MARKUP)).to_have_count(2)
+    await page.evaluate("sockets.at(-1).close()")
+    await expect(page.get_by_text("The connection is lost")).to_be_visible()
     await page.get_by_role("button", name="Start afresh").click()
+    await expect(log).to_contain_text("A fresh start")
     await say("What is my cat called?")
     await expect(log).to_contain_text("out of treats")
 

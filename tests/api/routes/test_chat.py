@@ -11,6 +11,7 @@ from memekin.api.talks import MOST_WAITING
 from memekin.core.errors import BadLinkCode
 from memekin.core.messages import Person
 from memekin.runtime.direct import DirectLine
+from memekin.runtime.inbox import INBOX
 from memekin.runtime.traces import TRACES
 from memekin.testing.model import Call, Failure
 from tests.support.acting import equip, ran
@@ -58,12 +59,13 @@ async def until(condition):
 
 async def test_a_dm_is_answered_remembered_and_given_back_to_its_own_user_alone(api, model):
     client, other = await api.client("chat"), await api.client("chat")
-    model.script("such cat", "here [meme: much | biscuit]")
+    model.script("such cat", "[meme: much | biscuit]")
     first = await say(client, "my cat is Biscuit", character="Doge", user="ana")
     assert (first["character"], first["text"], first["banter"]) == ("doge", "such cat", [])
     second = await say(client, "make a meme of my cat", character="doge", user="ana")
     assert "Biscuit" in model.requests[-1].text
-    assert second["picture"]["media_type"] == "image/jpeg"
+    assert (second["text"], second["picture"]["media_type"]) == ("", "image/jpeg")
+    assert "biscuit" in second["picture"]["description"]
     assert base64.b64decode(second["picture"]["data"]).startswith(b"\xff\xd8")
 
     newest = await history(client, character="doge", user="ana", limit=3)
@@ -109,6 +111,20 @@ async def test_the_floor_picks_the_speaker_in_a_room_and_others_join_in(api, mod
     assert (cast["character"], len(cast["text"].splitlines())) == (None, 1)
     await say(client, "what do I hold?", user="ben")
     assert "pickles" not in model.requests[-1].text
+
+
+async def test_banter_ends_by_itself_and_its_failure_costs_nobody_their_answer(model):
+    write_settings(model, groups={"mode": "open", "turns_without_a_human": 2})
+    async with open_api() as api:
+        client = await api.client("chat")
+        model.script("Wojak, you first", "Doge, no, you")
+        answer = await say(client, "doge, begin")
+        assert [each["text"] for each in answer["banter"]] == ["Doge, no, you", ""]
+        assert len(model.requests) == 2
+        assert await api.app.store.all(INBOX) == []
+        model.script("Wojak, again", Failure(400, "no such model"))
+        answer = await say(client, "doge, begin", user="ben")
+        assert (answer["text"], answer["banter"], len(model.requests)) == ("Wojak, again", [], 4)
 
 
 async def test_no_name_or_command_gives_a_key_a_members_memory(api, model):

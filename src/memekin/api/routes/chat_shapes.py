@@ -47,18 +47,19 @@ class Picture(BaseModel):
     name: str
     media_type: str
     data: str = Field(description="In base64.")
+    description: str
 
     @classmethod
-    def of(cls, file: Attachment) -> Self:
+    def of(cls, file: Attachment, description: str) -> Self:
         suffix = file.name.rpartition(".")[2].lower()
         kind = "jpeg" if suffix == "jpg" else suffix
         data = base64.b64encode(file.data).decode()
-        return cls(name=file.name, media_type=f"image/{kind}", data=data)
+        return cls(name=file.name, media_type=f"image/{kind}", data=data, description=description)
 
 
 class ChatReply(BaseModel):
     character: str | None = Field(description="Null for Memekin's own answer to a command.")
-    text: str = Field(description="Empty for a silence. For a picture alone, what it shows.")
+    text: str = Field(description="Empty for a silence, or for a picture alone.")
     picture: Picture | None
     reaction: str | None = Field(description="An emoji that it put on the message.")
     notice: str | None = Field(description="Reminders, and the line that says that it remembers.")
@@ -71,8 +72,8 @@ class ChatReply(BaseModel):
         reply = said.reply
         return cls(
             character=said.verdict.character,
-            text=reply.text,
-            picture=Picture.of(reply.picture) if reply.picture else None,
+            text="" if reply.text == said.note else reply.text,
+            picture=Picture.of(reply.picture, said.note) if reply.picture else None,
             reaction=said.reaction or None,
             notice=reply.notice or None,
             outcome=said.verdict.outcome,

@@ -13,6 +13,7 @@ const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseco
 export class Conversation {
   #unsent = [];
   #sent = null;
+  #lastWords = "";
   #isCatchingUp = false;
   #work = Promise.resolve();
   #revealed = 0;
@@ -51,7 +52,7 @@ export class Conversation {
 
   #send() {
     if (this.#sent !== null || this.#isCatchingUp || !this.#unsent.length) return;
-    if (this.socket.send({ character: this.character, text: this.#unsent[0] })) this.#sent = this.#unsent.shift();
+    if (this.socket.send({ character: this.character, text: this.#unsent[0] })) this.#sent = this.#lastWords = this.#unsent.shift();
   }
 
   async #hear(frame) {
@@ -63,7 +64,8 @@ export class Conversation {
       if (this.#revealed < LONGEST_REVEAL_MS && !STILL.matches && !document.hidden) await pause(PIECE_MS);
     } else if (frame.type === "done") {
       this.#revealed = 0;
-      this.log.done(frame);
+      this.log.done(frame, this.#lastWords);
+      this.#lastWords = frame.text;
     } else {
       this.log.stopTyping();
       if (frame.type === "error") this.log.failed(frame.error.message, this.#sent);

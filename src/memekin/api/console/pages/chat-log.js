@@ -7,22 +7,36 @@ import { ask, avatar, button, field, notice, toast } from "../lib/ui.js";
 
 const NEAR_THE_END_PX = 120;
 const MOST_FACES = 8;
+const SLOW_MS = 12_000;
+const SLOW = "Still thinking. A local model takes its time, most of all at first.";
+/** A picture is not stored: its place in a reply is kept by a note. */
+const PICTURE_NOTE = /\s*\[(meme|picture): (.*)\]$/s;
 
 export class Log {
   #lines = h(".lines");
   #opening = h(".opening");
   #writing = null;
-  #lastText = "";
+  #isAtTheEnd = true;
 
   constructor({ cast, partner, why, write, say }) {
     Object.assign(this, { cast, partner, why, write, say });
     this.element = h(".log", { role: "log", "aria-label": "Conversation", tabindex: 0 }, this.#opening, this.#lines);
+    // Somebody who has scrolled up to read is left there.
+    let height = 0;
+    this.element.onscroll = () => {
+      const { scrollHeight, scrollTop, clientHeight } = this.element;
+      if (clientHeight === height) this.#isAtTheEnd = scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX;
+    };
+    const resizes = new ResizeObserver(() => {
+      height = this.element.clientHeight;
+      if (this.#isAtTheEnd) this.toEnd();
+    });
+    for (const each of [this.element, this.#lines]) resizes.observe(each);
   }
 
   /** Show a history in place of all else. `earlier` fetches the page at a cursor. */
   restore(history, earlier) {
     this.#writing = null;
-    this.#lastText = history.data[0]?.text ?? "";
     fill(this.#lines);
     this.#prepend(history, earlier);
     this.toEnd();
@@ -31,8 +45,7 @@ export class Log {
   }
 
   said(text) {
-    this.#add(own(text));
-    this.#lastText = text;
+    this.#lines.append(own(text));
   }
 
   typing(id) {
@@ -42,27 +55,29 @@ export class Log {
     const bubble = h("p.bubble.said", dots);
     const row = this.#row(character, bubble);
     row.setAttribute("aria-busy", "true");
-    this.#add(row);
+    setTimeout(() => dots.isConnected && bubble.after(h("p.small.muted", SLOW)), SLOW_MS);
+    this.#lines.append(row);
     this.#writing = { row, bubble, text: "" };
   }
 
   piece(id, text) {
     if (!this.#writing) this.typing(id);
-    this.#following(() => (this.#writing.bubble.textContent = this.#writing.text += text));
+    this.#writing.bubble.nextSibling?.remove();
+    this.#writing.bubble.textContent = this.#writing.text += text;
   }
 
-  done(reply) {
+  done(reply, answered) {
     const { character, text, trace } = reply;
     const isSilence = reply.outcome === "silent" || reply.outcome === "failed";
     const rows = [
-      character && (text || reply.reaction) && this.#reply({ ...reply, at: Date.now() }, this.#lastText),
+      character && (text || reply.picture || reply.reaction) && this.#reply({ ...reply, at: Date.now() }, answered),
       !character && (text || reply.picture) && h(".own-word", { tabindex: 0 }, h("p.said", text), this.#picture(reply)),
       isSilence && this.#silence(reply.reason, trace),
       reply.notice && h(".own-word", h("p.said", reply.notice)),
     ].filter(Boolean);
-    this.#following(() => (this.#writing ? this.#writing.row.replaceWith(...rows) : this.#lines.append(...rows)));
+    if (this.#writing) this.#writing.row.replaceWith(...rows);
+    else this.#lines.append(...rows);
     this.#writing = null;
-    this.#lastText = text;
     if (character || isSilence) this.why.follow(trace);
   }
 
@@ -78,7 +93,7 @@ export class Log {
       this.say(text);
     };
     const row = notice("bad", h("p.grow", message), text && button("Try again", again, { icon: "redo" }));
-    this.#add(row);
+    this.#lines.append(row);
   }
 
   /** Show which line the why panel explains. */
@@ -87,18 +102,8 @@ export class Log {
   }
 
   toEnd() {
+    this.#isAtTheEnd = true;
     this.element.scrollTop = this.element.scrollHeight;
-  }
-
-  #add(row) {
-    this.#following(() => this.#lines.append(row));
-  }
-
-  /** Somebody who has scrolled up to read is left there. */
-  #following(change) {
-    const { scrollHeight, scrollTop, clientHeight } = this.element;
-    change();
-    if (scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX) this.toEnd();
   }
 
   #prepend({ data, next, greeting }, earlier) {
@@ -140,9 +145,10 @@ export class Log {
   }
 
   #reply(reply, answered) {
-    const { text, trace, at } = reply;
+    const { trace, at } = reply;
+    const [note, kind, shows] = reply.text.match(PICTURE_NOTE) ?? [""];
+    const text = reply.text.slice(0, reply.text.length - note.length);
     const character = this.#character(reply.character);
-    const isOnlyAPicture = reply.picture && /^\[(meme|picture):[^\]]*\]$/.test(text);
     const canTeach = may("admin") && text && this.cast.has(character.id);
     const tools = h(
       ".tools",
@@ -150,16 +156,16 @@ export class Log {
       trace && this.#whyButton(trace),
       canTeach && button("Save as example", () => void saveExample(character, answered, text), { kind: "quiet", icon: "star" }),
     );
-    const words = [!isOnlyAPicture && text, reply.reaction].filter(Boolean).join(" ");
-    const row = this.#row(character, words && h("p.bubble.said", words), this.#picture(reply), tools);
+    const words = [text, reply.reaction].filter(Boolean).join(" ");
+    const picture = this.#picture(reply) ?? (note && h("p.own-word.said", `A ${kind}: ${shows}`));
+    const row = this.#row(character, words && h("p.bubble.said", words), picture, tools);
     if (trace) row.dataset.trace = trace;
     return row;
   }
 
-  #picture({ picture, text }) {
+  #picture({ picture }) {
     if (!picture) return null;
-    const onload = ({ target }) => this.element.scrollBy(0, target.height);
-    return h("img.picture", { src: `data:${picture.media_type};base64,${picture.data}`, alt: text || "A picture", onload });
+    return h("img.picture", { src: `data:${picture.media_type};base64,${picture.data}`, alt: picture.description || "A picture" });
   }
 
   #silence(reason, trace) {

@@ -31,7 +31,6 @@ export default async function ({ view, params: [id], signal }) {
   view.classList.add("fills");
   fill(view, picker(cast, partner), h(".beside-why", talk, why.element));
   view.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
-  log.toEnd();
   if (!TOUCH.matches) box.write("");
 }
 

@@ -7,7 +7,7 @@ import { icon } from "../lib/icons.js";
 import { avatar, button, choices, complain, empty, heading, link, when } from "../lib/ui.js";
 import { outcome, sentence, whyPanel } from "./why.js";
 
-const PLATFORMS = { api: "API", local: "Console or terminal", x: "X" };
+const PLATFORMS = { api: "API" };
 const OUTCOMES = [["", "All"], ["replied", "Replies"], ["silent", "Silences"], ["failed", "Failures"]];
 const MOST_SHOWN = 1000;
 
@@ -76,13 +76,10 @@ function filters(cast, { character }, narrow) {
 }
 
 function row(trace, character, why) {
-  const facts = [
-    character?.name ?? trace.character,
-    PLATFORMS[trace.platform] ?? sentence(trace.platform),
-    trace.tokens && counted(trace.tokens, "token"),
-  ].filter(Boolean);
+  const facts = [character?.name ?? trace.character, PLATFORMS[trace.platform] ?? sentence(trace.platform)].filter(Boolean);
+  const cost = trace.tokens > 0 && h("span.tokens", ` · ${counted(trace.tokens, "token")}`);
   const face = character ? avatar(character, 36) : h("span.nobody", icon("traces"));
-  const words = h("span.grow", h("span.reason", sentence(trace.reason)), h("span.small.muted", facts.join(" · "), " · ", when(trace.at)));
+  const words = h("span.grow", h("span.reason", sentence(trace.reason)), h("span.small.muted", facts.join(" · "), " · ", when(trace.at), cost));
   return h("li", h("button", { type: "button", value: trace.id, onclick: () => why.open(trace.id) }, face, words, outcome(trace.outcome)));
 }
 

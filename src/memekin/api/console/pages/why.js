@@ -65,7 +65,7 @@ function explained(why, character, quoting) {
     part("Reason", h("p.said", sentence(why.reason))),
     quoting && words?.exchange.length > 0 && part("What was said", quotations(words.exchange)),
     why.mood && part("Mood", h("div", mood(why.mood))),
-    wasAsked && words && part("Memories", quotations(words.memories, "None were needed, or none are kept.")),
+    wasAsked && words && part("Memories", quotations(words.memories, "Nothing beyond the recent talk.")),
     words?.knowledge.length > 0 && part("Knowledge", h("ul.quotes", words.knowledge.map(excerpt))),
     !words && h("p.small.muted", "Words and memories are shown to admins only."),
     (wasAsked || why.actions.length > 0) && part("Actions", actions(why.actions)),
@@ -88,5 +88,5 @@ function actions(names) {
 
 function cost({ tokens, prompt_tokens: read, dollars: paid }) {
   const figure = (label, value) => h("div", h("dt.small.muted", label), h("dd", value));
-  return h("dl.cost", figure("Tokens read", number(read)), figure("Written", number(tokens - read)), figure("Price", dollars(paid)));
+  return h("dl.cost", figure("Tokens read", number(read)), figure("Written", number(tokens - read)), figure("Price", paid ? dollars(paid) : "none"));
 }
