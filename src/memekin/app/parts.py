@@ -79,6 +79,7 @@ class App:
             notices.tell,
             owners=settings.owner,
             schedules=Roster(cast, clock, store, settings.timezone).entries,
+            spent=self.counting.spent,
         )
         self.models = SharedModels(models, self.meter)
         self.repertoire = Repertoire(project.plugins, settings.mcp, notices.tell)

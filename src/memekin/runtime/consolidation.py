@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
+from memekin.analytics.counts import platform_of
 from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.errors import PromptRefused
@@ -111,9 +112,9 @@ class Consolidation:
 
     async def _digest(self, turns: Sequence[StoredTurn]) -> Digest | None:
         place = await self.memory.rooms.named(turns[0].room)
-        charge = Charge(
-            Purpose.SUMMARY, community="" if place.owner else place.community or place.room
-        )
+        community = "" if place.owner else place.community or place.room
+        platform = platform_of(place.room) if ":" in place.room else "local"  # the library's rooms
+        charge = Charge(Purpose.SUMMARY, community=community, platform=platform)
         try:
             completion = await self.model.in_background(digest_prompt(turns), charge)
         except CapReached:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
+from memekin.analytics.counts import platform_of
 from memekin.characters import Character
 from memekin.core.messages import Attachment, Message, Picture, Quote
 from memekin.core.platform import Platform, Standing
@@ -74,7 +75,8 @@ class Cue:
         if purpose is Purpose.REPLY and self.unasked:
             purpose = Purpose.UNASKED
         community = "" if self.place.owner else self.community
-        return Charge(purpose, self.character.id, community, self.payer, self.standing)
+        platform = platform_of(self.message.account)
+        return Charge(purpose, self.character.id, community, self.payer, self.standing, platform)
 
     async def standing(self) -> Standing:
         return await self.platform.standing(self.message) if self.platform else Standing()

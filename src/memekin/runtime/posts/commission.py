@@ -41,6 +41,7 @@ class Commission:
     """Other characters' posts, where the platform forbids accounts to post alike."""
     fit: Callable[[str], str]
     community: str = ""
+    platform: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,6 +92,7 @@ class Composer:
             rivals=await self._rivals(entry),
             fit=account.platform.fit if account else str,
             community=community_of(venue.room) if venue else "",
+            platform=schedule.to.platform,
         )
         return await self.writer.write(commission), stance
 

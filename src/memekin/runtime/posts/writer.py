@@ -57,7 +57,7 @@ class Writer:
         commission = replace(commission, as_meme=commission.as_meme and draws_memes(character))
         model, charge = (
             self.model_of(character),
-            Charge(Purpose.POST, character.id, commission.community),
+            Charge(Purpose.POST, character.id, commission.community, platform=commission.platform),
         )
         tried: list[Subject] = []
         reasons, remark, keeps_subject, tokens = [], "", False, 0

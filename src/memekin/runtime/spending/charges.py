@@ -28,6 +28,7 @@ class Charge:
     person: str | None = None
     standing: Callable[[], Awaitable[Standing]] | None = None
     """The person's. It may ask the platform, so it is called only when it matters."""
+    platform: str = ""
 
 
 @dataclass(frozen=True, slots=True)

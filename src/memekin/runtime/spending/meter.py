@@ -39,12 +39,14 @@ class Meter:
         *,
         owners: Collection[str] = (),
         schedules: Callable[[], Awaitable[Collection[object]]] | None = None,
+        spent: Callable[[Charge, Cost], None] = lambda charge, cost: None,
     ) -> None:
         self.tokens_used = 0
         """Since it was made."""
         self._limits = limits
         self._clock = clock
         self._schedules = schedules
+        self._spent = spent
         self._reserve, self._reserve_until = 0.0, clock.now()
         self._purse = Purse(store, limits, clock, alert, self.reserve)
         self._shares = Shares(store, limits, clock, owners)
@@ -120,6 +122,7 @@ class Meter:
         if cost:
             self.tokens_used += cost.tokens
             self._history.note(charge, cost)
+            self._spent(charge, cost)
         if not self._purse.is_far_from_caps:  # another process may be waiting for the rest
             self._urgent.set()
         self._keep_books()
