@@ -56,7 +56,7 @@ class SettingUp:
         return await self._tried(plan, probe, key, force)
 
     async def require_sound(self) -> None:
-        """A restart with faults in the settings would only bring the old ones back."""
+        """A restart with faults in the settings would end the process."""
         with self._plain_errors():
             await asyncio.to_thread(lambda: self.path.exists() and load_settings(self.path))
 

@@ -2,6 +2,7 @@
 
 import { h } from "../../lib/dom.js";
 import { button, notice } from "../../lib/ui.js";
+import { withCode } from "../editor/code.js";
 
 export function keepNotes(id, notes) {
   sessionStorage.setItem(`notes ${id}`, JSON.stringify(notes));
@@ -15,6 +16,6 @@ export function notesOn(id) {
     element.remove();
   };
   const title = h(".row.apart", h("strong", "How it was made"), button("Dismiss", dismiss, { kind: "quiet" }));
-  const element = notice("info", title, h("ul.notes.small", notes.map((note) => h("li", note))));
+  const element = notice("info", title, h("ul.notes.small", notes.map((note) => h("li", withCode(note)))));
   return element;
 }
