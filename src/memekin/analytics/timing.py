@@ -8,7 +8,7 @@ from typing import Self
 
 from memekin.analytics.counts import Counts, Measure
 
-BOUNDS = (0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 5, 7.5, 10, 15, 20, 30, 60, 120, 300, inf)
+BOUNDS = (0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60, 120, 300, inf)
 """Each bucket's upper one, in seconds."""
 
 

@@ -71,7 +71,7 @@ class App:
         self.screen = Screen(settings.safety)
         self.forgetting = Forgetting(store, self.memory, settings.memory, clock)
         self.tally = Tally(store, clock, self.memory.members.get)
-        self.counting = Counting(self.tally, clock)
+        self.counting = Counting(self.tally, clock, (each.platform for each in settings.accounts))
         self.meter = Meter(
             store,
             settings.limits,

@@ -74,11 +74,12 @@ def show(report: Report) -> None:
     if report.is_empty:
         console.print("Nothing was counted. `memekin run` and `memekin chat` both count.")
         return
-    table = _table(report)
+    table, unbounded = _table(report), console.options.update_width(sys.maxsize)
+    if console.measure(table, options=unbounded).maximum > console.width:
+        table.padding = 0
     # A figure that is cut short would mislead, so a narrow terminal wraps the lines instead.
-    whole = console.measure(table, options=console.options.update_width(sys.maxsize)).maximum
-    table.width = whole
-    console.print(table, crop=False, width=max(whole, console.width))
+    table.width = console.measure(table, options=unbounded).maximum
+    console.print(table, crop=False)
     details = Table.grid(padding=(0, 2))
     details.add_column(style="bold", no_wrap=True)
     for name, text in _details(report.total):
@@ -91,14 +92,12 @@ async def _report(project: Project, question: Question) -> Report:
     async with open_app(project) as app:
         report = await report_of(app.store, question.selection(app.clock.now().date()))
     if question.character and report.is_empty:
-        project.character(question.character)
+        project.cast.require(question.character)
     return report
 
 
 def _table(report: Report) -> Table:
-    table = Table(
-        box=box.SIMPLE, show_footer=True, pad_edge=False, collapse_padding=True, show_edge=True
-    )
+    table = Table(box=box.SIMPLE, show_footer=True, pad_edge=False, collapse_padding=True)
     for number, name in enumerate(report.by or [""]):
         table.add_column(name.title(), "All" * (number == 0))
     for name, cell in _COLUMNS.items():

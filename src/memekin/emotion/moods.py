@@ -5,6 +5,8 @@ each other, a step that is repeated counts once, and a person who is forgotten t
 them. Of two messages that one person sends in two channels at once, only one may count.
 """
 
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 
@@ -20,6 +22,7 @@ MOST_PUSHERS = 24
 BONDS_LAST = timedelta(days=730)
 HISTORY_LASTS = timedelta(days=90)
 HISTORY_STEP_SECONDS = 60
+MOMENTS_SEARCHED = 2_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +37,11 @@ class Seat:
     alone: bool = False
     """It is the person's DM."""
 
+    @property
+    def is_personal(self) -> bool:
+        """The mood here tells of this one person. On X, everybody has a room of their own."""
+        return self.alone or self.community.startswith("x:")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Moment:
@@ -44,7 +52,7 @@ class Moment:
     at: datetime
     levels: dict[Emotion, float]
     person: str | None = None
-    """Whose DM it is."""
+    """Whose DM, or room on X, it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +76,8 @@ def _bond_filing(bond: Bond) -> Filing:
 def _moment_filing(moment: Moment) -> Filing:
     step = int(moment.at.timestamp() // HISTORY_STEP_SECONDS)
     id_ = f"{_mood(moment)[1]}\n{step}"
-    return Filing(id_, microseconds(moment.at), _tags(moment), moment.at + HISTORY_LASTS)
+    tags = [*_tags(moment), _whose(moment.character, personal=moment.person is not None)]
+    return Filing(id_, microseconds(moment.at), tags, moment.at + HISTORY_LASTS)
 
 
 def _bond_id(of: Bond | Seat) -> str:
@@ -77,6 +86,10 @@ def _bond_id(of: Bond | Seat) -> str:
 
 def _mood(of: Bond | Moment | Seat) -> Tag:
     return "mood", f"{of.character}\n{of.community}"
+
+
+def _whose(character: str, *, personal: bool) -> Tag:
+    return "in private" if personal else "in groups", character
 
 
 def _tags(of: Bond | Moment) -> list[Tag]:
@@ -112,13 +125,34 @@ class Moods:
             community=seat.community,
             at=now,
             levels=dict(stance.mood.levels),
-            person=seat.person if seat.alone else None,
+            person=seat.person if seat.is_personal else None,
         )
         return stance, Stirring(bond, moment)
 
     async def history(self, seat: Seat, limit: int) -> list[Moment]:
         """The latest points, the oldest first."""
         return (await self._store.newest(MOMENTS, _mood(seat), limit=limit))[::-1]
+
+    async def between(self, seat: Seat, start: datetime, end: datetime) -> AsyncIterator[Moment]:
+        """The oldest first."""
+        pages = self._store.pages(MOMENTS, _mood(seat), from_rank=microseconds(start))
+        async with aclosing(pages):
+            async for page in pages:
+                for moment in page:
+                    if moment.at >= end:
+                        return
+                    yield moment
+
+    async def last_stirred(self, character: str, *, personal: bool) -> list[Moment]:
+        """The latest point in each community that has moved it lately, the newest first."""
+        latest: dict[str, Moment] = {}
+        searched, moments = 0, self._store.backwards(MOMENTS, _whose(character, personal=personal))
+        async with aclosing(moments):
+            async for _, moment in moments:
+                latest.setdefault(moment.community, moment)
+                if (searched := searched + 1) == MOMENTS_SEARCHED:
+                    break
+        return list(latest.values())
 
     async def bonds_of(self, person: str) -> list[Bond]:
         return await self._store.all(BONDS, ("person", person))

@@ -113,8 +113,7 @@ class Consolidation:
     async def _digest(self, turns: Sequence[StoredTurn]) -> Digest | None:
         place = await self.memory.rooms.named(turns[0].room)
         community = "" if place.owner else place.community or place.room
-        platform = platform_of(place.room) if ":" in place.room else "local"  # the library's rooms
-        charge = Charge(Purpose.SUMMARY, community=community, platform=platform)
+        charge = Charge(Purpose.SUMMARY, community=community, platform=platform_of(place.room))
         try:
             completion = await self.model.in_background(digest_prompt(turns), charge)
         except CapReached:

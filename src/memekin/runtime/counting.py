@@ -1,7 +1,7 @@
 """What each exchange, post and call to a model adds to the analytics."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -19,6 +19,7 @@ from memekin.runtime.traces import Outcome, Trace, Verdict
 
 CONVERSATION_ENDS_AFTER = timedelta(minutes=30)
 MOST_REMEMBERED = 10_000
+PLATFORMS = ("api", "discord", "telegram", "x")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +29,9 @@ class _Counted:
 
 
 class Counting:
-    def __init__(self, tally: Tally, clock: Clock) -> None:
+    def __init__(self, tally: Tally, clock: Clock, platforms: Iterable[str]) -> None:
         self.tally = tally
+        self._platforms = {*PLATFORMS, *platforms}
         self._clock = clock
         self._passed_over: FIFOCache[str, _Counted] = FIFOCache(MOST_REMEMBERED)
         """The messages that were not for the account that saw them, and may be for another."""
@@ -57,10 +59,11 @@ class Counting:
                 self.tally.posted(post.account, post.message, cell)
 
     def spent(self, charge: Charge, cost: Cost) -> None:
-        parts = round(cost.dollars * PARTS_OF_A_DOLLAR)
+        # A summary's platform is read from its room's name, which in the library is free text.
+        platform = charge.platform if charge.platform in self._platforms else "local"
         counts: Counts = Counter({Measure.CALLS: 1, Measure.TOKENS: cost.tokens})
-        counts[Measure.COST] = parts
-        self.tally.add(self.tally.today(charge.character, charge.platform), counts)
+        counts[Measure.COST] = round(cost.dollars * PARTS_OF_A_DOLLAR)
+        self.tally.add(self.tally.today(charge.character, platform), counts)
 
     def _line(self, trace: Trace, key: str, character: str = "") -> None:
         verdict, kind = trace.verdict, _kind_of_silence(trace.verdict)

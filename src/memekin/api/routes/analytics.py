@@ -1,5 +1,111 @@
 """Counts by character, platform and day."""
 
-from fastapi import APIRouter
+import asyncio
+import importlib
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import BaseModel, Field
+
+from memekin.analytics.report import Figures, Report, report_of
+from memekin.analytics.selection import Selection, days_between, groupings_in
+from memekin.analytics.spreadsheet import as_csv
+from memekin.api.access import Live, Reader
+from memekin.api.errors import not_found
+from memekin.api.paging import Page, Paged
+from memekin.runtime.spending import report as spending
+from memekin.runtime.spending.charges import Cost
+from memekin.runtime.spending.gauges import Gauge
 
 router = APIRouter(tags=["analytics"])
+
+Name = Annotated[str, Query(max_length=300, description="Only this one.")]
+_BY = "Any of `character`, `platform`, and one of `day`, `week` and `month`, with commas."
+
+
+class Analytics(Page[Figures]):
+    since: date
+    until: date
+    total: Figures = Field(description="Of the whole range, with each person counted once.")
+
+
+class Spending(BaseModel):
+    today: Cost
+    month: Cost
+    forecast: Cost = Field(description="For the whole month.")
+    caps: list[Gauge]
+
+
+async def _report(
+    gateway: Live,
+    caller: Reader,
+    since: Annotated[date | None, Query(description="Default: 29 days before `until`.")] = None,
+    until: Annotated[date | None, Query(description="Included. Default: today, in UTC.")] = None,
+    by: Annotated[str, Query(max_length=100, description=_BY)] = "day",
+    character: Name = "",
+    platform: Name = "",
+) -> Report:
+    """A character that has left the cast still has its counts."""
+    app, character = gateway.app, character.lower()
+    if character and not caller.sees(character):
+        raise not_found("character", "/v1/characters")
+    since, until = days_between(since, until, app.clock.now().date())
+    selection = Selection(
+        since=since,
+        until=until,
+        by=groupings_in(by),
+        characters=[character] if character else caller.characters,
+        platform=platform.lower(),
+    )
+    await app.tally.save()
+    report = await report_of(app.store, selection)
+    if character and character not in gateway.cast and report.is_empty:
+        raise not_found("character", "/v1/characters")
+    return report
+
+
+Asked = Annotated[Report, Depends(_report)]
+
+
+@router.get("/v1/analytics")
+async def get_analytics(report: Asked, paging: Paged) -> Analytics:
+    """Conversations, people, replies, silences, reply time, cost, moods, actions and posts."""
+    rows, following = paging.of(report.rows)
+    return Analytics(
+        data=rows, next=following, since=report.since, until=report.until, total=report.total
+    )
+
+
+@router.get(
+    "/v1/analytics/csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}}
+)
+async def export_analytics(report: Asked) -> Response:
+    """All the rows, as a file that is safe to open in a spreadsheet."""
+    name = f"memekin-{report.since}-to-{report.until}.csv"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(await asyncio.to_thread(as_csv, report), media_type="text/csv", headers=headers)
+
+
+@router.get("/v1/analytics/spending")
+async def get_spending(gateway: Live, caller: Reader) -> Spending:
+    """What the whole cast has spent this month, the forecast, and how each cap stands."""
+    caller.require_whole_cast()
+    app = gateway.app
+    await app.meter.save()
+    reserve = await app.meter.reserve()
+    report = await spending.report_of(app.store, app.project.settings, reserve, app.clock)
+    return Spending(
+        today=report.today.total,
+        month=report.month.total,
+        forecast=report.forecast,
+        caps=[*report.caps, *(account.gauge for account in report.x)],
+    )
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def get_metrics(gateway: Live, caller: Reader) -> Response:
+    """This process's counts since it started, for Prometheus."""
+    caller.require_whole_cast()
+    metrics = await asyncio.to_thread(importlib.import_module, "memekin.api.metrics")
+    return Response(await metrics.exposition(gateway), media_type=metrics.MEDIA_TYPE)

@@ -1,5 +1,122 @@
-"""How the characters feel."""
+"""How the characters feel. A DM's mood tells of one person, so it takes an admin to see it."""
 
-from fastapi import APIRouter
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from memekin.analytics.selection import days_between
+from memekin.api.access import Live, Reader
+from memekin.api.caller import Caller
+from memekin.api.errors import Refused
+from memekin.api.gateway import Gateway
+from memekin.api.keys import Scope
+from memekin.api.paging import Page, Paged
+from memekin.characters import Character
+from memekin.core.temperaments import Emotion
+from memekin.emotion.course import Course
+from memekin.emotion.mood import Mood
+from memekin.emotion.moods import Moment, Seat
 
 router = APIRouter(tags=["moods"])
+
+Id = Annotated[str, Query(max_length=300)]
+Private = Annotated[bool, Query(description="Also DMs, and rooms on X. It needs `admin`.")]
+
+
+class MoodShown(BaseModel):
+    mood: Emotion
+    words: str = Field(examples=["a little sad"])
+    levels: dict[Emotion, float] = Field(description="Each from 0 to 1.")
+
+
+class PresentMood(MoodShown):
+    character: str
+    community: str = Field(description="A server's id, or else a room's.")
+    private: bool
+    stirred: datetime = Field(description="When a message last moved it.")
+
+
+class MoodPoint(MoodShown):
+    at: datetime
+
+
+class MoodHistory(BaseModel):
+    character: str
+    community: str
+    points: list[MoodPoint] = Field(description="Evenly spaced, the oldest first.")
+
+
+@router.get("/v1/moods")
+async def list_moods(
+    gateway: Live, caller: Reader, paging: Paged, character: Id = "", private: Private = False
+) -> Page[PresentMood]:
+    """Each character's present mood in the communities that have moved it, the latest first."""
+    cast = {each.id: each for each in gateway.cast.values() if caller.sees(each.id)}
+    if character:
+        cast = {(one := caller.character(gateway.cast, character)).id: one}
+    if private:
+        await _admit_to_private(gateway, caller, ",".join(cast))
+    latest = [
+        moment
+        for id_ in cast
+        for personal in {False, private}
+        for moment in await gateway.app.moods.last_stirred(id_, personal=personal)
+    ]
+    latest.sort(key=lambda moment: (moment.at, moment.character), reverse=True)
+    moments, following = paging.of(latest)
+    data = [await _present(gateway, cast[moment.character], moment) for moment in moments]
+    return Page(data=data, next=following)
+
+
+@router.get("/v1/moods/history")
+async def get_mood_history(
+    gateway: Live,
+    caller: Reader,
+    character: Id,
+    community: Id,
+    since: date | None = None,
+    until: date | None = None,
+    private: Private = False,
+) -> MoodHistory:
+    """One character's mood in one community, over days in UTC: by default, the last 30."""
+    whose, now = caller.character(gateway.cast, character), gateway.app.clock.now()
+    first, last = days_between(since, until, now.date())
+    if private:
+        await _admit_to_private(gateway, caller, f"{whose.id} {community}")
+    start, end = (datetime.combine(day, time(), UTC) for day in (first, last + timedelta(1)))
+    course = Course(whose.temperament, start, min(end, now + timedelta(seconds=1)))
+    moments = gateway.app.moods.between(_seat(whose, community), course.felt_since, course.end)
+    steps = await course.through(each async for each in moments if private or not each.person)
+    points = [MoodPoint(at=at, **_shown(mood)) for at, mood in steps.items()]
+    return MoodHistory(character=whose.id, community=community, points=points)
+
+
+async def _admit_to_private(gateway: Gateway, caller: Caller, subject: str) -> None:
+    if not caller.may(Scope.ADMIN):
+        message = "A private mood tells of one person. Use a key with the scope admin."
+        raise Refused(403, "forbidden", message, param="private")
+    await gateway.audit.note(caller, "moods.read", subject)
+
+
+async def _present(gateway: Gateway, character: Character, latest: Moment) -> PresentMood:
+    stance = await gateway.app.moods.stance(_seat(character, latest.community))
+    return PresentMood(
+        character=character.id,
+        community=latest.community,
+        private=latest.person is not None,
+        stirred=latest.at,
+        **_shown(stance.mood),
+    )
+
+
+def _seat(character: Character, community: str) -> Seat:
+    """An onlooker's."""
+    temperament = character.temperament
+    return Seat(character=character.id, temperament=temperament, community=community, person="")
+
+
+def _shown(mood: Mood) -> dict[str, Any]:
+    levels = {emotion: round(level, 3) for emotion, level in mood.levels.items()}
+    return {"mood": mood.name, "words": mood.words, "levels": levels}
