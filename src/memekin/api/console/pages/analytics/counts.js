@@ -1,0 +1,82 @@
+// The headline figures, and the charts of what was counted.
+
+import { chart, ranking } from "../../lib/charts.js";
+import { h } from "../../lib/dom.js";
+import { counted, dollars, number } from "../../lib/format.js";
+import { compact, dayStep, inWords, seconds } from "./words.js";
+
+const [GOLD, BLUE, GREY, TEAL] = ["joy", "sadness", "neutral", "surprise"].map((name) => `var(--${name})`);
+
+export const panel = (title, ...content) => h("section.card.stack", h("h2", title), content);
+
+export function headlines(total) {
+  const { p50, p95 } = total.reply_time;
+  const tile = (name, value, note) => h(".card", h("dt", name), h("dd.value", value), h("dd.small.muted", note));
+  return h(
+    "dl.tiles",
+    tile("Conversations", number(total.conversations), counted(total.messages, "message")),
+    tile("People", number(total.people), `${number(total.returning_people)} came back`),
+    tile("Replies", number(total.replies), counted(total.silences, "silence")),
+    tile("Reply time", p50 === null ? "–" : seconds(p50), p95 === null ? "No replies" : `95% within ${seconds(p95)}`),
+    tile("Cost", dollars(total.dollars), `${compact(total.tokens)} tokens`),
+    tile("Posts", number(total.posts.posted ?? 0), counted(total.reactions, "reaction")),
+  );
+}
+
+export function timelines(rows, total, period) {
+  const steps = rows.map((row) => dayStep(row, period));
+  const of = (name, color, read) => ({ name, color, values: rows.map(read) });
+  const drawn = (title, series, options) => panel(title, chart({ title, steps, series, ...options }));
+  return [
+    drawn("Replies and silences", [of("Replies", GOLD, (row) => row.replies), of("Silences", GREY, (row) => row.silences)]),
+    drawn("People", [
+      of("Returning", BLUE, (row) => row.returning_people),
+      of("New", TEAL, (row) => row.people - row.returning_people),
+    ]),
+    drawn(
+      "Reply time",
+      [of("Median", GOLD, (row) => row.reply_time.p50), of("95% within", BLUE, (row) => row.reply_time.p95)],
+      { lines: true, format: seconds },
+    ),
+    total.dollars
+      ? drawn("Cost", [of("Cost", GOLD, (row) => row.dollars)], { format: dollars, whole: false })
+      : drawn("Tokens", [of("Tokens", GOLD, (row) => row.tokens)], { tick: compact }),
+    total.posts.posted && drawn("Posts", [of("Posted", GOLD, (row) => row.posts.posted ?? 0)]),
+    total.posts.posted && drawn("Reactions, by the post's day", [of("Reactions", TEAL, (row) => row.reactions)]),
+  ].filter(Boolean);
+}
+
+export function breakdowns(total) {
+  const ranked = (title, counts, colorOf, nameOf = inWords) => {
+    const entries = Object.entries(counts).map(([kind, value]) => ({ name: nameOf(kind), value, color: colorOf(kind) }));
+    return entries.length > 0 && panel(title, ranking(entries));
+  };
+  return [
+    ranked("Why they replied", total.reply_reasons, () => GOLD),
+    ranked("Why they stayed silent", total.silence_reasons, () => GREY),
+    ranked("Mood while replying", total.moods, (emotion) => `var(--${emotion})`),
+    ranked("Actions", total.actions, () => BLUE, String),
+    ranked("How posts ended", total.posts, (state) => (state === "posted" ? GOLD : GREY)),
+  ];
+}
+
+export function byCharacter(rows, nameOf) {
+  const columns = {
+    Conversations: (row) => number(row.conversations),
+    People: (row) => number(row.people),
+    Replies: (row) => number(row.replies),
+    Silences: (row) => number(row.silences),
+    "Reply time": (row) => (row.reply_time.p50 === null ? "–" : seconds(row.reply_time.p50)),
+    Tokens: (row) => compact(row.tokens),
+    Cost: (row) => dollars(row.dollars),
+    Posts: (row) => number(row.posts.posted ?? 0),
+    Reactions: (row) => number(row.reactions),
+  };
+  const head = h("tr", h("th", "Character"), Object.keys(columns).map((name) => h("th.figure", name)));
+  const body = rows.map((row) => {
+    const name = row.character ? nameOf(row.character) : "No one character";
+    return h("tr", h("th", { scope: "row" }, name), Object.values(columns).map((cell) => h("td.figure", cell(row))));
+  });
+  const region = { tabindex: 0, role: "region", "aria-label": "Figures by character" };
+  return panel("By character", h(".scrolls", region, h("table.cast", h("thead", head), h("tbody", body))));
+}

@@ -1,0 +1,30 @@
+// The month's spending, its forecast, and the caps.
+
+import { get } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { dollars, relative } from "../../lib/format.js";
+import { panel } from "./counts.js";
+import { compact } from "./words.js";
+
+const NEARLY = 0.8;
+
+export async function spending(signal) {
+  const { today, month, forecast, caps } = await get("/v1/analytics/spending", {}, signal);
+  const sum = (name, cost) =>
+    h("div", h("dt", name), h("dd.value", dollars(cost.dollars)), h("dd.small.muted", `${compact(cost.tokens)} tokens`));
+  const sums = h("dl.sums", sum("Today", today), sum("This month", month), sum("Forecast", forecast));
+  return panel("The whole cast's spending", h(".spending", sums, h(".stack", caps.map(gauge))));
+}
+
+function gauge({ setting, unit, cap, spent, left, reached_at }) {
+  const amount = unit === "dollars" ? dollars : compact;
+  const share = left ? spent / cap : 1;
+  const tone = !left ? "bad" : share >= NEARLY || reached_at ? "warn" : "good";
+  const outlook = !left ? "It has been reached." : reached_at && `At this pace it is reached ${relative(reached_at)}.`;
+  return h(
+    ".gauge",
+    h(".row.apart.small", h("code", setting), `${amount(spent)} of ${amount(cap)}`),
+    h("span.track", h("span.bar", { style: { width: `${100 * share}%`, background: `var(--${tone})` } })),
+    outlook && h("p.small.muted", outlook),
+  );
+}

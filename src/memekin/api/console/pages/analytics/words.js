@@ -1,0 +1,30 @@
+// How the analytics' kinds, figures and days read.
+
+const KINDS = {
+  direct_message: "Direct message",
+  name: "Called by name",
+  mention: "Mentioned",
+  reply: "Replied to",
+  going_on: "Talk went on",
+  initiative: "Own initiative",
+  emoji: "Emoji alone",
+  moderated: "Hushed or ignored",
+  budget: "Spending cap",
+  mood: "Sulking",
+  failed: "Turn failed",
+  api: "API",
+  local: "Console and terminal",
+  "dry-run": "Dry run",
+};
+
+export const inWords = (kind) => (Object.hasOwn(KINDS, kind) ? KINDS[kind] : kind[0].toUpperCase() + kind.slice(1).replaceAll("_", " "));
+export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+export const seconds = (value) => `${value.toLocaleString([], { maximumSignificantDigits: 2 })} s`;
+export const percent = (share) => share.toLocaleString([], { style: "percent" });
+
+/** Days are counted in UTC, so they are not moved into the reader's zone. */
+export function dayStep({ day }, period) {
+  const written = (options) => new Date(day).toLocaleDateString([], { timeZone: "UTC", ...options });
+  const label = written({ day: "numeric", month: "short" });
+  return { label, name: period === "week" ? `Week from ${label}` : written({ dateStyle: "full" }) };
+}

@@ -1,0 +1,35 @@
+from collections import Counter
+from pathlib import Path
+
+from playwright.async_api import expect
+
+from tests.support.browser import MARKUP, visit
+from tests.support.counted import replied, stirred
+
+
+async def test_the_charts_are_read_by_keyboard_filtered_and_downloaded(api, page):
+    tally = api.app.tally
+    replied(tally, "doge", "ana", days_ago=1)
+    replied(tally, "doge", "ben", days_ago=1)
+    tally.add(replied(tally, "stonks", "ana"), Counter([f"actions.{MARKUP}"]))
+    await stirred(api.app.store, "doge", MARKUP, api.app.clock.now(), anger=0.45)
+    await visit(page, "analytics")
+    people = page.locator(".tiles .card", has_text="People")
+    await expect(people).to_have_text("People21 came back")
+
+    plot = page.get_by_role("group", name="Replies and silences")
+    await plot.press("ArrowLeft")
+    await expect(plot.get_by_role("status")).to_contain_text("Replies2Silences0")
+    await expect(page.get_by_role("table", name="Mood history").get_by_role("row")).to_have_count(
+        97
+    )
+    await expect(page.get_by_text(MARKUP)).to_have_count(2)
+    await expect(page.get_by_text("Forecast")).to_be_visible()
+
+    await page.get_by_label("Character", exact=True).select_option("stonks")
+    await expect(people).to_have_text("People10 came back")
+    async with page.expect_download() as download:
+        await page.get_by_role("link", name="Download CSV").click()
+    await (await download.value).save_as("counts.csv")
+    [_, row] = Path("counts.csv").read_text().splitlines()
+    assert ",stonks,discord,1," in row
