@@ -55,7 +55,8 @@ class Logins:
     async def begin(self, key: Key | None) -> str:
         """The secret of a new session."""
         secret = secrets.token_hex(32)
-        session = Session(hashed(secret), self.clock.now() + SESSION_LASTS, key and key.hash)
+        expires = self.clock.now() + SESSION_LASTS
+        session = Session(hashed(secret), expires, key.hash if key else None)
         await self.store.write(SESSIONS.put(session))
         return secret
 

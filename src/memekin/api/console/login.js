@@ -19,7 +19,7 @@ async function logIn(token) {
 
 function conclude(problem) {
   if (!problem) return location.replace("/");
-  failure.textContent = problem.replaceAll("`", "");
+  failure.textContent = problem.replace(/`(.+?)`/g, "“$1”");
   failure.hidden = false;
 }
 

@@ -5,7 +5,7 @@ import { button, toast } from "./ui.js";
 
 /** Over plain HTTP from another machine a page has no clipboard, so the text is selected instead. */
 export function copyable(text) {
-  const block = h("pre.grow.said", text);
+  const block = h("pre.grow.said", { style: { "flex-basis": "280px" } }, text);
   const copy = async () => {
     try {
       await navigator.clipboard.writeText(text);

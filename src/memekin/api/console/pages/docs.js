@@ -57,8 +57,8 @@ function details(route, schemas) {
   const [kind, body] = Object.entries(route.requestBody?.content ?? {})[0] ?? [];
   const given = (route.parameters ?? []).map(({ name, required, schema, description }) => ({ name, required, schema: { description, ...schema } }));
   const answered = schemas.fields(answer.content?.["application/json"]?.schema);
-  const part = (title, fields) => fields.length > 0 && h("div", h("h3", title), list(fields, schemas));
-  return [copyable(curl(route, kind, body?.schema, schemas)), part("Parameters", given), part("Body", schemas.fields(body?.schema)), part(`Answer, ${status}`, answered)];
+  const part = (title, fields, isAnswer) => fields.length > 0 && h("div", { class: isAnswer && "answer" }, h("h3", title), list(fields, schemas));
+  return [copyable(curl(route, kind, body?.schema, schemas)), part("Parameters", given), part("Body", schemas.fields(body?.schema)), part(`Answer, ${status}`, answered, true)];
 }
 
 /** What a field holds is drawn when it is opened, since a schema may contain itself. */

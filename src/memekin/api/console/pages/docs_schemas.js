@@ -41,7 +41,7 @@ export class Schemas {
     if (found.options) return this.example(found.options[0], name);
     if (found.type === "array") return [this.example(found.items, name)];
     if (found.type === "object") {
-      const needed = this.fields(found).filter((field) => field.required);
+      const needed = this.fields(found).filter((field) => field.required || isFile(this.resolved(field.schema)));
       return Object.fromEntries(needed.map((field) => [field.name, this.example(field.schema, field.name)]));
     }
     if (isFile(found)) return "@FILE";
