@@ -144,3 +144,13 @@ async def test_in_a_server_the_face_changes_and_at_last_it_sulks(stage):
     assert "sulking" in verdicts[-1].reason
     assert "you feel angry" in stage.prompt
     assert stage.server.sent[0].avatar != stage.server.sent[-1].avatar
+
+
+@on_sqlite
+async def test_the_history_of_a_room_on_x_is_its_one_persons_and_goes_with_them(feel, store, clock):
+    await feel(INSULT, person="x:7", community="x:1:with:7")
+    moods = Moods(store, clock)
+    assert await moods.last_stirred("imp", personal=False) == []
+    assert len(await moods.last_stirred("imp", personal=True)) == 1
+    await moods.forget(("person", "x:7"))
+    assert await store.all(MOMENTS) == []

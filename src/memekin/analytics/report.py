@@ -1,5 +1,6 @@
 """The stored counts, added up into rows."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from memekin.analytics.selection import Group, Selection
 from memekin.analytics.timing import ReplyTime
 from memekin.analytics.visitors import VISITORS
 from memekin.store import Store
+
+PEOPLE_AT_ONCE = 10
+"""Each may have a year of visits, and replies must not wait for a report."""
 
 _PEOPLE, _RETURNING = "people", "returning"
 _ALL: Group = (None, None, None)
@@ -90,8 +94,10 @@ async def report_of(store: Store, selection: Selection) -> Report:
         for post in posts:
             sums.add(post.cell, Counter({Measure.REACTIONS: sum(post.emoji.values())}))
     async for visitors in store.pages(VISITORS, from_rank=first):
-        for visitor in visitors:
-            sums.add_person(visitor.cells())
+        for number, visitor in enumerate(visitors, 1):
+            sums.add_person(visitor.cells(selection.since))
+            if number % PEOPLE_AT_ONCE == 0:
+                await asyncio.sleep(0)
     return sums.report()
 
 

@@ -1,5 +1,6 @@
 """On which days each person talked with whom. It is kept under a pseudonym, and can be erased."""
 
+from bisect import bisect_left
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -33,16 +34,18 @@ ChoicesOf: TypeAlias = Callable[[Iterable[str]], Awaitable[Mapping[str, Choices]
 class Visitor:
     pseudonym: str
     days: dict[str, tuple[int, ...]] = field(default_factory=dict)
-    """As ordinals, by a platform and a character with a colon between them."""
+    """As rising ordinals, by a platform and a character with a colon between them."""
 
     @property
     def last_day(self) -> date:
         return date.fromordinal(max(map(max, self.days.values())))
 
-    def cells(self) -> Iterator[Cell]:
+    def cells(self, since: date = date.min) -> Iterator[Cell]:
+        """Of those before `since`, only the first with each character on each platform."""
         for where, days in self.days.items():
             platform, _, character = where.partition(":")
-            yield from (Cell(date.fromordinal(day), character, platform) for day in days)
+            for day in (days[0], *days[bisect_left(days, since.toordinal(), lo=1) :]):
+                yield Cell(date.fromordinal(day), character, platform)
 
     def was_in(self, cell: Cell) -> bool:
         return cell.day.toordinal() in self.days.get(_where(cell), ())
