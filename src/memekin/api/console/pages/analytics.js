@@ -17,7 +17,7 @@ export default async ({ view, query, signal }) => {
   const chosen = { days, character: query.get("character") ?? "", platform: query.get("platform") ?? "" };
   const [cast, { data: platforms }, spent] = await Promise.all([
     all("/v1/characters", {}, signal),
-    get("/v1/analytics", { by: "platform", since: daysAgo(365) }, signal),
+    get("/v1/analytics", { by: "platform", since: daysAgo(Math.max(days, 30)) }, signal),
     !me.characters?.length && spending(signal),
   ]);
   const nameOf = (id) => cast.find((each) => each.id === id)?.name ?? id;
@@ -44,7 +44,7 @@ export default async ({ view, query, signal }) => {
   };
 
   await show();
-  const used = platforms.map(({ platform }) => platform).filter(Boolean);
+  const used = [...new Set([...platforms, chosen].map(({ platform }) => platform))].filter(Boolean);
   fill(
     view,
     heading("Analytics", "What the cast did and what it cost. Days are in UTC.", download),
