@@ -58,6 +58,7 @@ async def test_every_kind_of_request_is_valid(
     platform, thread = account(doge, stonks), server.add_thread(general, "cats")
     picture = Attachment("meme.png", doge.picture.read_bytes())
     await platform.diagnose()
+    await platform.dm_with(f"discord:{ana.id}")
     host = RecordingHost()
     host.commands += (
         CommandSpec("purge", "Erase", "confirm", True, names_a_member=True, on_a_message="Purge"),
