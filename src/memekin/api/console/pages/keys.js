@@ -3,7 +3,7 @@
 import { all, get, post, request } from "../lib/api.js";
 import { copyable } from "../lib/copy.js";
 import { fill, h } from "../lib/dom.js";
-import { ask, badge, button, empty, field, heading, toast, when } from "../lib/ui.js";
+import { ask, badge, button, complain, empty, field, heading, toast, when } from "../lib/ui.js";
 
 const SCOPES = {
   chat: "Talk to the characters, as users of its own",
@@ -26,7 +26,7 @@ export default async function ({ view, signal }) {
   }
 
   await refresh();
-  const add = button("New key", () => void create(cast, refresh), { kind: "primary", icon: "plus" });
+  const add = button("New key", () => void create(cast, refresh).catch(complain), { kind: "primary", icon: "plus" });
   fill(view, heading("Keys", "Who may use the API, and what admins have done.", add), secret, keys, log);
 }
 
@@ -34,7 +34,7 @@ function row(key, names, refresh) {
   const whom = key.characters.map((id) => names.get(id) ?? id).join(", ") || "The whole cast";
   const scopes = key.scopes.map((scope) => badge(scope, scope === "admin" ? "warn" : "info"));
   const act = (label, action, kind) =>
-    button(label, () => void action(key, refresh), { kind, "aria-label": `${label}: ${key.name}` });
+    button(label, () => void action(key, refresh).catch(complain), { kind, "aria-label": `${label}: ${key.name}` });
   return h(
     "li.row.apart",
     h(
