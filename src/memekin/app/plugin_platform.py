@@ -3,15 +3,15 @@
 import asyncio
 import uuid
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
 from memekin import plugin
 from memekin.actions.offers import blame
 from memekin.actions.plugins import PlatformOffer
+from memekin.core.bare_platform import BarePlatform
 from memekin.core.clock import Clock
-from memekin.core.errors import PlatformError, RetryLater, SendRefused, SendUncertain, TooLong
+from memekin.core.errors import RetryLater, SendUncertain
 from memekin.core.findings import Finding, Level
 from memekin.core.messages import (
     Addressing,
@@ -19,11 +19,10 @@ from memekin.core.messages import (
     Part,
     Person,
     Persona,
-    Picture,
     Room,
     Visibility,
 )
-from memekin.core.platform import Host, Rate, Standing
+from memekin.core.platform import Host
 from memekin.core.settings import AccountSettings
 from memekin.core.text import LONGEST_MESSAGE, printable, well_formed
 from memekin.platforms.pictures import without_picture
@@ -33,8 +32,7 @@ CALL_SECONDS = 30.0
 LONGEST_NAME = 80
 
 
-class PluginPlatform:
-    needs_bookmarks = sparing = False
+class PluginPlatform(BarePlatform):
     blind_spots = "Here the characters never learn that a message was edited or deleted."
 
     def __init__(
@@ -74,48 +72,9 @@ class PluginPlatform:
         address = quote(chat, safe="")
         return Room(f"{self._name}:{address}", Visibility.PRIVATE, chat, chats=(chat,))
 
-    async def dm_with(self, person: str) -> Room:
-        raise SendRefused("This platform cannot open a DM.")
-
-    async def standing(self, message: Message) -> Standing:
-        return Standing()
-
-    async def find(self, part: Part, since: datetime) -> str | None:
-        raise PlatformError("This platform cannot tell what arrived.")
-
-    async def delete(self, room: Room, id: str) -> None:
-        raise SendRefused("This platform cannot take a message back.")
-
-    def fit(self, text: str) -> str:
-        length = len(text.encode("utf-16-le", "surrogatepass")) // 2
-        if length > self.text_limit:
-            raise TooLong(length, self.text_limit)
-        return text
-
-    async def fetch(self, picture: Picture) -> bytes:
-        raise PlatformError("This platform has no pictures.")
-
-    def emoji(self, room: Room) -> Sequence[str]:
-        return ()
-
-    def recast(self, cast: Sequence[Persona]) -> None:
-        self.cast = cast
-
-    async def show_typing(self, room: Room) -> None:
-        pass
-
-    def private_way(self, command: str) -> str:
-        return f"Send /{command} in a DM."
-
-    def rates(self, room: Room) -> Sequence[Rate]:
-        return ()
-
     async def diagnose(self) -> Sequence[Finding]:
         await self._platform()
         return [Finding(Level.OK, f"The plugin {self._offer.plugin} takes the options.")]
-
-    async def close(self) -> None:
-        pass
 
     async def _platform(self) -> plugin.Platform:
         async with self._making:

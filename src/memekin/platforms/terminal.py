@@ -13,9 +13,9 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from memekin.core.bare_platform import BarePlatform
 from memekin.core.clock import Clock
-from memekin.core.errors import PlatformError, SendRefused, TooLong
-from memekin.core.findings import Finding
+from memekin.core.errors import PlatformError, SendRefused
 from memekin.core.messages import (
     Addressing,
     Attachment,
@@ -27,7 +27,7 @@ from memekin.core.messages import (
     Room,
     Visibility,
 )
-from memekin.core.platform import Host, Rate, Standing
+from memekin.core.platform import Host, Standing
 from memekin.core.text import LONGEST_MESSAGE
 from memekin.platforms.pictures import is_picture, without_picture
 
@@ -74,11 +74,9 @@ def saved(file: Attachment) -> Path:
     return Path(kept.name)
 
 
-class TerminalPlatform:
+class TerminalPlatform(BarePlatform):
     id = "local:terminal"
     text_limit = 100_000
-    needs_bookmarks = False
-    sparing = False
     blind_spots = ""
 
     def __init__(
@@ -144,35 +142,14 @@ class TerminalPlatform:
     async def delete(self, room: Room, id: str) -> None:
         raise SendRefused("What the terminal has shown cannot be taken back.")
 
-    def fit(self, text: str) -> str:
-        length = len(text.encode("utf-16-le", "surrogatepass")) // 2
-        if length > self.text_limit:
-            raise TooLong(length, self.text_limit)
-        return text
-
     async def fetch(self, picture: Picture) -> bytes:
         raise PlatformError("No picture can be sent from the terminal")
-
-    def emoji(self, room: Room) -> Sequence[str]:
-        return ()
-
-    def recast(self, cast: Sequence[Persona]) -> None:
-        self.cast = cast
 
     async def show_typing(self, room: Room) -> None:
         self._typing_until = self._clock.now().timestamp() + TYPING_SECONDS
 
     def private_way(self, command: str) -> str:
         return f"Type /{command}."
-
-    def rates(self, room: Room) -> Sequence[Rate]:
-        return ()
-
-    async def diagnose(self) -> Sequence[Finding]:
-        return ()
-
-    async def close(self) -> None:
-        pass
 
     def _status(self) -> str:
         return "typing…" if self._clock.now().timestamp() < self._typing_until else ""
