@@ -121,7 +121,9 @@ async def test_prompt_shows_what_chat_sends_and_try_stores_nothing(chat, model, 
 
     async def stored():
         async with Memekin.open() as app:
-            return await decrypted(app._app.store)
+            records = await decrypted(app._app.store)
+        spent = ("spending_", "analytics")  # a trial's tokens count like any others
+        return {name: text for name, text in records.items() if not name.startswith(spent)}
 
     before = await stored()
     await asyncio.to_thread(voice.prompt, None, "imp", "any kraken?", "ana")
