@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings, strategies
 
 from memekin.app import probes
-from memekin.runtime.traces import TRACES
+from memekin.runtime.traces import trace_with
 from tests.support.api import open_api
 from tests.support.stage import write_settings
 
@@ -89,7 +89,7 @@ def failures_of(document, url, secret, real):
 async def test_no_request_meets_a_fault_of_the_servers(api):
     secret, client = await api.key("admin"), await api.client("admin")
     said = await client.post("/v1/chat", json={"character": "doge", "text": "I live in Oslo"})
-    trace = await api.app.store.get(TRACES, said.json()["trace"])
+    trace = await trace_with(api.app.store, said.json()["trace"])
     real = dict.fromkeys(("id", "character", "model"), "doge")
     real |= {"room": trace.room, "person": trace.person}
     document = (await client.get("/v1/openapi.json")).json()

@@ -99,6 +99,10 @@ async def test_the_openapi_document_gives_each_route_its_words_scope_and_errors(
     assert document["paths"]["/v1/keys"]["post"]["security"] == [{"bearer": ["admin"]}]
     assert document["x-websockets"]["/v1/events"]["description"]
     assert "ValidationError" not in str(document)
+    assert not [name for name in document["components"]["schemas"] if "memekin" in name]
+    names = [each["operationId"] for path in document["paths"].values() for each in path.values()]
+    assert "list_keys" in names
+    assert len(names) == len(set(names))
     for path, methods in document["paths"].items():
         for operation in methods.values():
             assert all(operation.get(key) for key in ("description", "security", "tags")), path

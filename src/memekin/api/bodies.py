@@ -1,10 +1,12 @@
 """A request's body, read whole before any route sees it."""
 
+import asyncio
 import json
+import re
 from collections.abc import Callable
 
 from pydantic_core import from_json
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.types import Message, Receive
 
 from memekin.api.caller import Caller
@@ -14,25 +16,40 @@ from memekin.api.keys import Scope
 KIB, MIB = 2**10, 2**20
 MOST_FROM_A_STRANGER = 4 * KIB
 MOST_BYTES = MIB
-MOST_UPLOADED = 20 * MIB
+MOST_WITH_FILES = 20 * MIB
 UPLOADS = ("/v1/characters/awaken", "/v1/characters/import")
+COMPLETIONS = "/v1/chat/completions"
+"""Its clients send every picture of a chat again with each message."""
+
+_A_FILE = re.compile(rb'"data:[^"]{1000,}')
+
+
+def expected_bytes(request: HTTPConnection, caller: Caller | None) -> int:
+    """The most that reading its body may take."""
+    most = _limit(request, caller)
+    if "transfer-encoding" in request.headers:
+        return most
+    return min(int(request.headers.get("content-length", 0)), most)
 
 
 async def read_body(
     request: Request, caller: Caller | None, progress: Callable[[int], None]
 ) -> Receive:
     """What the route receives from. Raises `Refused`, and `ClientDisconnect`."""
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    most = _limit(request.scope["path"], kind, caller)
+    most = _limit(request, caller)
     if int(request.headers.get("content-length", 0)) > most:
-        raise _too_large(most)
+        raise _too_large(request, most)
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         progress(len(chunk))
         if len(body) > most:
-            raise _too_large(most)
-    whole = sound_json(bytes(body)) if body and kind.endswith(("/json", "+json")) else bytes(body)
+            raise _too_large(request, most)
+    whole = bytes(body)
+    if len(whole) > MOST_BYTES and _is_json(request):
+        whole = await asyncio.to_thread(_with_files, request, whole)
+    elif whole and _is_json(request):
+        whole = sound_json(whole)
     unread = [{"type": "http.request", "body": whole}]
 
     async def receive() -> Message:
@@ -53,13 +70,33 @@ def sound_json(raw: bytes) -> bytes:
     return text
 
 
-def _limit(path: str, kind: str, caller: Caller | None) -> int:
+def _with_files(request: HTTPConnection, raw: bytes) -> bytes:
+    """Long strings are quick to parse, and as many bytes of small values would stall the cast."""
+    if len(_A_FILE.sub(b"", raw)) > MOST_BYTES:
+        raise _too_large(request, MOST_BYTES)
+    return sound_json(raw)
+
+
+def _limit(request: HTTPConnection, caller: Caller | None) -> int:
     if caller is None:
         return MOST_FROM_A_STRANGER
-    is_upload = kind == "multipart/form-data" and path in UPLOADS and caller.may(Scope.ADMIN)
-    return MOST_UPLOADED if is_upload else MOST_BYTES
+    path, is_a_form = request.scope["path"], _kind(request) == "multipart/form-data"
+    is_an_upload = path in UPLOADS and is_a_form and caller.may(Scope.ADMIN)
+    is_a_chat = path == COMPLETIONS and _is_json(request) and caller.may(Scope.CHAT)
+    return MOST_WITH_FILES if is_an_upload or is_a_chat else MOST_BYTES
 
 
-def _too_large(most: int) -> Refused:
+def _kind(request: HTTPConnection) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _is_json(request: HTTPConnection) -> bool:
+    return _kind(request).endswith(("/json", "+json"))
+
+
+def _too_large(request: HTTPConnection, most: int) -> Refused:
     limit = f"{most // MIB} MiB" if most >= MIB else f"{most // KIB} KiB"
-    return Refused(413, "too_large", f"The body is larger than {limit}. Send a smaller one.")
+    remedy = "Send a smaller one"
+    if request.scope["path"] == COMPLETIONS:
+        remedy = "Start a new chat, as the character still remembers, or send smaller pictures"
+    return Refused(413, "too_large", f"The body is larger than {limit}. {remedy}.")

@@ -10,6 +10,7 @@ from memekin.core.messages import Person
 from memekin.core.text import well_formed
 
 NAMELESS = "friend"
+LONGEST_USER = 200
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

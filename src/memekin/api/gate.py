@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memekin.api.bodies import read_body
+from memekin.api.bodies import MIB, expected_bytes, read_body
 from memekin.api.caller import Caller
 from memekin.api.connections import Connection
 from memekin.api.errors import Refused
@@ -19,7 +19,7 @@ from memekin.core.api_settings import ApiSettings
 from memekin.core.tasks import report
 
 MOST_AT_ONCE = 128
-"""Requests and sockets of one key, so that it cannot take every connection."""
+"""Requests and sockets of one key, so that it cannot take every connection or all the memory."""
 
 
 class Gate:
@@ -50,7 +50,7 @@ class Gate:
         connection: Connection = scope["state"]["connection"]
         with connection.served():
             caller = scope["state"]["caller"] = await self._admit(HTTPConnection(scope))
-        with self._counted(caller):
+        with self._counted(caller, expected_bytes(HTTPConnection(scope), caller)):
             if scope["type"] == "http":
                 receive = await read_body(Request(scope, receive), caller, connection.received)
             with connection.served():
@@ -70,16 +70,18 @@ class Gate:
         return caller
 
     @contextmanager
-    def _counted(self, caller: Caller | None) -> Iterator[None]:
-        one = Counter([caller.id] if caller else [])
-        if caller and self._under_way[caller.id] >= MOST_AT_ONCE:
-            message = f"A key may have {MOST_AT_ONCE} requests and sockets open. Let one end."
+    def _counted(self, caller: Caller | None, size: int) -> Iterator[None]:
+        """A large body counts once for each MiB."""
+        weight = max(size // MIB, 1)
+        share = Counter({caller.id: weight} if caller else {})
+        if caller and self._under_way[caller.id] + weight > MOST_AT_ONCE:
+            message = "This key has too many requests and sockets open. Let one end."
             raise Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": "1"})
-        self._under_way += one
+        self._under_way += share
         try:
             yield
         finally:
-            self._under_way -= one
+            self._under_way -= share
 
 
 def _refusal(scope: Scope, error: Exception) -> Response:

@@ -53,6 +53,7 @@ def web_app(gateway: Gateway) -> FastAPI:
         version=version("memekin"),
         openapi_url=None,
         redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(FORESEEN, _refuse),
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )

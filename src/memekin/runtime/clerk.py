@@ -110,12 +110,12 @@ class Clerk:
         words, notice = answer.words, await self.pipeline.answers.notice_for(cue, exchange)
         text, verdict = words.text or words.note, answer.verdict
         reply = Reply(cue.character.id, text, verdict.reason, notice, words.picture)
-        return Said(reply, exchange.id, verdict, answer.reaction, words.note)
+        return Said(reply, exchange.traces[0].id, verdict, answer.reaction, words.note)
 
     async def settled(self, heard: Heard, verdict: Verdict, text: str = "") -> Said:
         exchange = Exchange(traces=traces_of([heard], verdict))
         await self.pipeline.settle(exchange)
-        return Said(Reply("", text, verdict.reason), exchange.id, verdict)
+        return Said(Reply("", text, verdict.reason), exchange.traces[0].id, verdict)
 
     async def with_errands(self, said: Said, heard: Heard, present: Sequence[Character]) -> Said:
         """Nothing can be sent here unasked, so what is due comes with the next reply."""
@@ -146,7 +146,7 @@ class Clerk:
             await self.pipeline.settle(exchange)
             verdict = exchange.traces[0].verdict
             reply = Reply("", said.text, verdict.reason, picture=said.file)
-            return Said(reply, exchange.id, verdict)
+            return Said(reply, exchange.traces[0].id, verdict)
         verdict = Verdict(outcome=Outcome.REPLIED, reason=f"the command /{command.name}")
         return await self.settled(heard, verdict, await self._answer_to(request))
 

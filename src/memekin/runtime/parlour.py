@@ -1,15 +1,16 @@
 """A room whose members wait for their answers. The floor picks who speaks, as in any other."""
 
-import typing
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from memekin.characters import Character
+from memekin.core.bare_platform import BarePlatform
 from memekin.core.clock import Clock
-from memekin.core.errors import ModelError
+from memekin.core.errors import ModelError, SendRefused
 from memekin.core.messages import Part, Person, Persona, Room
-from memekin.core.platform import Platform
+from memekin.core.platform import Host
+from memekin.core.text import LONGEST_MESSAGE
 from memekin.runtime.accounts import Account
 from memekin.runtime.agenda import Agenda, Burst, Urged
 from memekin.runtime.clerk import Clerk, Said
@@ -20,6 +21,7 @@ from memekin.runtime.sightings import Heard, gather
 from memekin.runtime.traces import Verdict
 
 GONE = Verdict.silent("its character has left the cast")
+UNASKED = "Nothing can be sent here unasked."
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,19 +29,29 @@ class Typing:
     character: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Seats:
-    """As much of a platform as the floor looks at. Nothing is ever sent through it."""
+class _Seats(BarePlatform):
+    """A platform with no way in or out, since members hand their messages over and wait."""
 
-    id: str
-    cast: Sequence[Persona]
-    sparing: bool = False
+    text_limit = LONGEST_MESSAGE
+    blind_spots = ""
+
+    def __init__(self, id: str, cast: Sequence[Persona]) -> None:
+        self.id, self.cast = id, cast
+
+    async def listen(self, host: Host) -> None:
+        host.ready()
+
+    async def send(self, part: Part) -> str:
+        raise SendRefused(UNASKED)
+
+    async def room_at(self, chat: str) -> Room:
+        raise SendRefused(UNASKED)
 
 
 def seated(id: str, characters: Sequence[Character], clock: Clock) -> Account:
     """The one account of a parlour's pipeline."""
     seats = _Seats(id, [each.persona for each in characters])
-    account = Account(typing.cast(Platform, seats), None, clock)
+    account = Account(seats, None, clock)
     account.online = True
     return account
 

@@ -151,9 +151,8 @@ class Pipeline:
     def _announce(self, trace: Trace) -> None:
         self.feed.publish(
             "trace",
-            id=trace.event,
+            id=trace.id,
             character=trace.verdict.character,
-            room=trace.room,
             platform=platform_of(trace.account),
             outcome=trace.verdict.outcome.value,
             reason=trace.verdict.reason,

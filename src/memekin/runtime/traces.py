@@ -1,5 +1,6 @@
 """What became of each message, and why. A trace holds ids and reasons, never a member's words."""
 
+import re
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -106,6 +107,11 @@ class Trace:
         )
 
     @property
+    def id(self) -> str:
+        """Its name in the API. An event's id will not do, since it may tell whose DM it was."""
+        return f"{self.order:x}"
+
+    @property
     def is_of_an_amendment(self) -> bool:
         return self.likeness == self.event
 
@@ -124,6 +130,14 @@ def _filing(trace: Trace) -> Filing:
 
 
 TRACES = Table("traces", Trace, _filing)
+
+
+async def trace_with(store: Store, id: str) -> Trace | None:
+    if not re.fullmatch(r"[0-9a-f]{1,15}", id):
+        return None
+    async with aclosing(store.backwards(TRACES, before=(int(id, 16) + 1, ""))) as earlier:
+        found = await anext(earlier, None)
+    return found[1] if found and found[1].id == id else None
 
 
 async def traces_behind(store: Store, turns: Sequence[StoredTurn]) -> dict[str, Trace]:

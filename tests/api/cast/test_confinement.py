@@ -45,8 +45,8 @@ async def test_no_path_leads_out_and_no_answer_tells_what_is_there(admin, monkey
 
     before, text = on_disk(), "name: Spy\nknowledge: [../private]\n"
     assert (await put(admin, "toast", text)).status_code == 400
-    for route in ("", "/toast/preview"):
-        answer = await admin.post(f"/v1/characters{route}", json={"yaml": text, "message": "hi"})
+    for route, more in (("", {}), ("/toast/preview", {"message": "hi"})):
+        answer = await admin.post(f"/v1/characters{route}", json={"yaml": text} | more)
         assert answer.json()["error"]["faults"][0]["line"] == 2
     assert on_disk() == before
 

@@ -91,11 +91,18 @@ async def test_the_bundled_cast_is_copied_by_the_first_change(model):
 
 async def test_a_key_that_is_tied_changes_only_its_own(api):
     tied = await api.client("admin", characters=["jam"])
-    body = {"yaml": "name: X", "revision": "", "message": "a", "reply": "b"}
-    for route in ("validate", "preview", "examples", "convert"):
-        assert (await tied.post(f"/v1/characters/toast/{route}", json=body)).status_code == 404
-    for method in ("GET", "PUT", "DELETE"):
-        assert (await tied.request(method, "/v1/characters/toast", json=body)).status_code == 404
+    body, example = {"yaml": "name: X"}, {"message": "a", "reply": "b"}
+    for method, route, more in (
+        ("POST", "/validate", {}),
+        ("POST", "/preview", {"message": "a"}),
+        ("POST", "/examples", example),
+        ("POST", "/convert", {}),
+        *((method, "", {"revision": ""}) for method in ("GET", "PUT", "DELETE")),
+    ):
+        answer = await tied.request(method, f"/v1/characters/toast{route}", json=body | more)
+        assert answer.status_code == 404
+    misspelt = await tied.post("/v1/characters/jam/examples", json=example | {"yml": "name: X"})
+    assert misspelt.json()["error"]["param"] == "yml"
     assert (await tied.post("/v1/characters", json=body)).status_code == 403
     for route in ("awaken", "import"):
         answer = await tied.post(f"/v1/characters/{route}", files={"file": b"name: X"})

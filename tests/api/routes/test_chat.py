@@ -12,7 +12,7 @@ from memekin.core.errors import BadLinkCode
 from memekin.core.messages import Person
 from memekin.runtime.direct import DirectLine
 from memekin.runtime.inbox import INBOX
-from memekin.runtime.traces import TRACES
+from memekin.runtime.traces import TRACES, trace_with
 from memekin.testing.model import Call, Failure
 from tests.support.acting import equip, ran
 from tests.support.api import OWNER, open_api
@@ -173,7 +173,7 @@ async def test_a_keys_users_have_a_members_limits_and_rights_and_the_owner_has_n
         for text in ("one", "two", "three", "/ban"):
             said = await talks.say(console, doge, text, None)
         assert (said.reply.text, ran()) == ("banned", ["ban"])
-        assert (await api.app.store.get(TRACES, said.trace)).account == "local"
+        assert (await trace_with(api.app.store, said.trace)).account == "local"
         assert "Only" in (await talks.say(console, doge, "/ban", "guest")).reply.text
 
 
@@ -196,10 +196,10 @@ async def test_bad_requests_and_a_failing_model_are_errors(api, model):
         (400, {"text": "hi", "character": "doge", "room": "lobby"}),
         (400, {"text": "hi", "room": "a\nb"}),
         (400, {"text": "x" * 8001}),
+        (400, {"text": " \n"}),
         (400, {"text": "hi", "charcter": "doge"}),
     ):
         assert (await client.post("/v1/chat", json=body)).status_code == status, body
-    assert (await say(client, " \n"))["reason"] == "the message is empty"
     assert (await say(client, "a\x00b", user="\x00\n:"))["outcome"] == "replied"
     model.reply = Failure(400, "no such model")
     for where in ({"character": "doge"}, {}):
@@ -218,7 +218,7 @@ async def test_a_stream_tells_who_types_then_the_pieces_and_outlives_an_error(ap
             ("end", None),
         ]
         assert "".join(frame["text"] for frame in told[1:4]) == told[4]["text"]
-        assert await api.app.store.get(TRACES, told[4]["trace"])
+        assert await trace_with(api.app.store, told[4]["trace"])
         [error] = await frames(socket, text="hi", character="nobody")
         assert error["error"]["code"] == "not_found"
         assert (await frames(socket, text="hi", character="stonks"))[-2]["character"] == "stonks"

@@ -8,6 +8,7 @@ import openai
 import pytest
 from PIL import Image
 
+from memekin.api import gate
 from memekin.api.protocols import answering
 from memekin.memory.turns import TURNS
 from memekin.runtime.acting.belongings import ERRANDS
@@ -224,6 +225,36 @@ async def test_a_picture_in_the_request_is_seen_and_a_link_is_not_fetched(api, c
     assert (await stored(api))[0] == (
         '[a picture, showing "a red square"]' + " [a picture that did not load]" * 2
     )
+
+
+async def test_photos_in_the_history_may_pass_the_limit_that_holds_for_the_rest(
+    client, monkeypatch
+):
+    url = "data:image/jpeg;base64," + "A" * 2**21
+    photo = user([{"type": "image_url", "image_url": {"url": url}}])
+    assert await client.say(photo, assistant("wow"), user("like it?")) == "gm"
+    with pytest.raises(openai.APIStatusError, match="1 MiB. Start a new chat"):
+        await client.say(photo, assistant("A" * 2**20), user("like it?"))
+    monkeypatch.setattr(gate, "MOST_AT_ONCE", 1)
+    with pytest.raises(openai.RateLimitError):
+        await client.say(photo)
+
+
+async def test_the_notice_joins_the_content_only_for_a_chat_ui(model):
+    write_settings(model, memory={"notice": "I remember."})
+    async with open_api() as api:
+        client, forwarded = await Client.of(api), {"X-OpenWebUI-User-Id": "7"}
+        for asked, content, notice in (
+            ({"user": "program"}, "gm", "I remember."),
+            ({"user": "program"}, "gm", None),
+            ({"user": "ui", "extra_body": {"show_notice": True}}, "gm\n\nI remember.", None),
+            ({"extra_headers": forwarded}, "gm\n\nI remember.", None),
+            ({"extra_headers": forwarded}, "gm", None),
+        ):
+            reply = await client.send(user(f"hi {len(model.requests)}"), **asked)
+            assert (reply.choices[0].message.content, reply.memekin["notice"]) == (content, notice)
+        with pytest.raises(openai.BadRequestError):  # no other route could name that user
+            await client.send(user("hi"), extra_headers={"X-OpenWebUI-User-Id": "7" * 201})
 
 
 async def test_regenerating_counts_against_the_limit_and_runs_no_action_twice(model):

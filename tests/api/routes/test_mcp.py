@@ -44,7 +44,7 @@ async def test_the_tools_share_one_memory_with_chat(api, model, mode):
         assert tools["forget"].annotations.destructive_hint
 
         home = await call(client, "remember", character="doge", text="I live in Porto")
-        reply = await call(client, "chat", character="doge", message="My cat is called Biscuit")
+        reply = await call(client, "chat", character="doge", text="My cat is called Biscuit")
         assert reply["text"] == "gm"
         assert "I live in Porto" in model.requests[0].text
         assert await recalled(client, "my cat's name", limit=1) == ["My cat is called Biscuit"]
@@ -68,11 +68,11 @@ async def test_each_key_reaches_only_its_own_users_and_characters(api):
         assert "I live in Porto" in (await tied.post("/v1/user/recall", json=body)).text
 
         assert [each["id"] for each in (await call(ana, "characters"))["characters"]] == ["doge"]
-        assert "`characters` lists" in await refusal(ana, "chat", character="stonks", message="hi")
+        assert "`characters` lists" in await refusal(ana, "chat", character="stonks", text="hi")
         assert "exactly one" in await refusal(ana, "forget")
         assert "no such memory" in await refusal(ana, "forget", id="1")
         assert "8000" in await refusal(ana, "remember", character="doge", text="a" * 8001)
-        await call(ana, "chat", character="doge", message="/optout")
+        await call(ana, "chat", character="doge", text="/optout")
         assert "opted out" in await refusal(ana, "remember", character="doge", text="hi")
 
 
@@ -107,7 +107,7 @@ async def test_the_command_serves_the_owner_on_stdio_beside_a_running_cast(api, 
         async with Client(stdio_client(command, stderr), message_handler=note) as client:
             assert await recalled(client) == ["I live in Porto"]
             assert await recalled(client, user="ben") == []
-            reply = await call(client, "chat", character="doge", message="I keep bees")
+            reply = await call(client, "chat", character="doge", text="I keep bees")
     assert reply["text"] == "gm"
     assert "I live in Porto" in model.requests[0].text
     assert (await console.recall("doge", "bees", 1)).memories[0].text == "I keep bees"

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from pydantic import TypeAdapter
 
@@ -5,10 +7,11 @@ from memekin.api.audit import AUDIT
 from memekin.core.messages import Person
 from memekin.runtime.direct import DirectLine
 from memekin.runtime.traces import Verdict
+from memekin.testing import TelegramServer
 from tests.api.routes.test_chat import say
 from tests.support.api import open_api
 from tests.support.characters import write_character
-from tests.support.stage import write_settings
+from tests.support.stage import Stage, write_settings
 
 KNOWN = "Cats sleep for sixteen hours a day."
 
@@ -52,11 +55,35 @@ async def test_traces_are_listed_and_filtered_without_words_or_names(api):
     _, silence, wojaks, _ = page["data"]
     assert (await listed(outcome="silent"))["data"] == [silence]
     assert (await listed(character="wojak"))["data"] == [wojaks]
-    assert (await listed(room=wojaks["room"]))["data"] == [silence, wojaks]
     assert (await listed(cursor=(await listed(limit=1))["next"]))["data"] == page["data"][1:]
     tied = await api.client("admin", characters=["wojak"])
-    assert (await listed(tied))["data"] == [wojaks]
+    [with_its_room] = (await listed(tied))["data"]
+    assert with_its_room | {"room": None} == wojaks
+    in_the_room = await listed(await api.client("admin"), room=with_its_room["room"])
+    assert [each["id"] for each in in_the_room["data"]] == [silence["id"], wojaks["id"]]
+    for client, character in ((reader, "nobody"), (tied, "doge")):
+        assert (await listed(client, character=character))["error"]["code"] == "not_found"
     assert (await why(tied, page["data"][0]["id"])).status_code == 404
+
+
+async def test_a_reader_cannot_tell_whose_dm_a_trace_or_an_event_is_of(model):
+    async with TelegramServer() as telegram:
+        stage = Stage("telegram", telegram, model)
+        async with open_api() as api, api.socket("/v1/events", await api.key("read")) as events:
+            reader, admin = await api.client("read"), await api.client("admin")
+            await stage.ask(stage.dm, stage.ana, "I want to kill myself")
+            event = await asyncio.wait_for(events.recv(), 30)
+            [entry] = (await reader.get("/v1/traces")).json()["data"]
+            assert "distress" in entry["reason"]
+            assert entry["id"] in event
+            shown = f"{event}{entry}{(await why(reader, entry['id'])).text}"
+            assert str(stage.ana.id) not in shown
+
+            room = (await why(admin, entry["id"])).json()["room"]
+            assert str(stage.ana.id) in room
+            assert (await reader.get("/v1/traces", params={"room": room})).status_code == 403
+            for near in (f"{int(entry['id'], 16) + 1:x}", "f" * 16, "\n"):
+                assert (await why(admin, near)).status_code == 404
 
 
 async def test_why_gives_words_to_their_own_key_and_to_an_audited_admin(api, model):
@@ -79,7 +106,7 @@ async def test_why_gives_words_to_their_own_key_and_to_an_audited_admin(api, mod
 
     assert (await why(await api.client("chat"), reply["trace"])).status_code == 404
     admin = await api.client("admin")
-    assert (await why(admin, reply["trace"])).json() == own
+    assert (await why(admin, reply["trace"])).json() | {"room": None} == own
     [entry] = await api.app.store.all(AUDIT)
     assert (entry.act, entry.subject) == ("trace.read", reply["trace"])
 

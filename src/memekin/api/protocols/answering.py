@@ -1,15 +1,14 @@
 """A reply in OpenAI's form, whole or as a stream of events."""
 
 import asyncio
-import base64
 import json
-import mimetypes
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from memekin.api.errors import Refused
+from memekin.api.pictures import in_base64, media_type_of
 from memekin.api.pieces import pieces_of
 from memekin.api.protocols.asking import ImageUrl
 from memekin.api.talks import Said
@@ -26,7 +25,7 @@ class ImagePart(BaseModel):
 
     @classmethod
     def of(cls, file: Attachment) -> Self:
-        url = f"data:{kind_of(file)};base64,{base64.b64encode(file.data).decode()}"
+        url = f"data:{media_type_of(file)};base64,{in_base64(file)}"
         return cls(image_url=ImageUrl(url=url))
 
 
@@ -53,7 +52,9 @@ class Usage(BaseModel):
 class Background(BaseModel):
     trace: str
     reason: str = Field(description="Why it answered, or why not.")
-    notice: str = Field(description="With a user's first reply: that the characters remember.")
+    notice: str | None = Field(
+        description="With a user's first reply, unless `content` has it: that they are remembered."
+    )
 
 
 class ChatCompletion(BaseModel):
@@ -67,6 +68,7 @@ class ChatCompletion(BaseModel):
 
     @classmethod
     def of(cls, said: Said, created: int, owners_notice: str) -> Self:
+        """`owners_notice` is what to keep out of `content`. It may be empty."""
         reply, total, read = said.reply, said.verdict.tokens, said.verdict.prompt_tokens
         reminders = reply.notice.removesuffix(owners_notice)
         notice = reply.notice.removeprefix(reminders)
@@ -75,12 +77,12 @@ class ChatCompletion(BaseModel):
             images=[ImagePart.of(reply.picture)] if reply.picture else None,
         )
         return cls(
-            id=f"chatcmpl-{said.trace.rpartition(':')[2]}",
+            id=f"chatcmpl-{said.trace}",
             created=created,
             model=reply.character,
             choices=[Choice(message=message)],
             usage=Usage(prompt_tokens=read, completion_tokens=total - read, total_tokens=total),
-            memekin=Background(trace=said.trace, reason=reply.reason, notice=notice),
+            memekin=Background(trace=said.trace, reason=reply.reason, notice=notice or None),
         )
 
     def chunks(self, *, with_usage: bool) -> Iterator[dict[str, Any]]:
@@ -109,7 +111,3 @@ async def events(answer: asyncio.Task[ChatCompletion], *, with_usage: bool) -> A
     for chunk in chunks:
         yield f"data: {json.dumps(chunk)}\n\n"
     yield "data: [DONE]\n\n"
-
-
-def kind_of(picture: Attachment) -> str:
-    return mimetypes.guess_type(picture.name)[0] or "image/png"

@@ -6,9 +6,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from memekin.api.caller import LONGEST_USER
 from memekin.core.text import well_formed
 
-Name = Annotated[str | None, Field(max_length=200)]
+Name = Annotated[str | None, Field(max_length=LONGEST_USER)]
 
 
 class ImageUrl(BaseModel):
@@ -62,6 +63,11 @@ class CompletionRequest(BaseModel):
         True,
         description="If false, nothing is kept and no action runs. It is not OpenAI's `store`, "
         "which some clients always turn off.",
+    )
+    show_notice: bool | None = Field(
+        None,
+        description="Whether the notice that the characters remember follows a user's first reply "
+        "in `content`. By default only if Open WebUI names the user.",
     )
 
 

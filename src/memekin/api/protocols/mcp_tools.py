@@ -1,6 +1,5 @@
 """The MCP server, the same on every transport."""
 
-import base64
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
 from importlib.metadata import version
@@ -13,7 +12,7 @@ from mcp_types import CallToolResult, ContentBlock, ImageContent, TextContent, T
 from pydantic import BaseModel, Field
 
 from memekin.api.errors import Refused
-from memekin.api.protocols.answering import kind_of
+from memekin.api.pictures import in_base64, media_type_of
 from memekin.api.protocols.visitor import (
     USUAL_HITS,
     ById,
@@ -56,7 +55,7 @@ class Introductions(BaseModel):
 class Spoken(BaseModel):
     text: str = Field(description="Empty if the character stayed silent.")
     reason: str = Field(description="Why it answered, or why not.")
-    notice: str = Field(description="If not empty, show it to the user too.")
+    notice: str | None = Field(description="If there is one, show it to the user too.")
 
 
 class Tools:
@@ -77,18 +76,17 @@ class Tools:
             )
 
     async def chat(
-        self, call: Call, character: CharacterId, message: Text, user: User = None
+        self, call: Call, character: CharacterId, text: Text, user: User = None
     ) -> Annotated[CallToolResult, Spoken]:
         """Say something to a character as the user, and get its reply. It remembers both, so send
         only the new message and none of the earlier ones."""
         with self._visit(call, user) as visitor:
             talks, hearer = visitor.gateway.talks, visitor.character(character)
-            reply = (await talks.say(visitor.caller, hearer, message, visitor.user)).reply
-        spoken = Spoken(text=reply.text, reason=reply.reason, notice=reply.notice)
+            reply = (await talks.say(visitor.caller, hearer, text, visitor.user)).reply
+        spoken = Spoken(text=reply.text, reason=reply.reason, notice=reply.notice or None)
         content: list[ContentBlock] = [TextContent(text=spoken.model_dump_json())]
         if picture := reply.picture:
-            data = base64.b64encode(picture.data).decode()
-            content.append(ImageContent(data=data, mime_type=kind_of(picture)))
+            content.append(ImageContent(data=in_base64(picture), mime_type=media_type_of(picture)))
         return CallToolResult(content=content, structured_content=spoken.model_dump())
 
     async def remember(

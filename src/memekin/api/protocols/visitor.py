@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field
 
-from memekin.api.caller import Caller
+from memekin.api.caller import LONGEST_USER, Caller
 from memekin.api.errors import Refused
 from memekin.api.gateway import Gateway
 from memekin.characters import Character
@@ -23,7 +23,7 @@ USUAL_HITS = 10
 CharacterId = Annotated[str, Field(max_length=200, description="A character's id.")]
 User = Annotated[
     str | None,
-    Field(max_length=200, description="Whose memory, if the caller serves several people."),
+    Field(max_length=LONGEST_USER, description="Whose memory, if the caller has several users."),
 ]
 Text = Annotated[str, Field(max_length=LONGEST_MESSAGE, pattern=r"\S")]
 Limit = Annotated[int, Field(ge=1, le=50, description="The most memories to return.")]

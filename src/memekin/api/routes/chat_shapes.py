@@ -1,6 +1,5 @@
 """Chat, as the API takes and shows it."""
 
-import base64
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
@@ -8,10 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from memekin.api.errors import Refused
 from memekin.api.paging import Page
-from memekin.api.protocols.visitor import User
+from memekin.api.pictures import in_base64, media_type_of
+from memekin.api.protocols.visitor import Text, User
 from memekin.api.talks import Said
 from memekin.core.messages import Attachment
-from memekin.core.text import LONGEST_MESSAGE
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.runtime.traces import Outcome, Trace
 
@@ -36,7 +35,7 @@ class Conversation(BaseModel):
 class Saying(Conversation):
     model_config = ConfigDict(extra="forbid")
 
-    text: str = Field(min_length=1, max_length=LONGEST_MESSAGE)
+    text: Text
 
 
 class SayingFrame(Saying):
@@ -51,10 +50,8 @@ class Picture(BaseModel):
 
     @classmethod
     def of(cls, file: Attachment, description: str) -> Self:
-        suffix = file.name.rpartition(".")[2].lower()
-        kind = "jpeg" if suffix == "jpg" else suffix
-        data = base64.b64encode(file.data).decode()
-        return cls(name=file.name, media_type=f"image/{kind}", data=data, description=description)
+        kind, data = media_type_of(file), in_base64(file)
+        return cls(name=file.name, media_type=kind, data=data, description=description)
 
 
 class ChatReply(BaseModel):
@@ -102,7 +99,7 @@ class ChatLine(BaseModel):
             character=turn.speaker_id.removeprefix(character_id("")) if turn.by_bot else None,
             speaker=turn.speaker,
             text=turn.text,
-            trace=trace.event if trace else None,
+            trace=trace.id if trace else None,
             silence=trace.verdict.reason if trace and is_unanswered else None,
         )
 

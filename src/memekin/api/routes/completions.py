@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from memekin.api.access import Anybody, Live, Talker
-from memekin.api.caller import Caller
+from memekin.api.caller import LONGEST_USER, Caller
 from memekin.api.errors import Refused
 from memekin.api.gateway import Gateway
 from memekin.api.protocols import answering
@@ -24,6 +24,7 @@ from memekin.runtime.direct import Particulars
 router = APIRouter(tags=["completions"])
 
 Forwarded = Annotated[str | None, Header(max_length=600, description="As Open WebUI sends it.")]
+ForwardedId = Annotated[str | None, Header(max_length=LONGEST_USER, description="As `user`.")]
 
 
 class Model(BaseModel):
@@ -64,17 +65,19 @@ async def complete(
     body: CompletionRequest,
     gateway: Live,
     caller: Talker,
-    x_openwebui_user_id: Forwarded = None,
+    x_openwebui_user_id: ForwardedId = None,
     x_openwebui_user_name: Forwarded = None,
 ) -> ChatCompletion | StreamingResponse:
     """A character's reply to the last user message, from its own memory of that user."""
     character, history = _character(gateway, caller, body.model), History.of(body.messages)
-    name = history.messages[-1].name or unquote(x_openwebui_user_name or "")
+    name = history.messages[-1].name or unquote(x_openwebui_user_name or "")[:LONGEST_USER]
     user = body.user or body.safety_identifier or x_openwebui_user_id or name
     visitor = Visitor(gateway, caller, user)
     text, particulars = await history.news(gateway.app, visitor.place(character), visitor.person)
     particulars = replace(particulars, name=name, off_the_record=not body.remember)
-    answer = gateway.app.tasks.start(_answer(visitor, character, text, particulars))
+    shows_notice = bool(x_openwebui_user_id) if body.show_notice is None else body.show_notice
+    aside = "" if shows_notice else gateway.pipeline.answers.notice
+    answer = gateway.app.tasks.start(_answer(visitor, character, text, particulars, aside))
     if not body.stream:
         return await answer
     await asyncio.wait([answer], timeout=answering.QUIET_SECONDS)
@@ -89,12 +92,12 @@ async def complete(
 
 
 async def _answer(
-    visitor: Visitor, character: Character, text: str, particulars: Particulars
+    visitor: Visitor, character: Character, text: str, particulars: Particulars, aside: str
 ) -> ChatCompletion:
     gateway = visitor.gateway
     said = await gateway.talks.say(visitor.caller, character, text, visitor.user, particulars)
     created = int(gateway.app.clock.now().timestamp())
-    return ChatCompletion.of(said, created, gateway.pipeline.answers.notice)
+    return ChatCompletion.of(said, created, aside)
 
 
 def _character(gateway: Gateway, caller: Caller, id: str) -> Character:

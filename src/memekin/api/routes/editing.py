@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from memekin.api.access import Admin, Anybody, Live
 from memekin.api.caller import NAMELESS, Caller
@@ -41,6 +41,8 @@ class CharacterDetails(Card):
 
 
 class CharacterText(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     yaml: Yaml
 
 
@@ -67,6 +69,8 @@ class Preview(BaseModel):
 
 
 class Example(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     message: Words
     reply: Words
     yaml: Yaml | None = Field(None, description="An unsaved text to add it to. Nothing is saved.")

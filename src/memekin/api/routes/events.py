@@ -17,7 +17,7 @@ router = APIRouter(tags=["events"])
 async def watch_events(socket: WebSocket, gateway: Live) -> None:
     """A frame for each reply or silence, each move of a post and each change to the cast.
 
-    Frames hold ids, never anybody's words. It needs the scope `read`.
+    Frames hold nobody's words, name or id. It needs the scope `read`.
     """
     with gateway.app.feed.watched() as unread:
         async with opened(socket, Scope.READ) as line:

@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from memekin.api.access import Live, Talker
+from memekin.api.caller import LONGEST_USER
 from memekin.api.protocols.visitor import Visitor
 
 router = APIRouter(tags=["mcp"])
@@ -18,7 +19,7 @@ async def mcp(
     gateway: Live,
     caller: Talker,
     user: Annotated[
-        str | None, Query(max_length=200, description="For calls that name none.")
+        str | None, Query(max_length=LONGEST_USER, description="For calls that name none.")
     ] = None,
 ) -> Response:
     """The MCP tools characters, chat, remember, recall and forget. The body is JSON-RPC."""

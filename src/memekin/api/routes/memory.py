@@ -13,8 +13,8 @@ from memekin.api.paging import MOST_SCANNED, Page, Paged, Paging
 from memekin.api.routes.memory_shapes import (
     Corrected,
     Correction,
+    Erased,
     FactGraph,
-    Forgotten,
     MemoryFact,
     MemoryHit,
     MemoryRoom,
@@ -167,37 +167,37 @@ async def correct_fact(
 
 
 @router.delete("/v1/memory/facts")
-async def forget_fact(gateway: Live, caller: Admin, person: Id, id: Id) -> Forgotten:
+async def forget_fact(gateway: Live, caller: Admin, person: Id, id: Id) -> Erased:
     """Erase the turns that state a fact. One that it had replaced holds again."""
     await gateway.audit.note(caller, "memory.forget", _subject("fact", person, id))
     custody = Custody(gateway.app, caller)
-    return Forgotten(erased=await custody.seen_through(custody.forget_fact(person, id)))
+    return Erased(erased=await custody.seen_through(custody.forget_fact(person, id)))
 
 
 @router.delete("/v1/memory/turns")
-async def forget_turn(gateway: Live, caller: Admin, room: Id, id: Id) -> Forgotten:
+async def forget_turn(gateway: Live, caller: Admin, room: Id, id: Id) -> Erased:
     """Erase one turn, with the replies that drew on it. It stays on the platform."""
     await gateway.audit.note(caller, "memory.forget", _subject("turn", room, id))
     custody = Custody(gateway.app, caller)
-    return Forgotten(erased=await custody.seen_through(custody.forget_turn(room, id)))
+    return Erased(erased=await custody.seen_through(custody.forget_turn(room, id)))
 
 
 @router.delete("/v1/memory/rooms")
-async def forget_room(gateway: Live, caller: Admin, id: Id) -> Forgotten:
+async def forget_room(gateway: Live, caller: Admin, id: Id) -> Erased:
     """Erase all that was said in a room."""
     caller.require_whole_cast()
     await gateway.audit.note(caller, "memory.forget", _subject("room", id))
     erasing = gateway.app.forgetting.room(id)
-    return Forgotten(erased=await Custody(gateway.app, caller).seen_through(erasing))
+    return Erased(erased=await Custody(gateway.app, caller).seen_through(erasing))
 
 
 @router.delete("/v1/memory/people")
-async def forget_person(gateway: Live, caller: Admin, id: Id) -> Forgotten:
+async def forget_person(gateway: Live, caller: Admin, id: Id) -> Erased:
     """Do a person's `/forget all`, on all their linked accounts."""
     caller.require_whole_cast()
     await gateway.audit.note(caller, "memory.forget", _subject("person", id))
     erasing = gateway.app.forgetting.person(id, gateway.app.clock.tick())
-    return Forgotten(erased=await Custody(gateway.app, caller).seen_through(erasing))
+    return Erased(erased=await Custody(gateway.app, caller).seen_through(erasing))
 
 
 def _subject(what: str, *ids: str | None) -> str:

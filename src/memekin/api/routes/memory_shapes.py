@@ -163,7 +163,7 @@ class Corrected(BaseModel):
     facts: list[str] = Field(description="What was read from the text. It may be nothing.")
 
 
-class Forgotten(BaseModel):
+class Erased(BaseModel):
     erased: int | None = Field(
         description="How many turns, without the replies to them. Null if it is still under way."
     )

@@ -14,6 +14,7 @@ from memekin.api.errors import Refused, not_found
 from memekin.api.gateway import Gateway
 from memekin.api.keys import Scope
 from memekin.api.paging import Page, Paged
+from memekin.api.pictures import media_type_of
 from memekin.api.routes.posts_shapes import PostSchedule, PostSlot, Rewording
 from memekin.core.clock import microseconds
 from memekin.core.text import plain_name, well_formed
@@ -104,8 +105,7 @@ async def get_draft_picture(gateway: Live, caller: Reader, handle: Handle) -> Re
     async with _draft(gateway, caller, handle) as draft:
         if (picture := draft.words.picture) is None:
             raise Refused(404, "not_found", "That draft has no picture.")
-    kind = "image/" + (picture.name.rpartition(".")[2].replace("jpg", "jpeg"))
-    return Response(picture.data, media_type=kind)
+    return Response(picture.data, media_type=media_type_of(picture))
 
 
 @router.put("/v1/posts/drafts/{handle}")

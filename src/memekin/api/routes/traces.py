@@ -12,13 +12,14 @@ from memekin.api.paging import Page, Paged
 from memekin.api.routes.traces_shapes import Quotation, TraceEntry, Why, Words
 from memekin.memory.episodes import EPISODES
 from memekin.memory.turns import TURNS, turn_key
-from memekin.runtime.traces import KEPT_FOR, TRACES, Outcome, Trace
+from memekin.runtime.traces import KEPT_FOR, TRACES, Outcome, Trace, trace_with
 from memekin.store import Store
 
 router = APIRouter(tags=["traces"])
 
 Id = Annotated[str, Query(min_length=1, max_length=1000)]
 MaybeId = Annotated[str | None, Query(min_length=1, max_length=1000)]
+RoomId = Annotated[str | None, Query(min_length=1, max_length=1000, description="For `admin`.")]
 
 
 @router.get("/v1/traces")
@@ -26,31 +27,37 @@ async def list_traces(
     gateway: Live,
     caller: Reader,
     paging: Paged,
-    room: MaybeId = None,
+    room: RoomId = None,
     character: MaybeId = None,
     outcome: Outcome | None = None,
     chatter: Annotated[bool, Query(description="With what was not meant for the cast.")] = True,
 ) -> Page[TraceEntry]:
-    """The latest replies and silences on all platforms, without anybody's words or names."""
+    """The latest replies and silences on all platforms, without anybody's words."""
+    character = character and character.lower()
+    if room and not caller.may(Scope.ADMIN):
+        message = "A room's traces may tell of one person. Use a key with the scope admin."
+        raise Refused(403, "forbidden", message, param="room")
 
     def wanted(trace: Trace) -> bool:
         verdict = trace.verdict
         return (
             caller.sees(verdict.character)
-            and (character is None or verdict.character == character.lower())
+            and character in (None, verdict.character)
             and outcome in (None, verdict.outcome)
             and (chatter or verdict.called)
         )
 
     tag = ("room", room) if room else None
     traces, cursor = await paging.newest(gateway.app.store, TRACES, tag, wanted=wanted)
-    return Page(data=[*map(TraceEntry.of, traces)], next=cursor)
+    if character and not (traces or paging.cursor):  # one that has left the cast still has traces
+        caller.character(gateway.cast, character)
+    return Page(data=[TraceEntry.of(trace, caller) for trace in traces], next=cursor)
 
 
 @router.get("/v1/traces/why")
 async def why(gateway: Live, caller: Anybody, id: Id) -> Why:
     """What lay behind one reply or silence. Reading others' words is audited."""
-    trace = await gateway.app.store.get(TRACES, id)
+    trace = await trace_with(gateway.app.store, id)
     is_own = trace is not None and gateway.talks.is_own(caller, trace)
     if not trace or not (
         is_own or (caller.may(Scope.READ) and caller.sees(trace.verdict.character))
@@ -60,9 +67,9 @@ async def why(gateway: Live, caller: Anybody, id: Id) -> Why:
     words = None
     if is_own or caller.may(Scope.ADMIN):
         if not is_own:
-            await gateway.audit.note(caller, "trace.read", trace.event)
+            await gateway.audit.note(caller, "trace.read", trace.id)
         words = await _words(gateway.app.store, trace)
-    return Why(**dict(TraceEntry.of(trace)), words=words)
+    return Why(**dict(TraceEntry.of(trace, caller)), words=words)
 
 
 async def _words(store: Store, trace: Trace) -> Words:

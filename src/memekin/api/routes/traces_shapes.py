@@ -5,10 +5,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from memekin.analytics.counts import platform_of
+from memekin.api.caller import Caller
+from memekin.api.keys import Scope
 from memekin.core.temperaments import Emotion
 from memekin.memory.episodes import Episode
 from memekin.memory.turns import StoredTurn
-from memekin.runtime.clerk import LOCAL
 from memekin.runtime.traces import Excerpt, Outcome, Trace
 
 
@@ -16,7 +18,7 @@ class TraceEntry(BaseModel):
     id: str
     at: datetime
     platform: str = Field(description="`api` for a key's users, and `local` for the owner.")
-    room: str | None = Field(description="Null if it was forgotten, or if its id holds a name.")
+    room: str | None = Field(description="It needs `admin`. Null once it was forgotten.")
     character: str | None
     outcome: Outcome
     reason: str
@@ -27,14 +29,14 @@ class TraceEntry(BaseModel):
     dollars: float
 
     @classmethod
-    def of(cls, trace: Trace) -> Self:
+    def of(cls, trace: Trace, caller: Caller) -> Self:
+        """A room's id may tell whose DM it was, and a reason that they were in distress."""
         verdict = trace.verdict
-        is_named = trace.account == LOCAL and trace.person in trace.room
         return cls(
-            id=trace.event,
+            id=trace.id,
             at=trace.received,
-            platform=trace.account.partition(":")[0],
-            room=None if is_named else trace.room or None,
+            platform=platform_of(trace.account),
+            room=trace.room if trace.room and caller.may(Scope.ADMIN) else None,
             character=verdict.character,
             outcome=verdict.outcome,
             reason=verdict.reason,
