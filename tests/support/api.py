@@ -8,7 +8,7 @@ import httpx2
 from websockets.asyncio.client import connect
 
 from memekin.api.gateway import Gateway
-from memekin.api.keys import Scope
+from memekin.api.keys import Scope, new_key
 from memekin.api.server import serving
 from memekin.app import Project, open_app
 from memekin.core.messages import Person
@@ -24,7 +24,9 @@ class Api:
     async def key(self, *scopes, characters=()):
         """The secret of a new key."""
         name = f"key{len(await self.gateway.keys.all())}"
-        return (await self.gateway.keys.create(name, [*map(Scope, scopes)], characters))[1]
+        key, secret = new_key(name, [*map(Scope, scopes)], characters, self.app.clock.now())
+        await self.gateway.keys.keep(key)
+        return secret
 
     def socket(self, path, secret=None, **options):
         """A WebSocket, to be entered. A refusal raises `InvalidStatus`."""

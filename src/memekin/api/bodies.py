@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.types import Message, Receive
 
 from memekin.api.caller import Caller
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, bad_request
 from memekin.api.keys import Scope
 
 KIB, MIB = 2**10, 2**20
@@ -46,9 +46,9 @@ async def read_body(
         if len(body) > most:
             raise _too_large(request, most)
     whole = bytes(body)
-    if len(whole) > MOST_BYTES and _is_json(request):
+    if len(whole) > MOST_BYTES and is_json(request):
         whole = await asyncio.to_thread(_with_files, request, whole)
-    elif whole and _is_json(request):
+    elif whole and is_json(request):
         whole = sound_json(whole)
     unread = [{"type": "http.request", "body": whole}]
 
@@ -56,6 +56,14 @@ async def read_body(
         return unread.pop() if unread else await request.receive()
 
     return receive
+
+
+def is_json(request: HTTPConnection) -> bool:
+    return _kind(request).endswith(("/json", "+json"))
+
+
+def not_json() -> Refused:
+    return bad_request("The body should be JSON. Send it with `Content-Type: application/json`.")
 
 
 def sound_json(raw: bytes) -> bytes:
@@ -82,16 +90,12 @@ def _limit(request: HTTPConnection, caller: Caller | None) -> int:
         return MOST_FROM_A_STRANGER
     path, is_a_form = request.scope["path"], _kind(request) == "multipart/form-data"
     is_an_upload = path in UPLOADS and is_a_form and caller.may(Scope.ADMIN)
-    is_a_chat = path == COMPLETIONS and _is_json(request) and caller.may(Scope.CHAT)
+    is_a_chat = path == COMPLETIONS and is_json(request) and caller.may(Scope.CHAT)
     return MOST_WITH_FILES if is_an_upload or is_a_chat else MOST_BYTES
 
 
 def _kind(request: HTTPConnection) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
-
-
-def _is_json(request: HTTPConnection) -> bool:
-    return _kind(request).endswith(("/json", "+json"))
 
 
 def _too_large(request: HTTPConnection, most: int) -> Refused:

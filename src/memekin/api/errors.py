@@ -28,7 +28,7 @@ class Refused(MemekinError):
             return cls(503, "store_unavailable", str(error), headers={"Retry-After": "5"})
         if isinstance(error, ModelError):
             return cls(502, "model_failed", str(error))
-        return cls(400, "invalid_request", str(error))
+        return bad_request(str(error))
 
     @property
     def body(self) -> dict[str, dict[str, str | None]]:
@@ -36,6 +36,14 @@ class Refused(MemekinError):
         return {
             "error": {"message": str(self), "type": kind, "code": self.code, "param": self.param}
         }
+
+
+def bad_request(message: str, param: str | None = None) -> Refused:
+    return Refused(400, "invalid_request", message, param=param)
+
+
+def too_soon(message: str, seconds: int) -> Refused:
+    return Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": str(seconds)})
 
 
 def not_found(what: str, listing: str) -> Refused:

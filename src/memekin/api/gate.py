@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from memekin.api.bodies import MIB, expected_bytes, read_body
 from memekin.api.caller import Caller
 from memekin.api.connections import Connection
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, too_soon
 from memekin.api.faults import answer_to
 from memekin.api.identity import identify, rates_of
 from memekin.api.origins import check_csrf, check_host, check_origin
@@ -75,8 +75,7 @@ class Gate:
         weight = max(size // MIB, 1)
         share = Counter({caller.id: weight} if caller else {})
         if caller and self._under_way[caller.id] + weight > MOST_AT_ONCE:
-            message = "This key has too many requests and sockets open. Let one end."
-            raise Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": "1"})
+            raise too_soon("This key has too many requests and sockets open. Let one end.", 1)
         self._under_way += share
         try:
             yield

@@ -1,7 +1,6 @@
 """The running cast, as the routes see it."""
 
 from collections.abc import Callable
-from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,8 +32,6 @@ class Gateway:
         self.audit = Audit(app.store, app.clock)
         self.logins = Logins(app.store, app.clock)
         self.settings = app.project.settings.api or ApiSettings()
-        self.closing = AsyncExitStack()
-        """Closed when serving ends."""
         self.restart: Callable[[], None] | None = None
         """Has whoever runs the cast start it over with the settings as they now are."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from memekin.api.audit import Audit
 from memekin.api.caller import Caller
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, bad_request
 from memekin.api.keys import Key, Keys, Scope, new_key
 from memekin.characters import Cast
 from memekin.core.form import did_you_mean, shown
@@ -33,7 +33,7 @@ class Keyring:
         name = " ".join(name.split())
         if not (0 < len(name) <= LONGEST_NAME and name.replace("\u200d", "").isprintable()):
             message = f"A key's name is 1 to {LONGEST_NAME} visible characters. Give it another."
-            raise Refused(400, "invalid_request", message, param="name")
+            raise bad_request(message, "name")
         ids = [*dict.fromkeys(map(self._known, characters))]
         if not self._covers(ids):
             message = "This key is tied to some characters. Tie the new one to some of those."
@@ -60,5 +60,5 @@ class Keyring:
         known = [id_ for id_ in self.cast if self.caller.sees(id_)]
         if character.lower() not in known:
             problem = f"There is no character {shown(character)}{did_you_mean(character, known)}"
-            raise Refused(400, "invalid_request", f"{problem}. Give its id.", param="characters")
+            raise bad_request(f"{problem}. Give its id.", "characters")
         return character.lower()

@@ -46,13 +46,6 @@ class Keys:
     clock: Clock
     _changing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def create(
-        self, name: str, scopes: Collection[Scope], characters: Collection[str] = ()
-    ) -> tuple[Key, str]:
-        key, secret = new_key(name, scopes, characters, self.clock.now())
-        await self.keep(key)
-        return key, secret
-
     async def keep(self, key: Key) -> None:
         await self.store.write(KEYS.put(key), durable=True)
 

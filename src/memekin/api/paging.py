@@ -8,7 +8,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Depends, Query
 from pydantic import BaseModel, Field
 
-from memekin.api.errors import Refused
+from memekin.api.errors import bad_request
 from memekin.store import Store, Table, Tag
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class Paging:
         rank, _, id_ = (self.cursor or "").partition(".")
         if not (rank.removeprefix("-").isdecimal() and len(rank) < 19 and id_.isprintable()):
             message = "That is no cursor. Give the `next` of the page before, or leave it out."
-            raise Refused(400, "invalid_request", message, param="cursor")
+            raise bad_request(message, "cursor")
         return int(rank), id_
 
 

@@ -8,7 +8,7 @@ from limits.aio.storage import MemoryStorage
 from limits.aio.strategies import FixedWindowRateLimiter
 
 from memekin.api.caller import Caller
-from memekin.api.errors import Refused
+from memekin.api.errors import too_soon
 
 GUESSES = RateLimitItemPerMinute(60)
 MOST_ADDRESSES = 1024
@@ -36,5 +36,4 @@ class Rates:
             return
         window = await self._limiter.get_window_stats(limit, counter)
         wait = max(1, math.ceil(window.reset_time - time.time()))
-        message = f"{problem}. Try again in {wait} s."
-        raise Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": str(wait)})
+        raise too_soon(f"{problem}. Try again in {wait} s.", wait)

@@ -20,13 +20,12 @@ log = logging.getLogger(__name__)
 async def serving(gateway: Gateway, listener: socket.socket) -> AsyncIterator[None]:
     """At the end, requests under way get a few seconds to finish."""
     listener.setblocking(False)
-    async with gateway.closing:
-        accepting = Tasks()
-        accepting.spawn(_keep_accepting(gateway, listener), "the API")
-        try:
-            yield
-        finally:
-            await accepting.cancel()
+    accepting = Tasks()
+    accepting.spawn(_keep_accepting(gateway, listener), "the API")
+    try:
+        yield
+    finally:
+        await accepting.cancel()
 
 
 async def _keep_accepting(gateway: Gateway, listener: socket.socket) -> None:

@@ -14,9 +14,10 @@ from memekin.api.access import admitted
 from memekin.api.bodies import sound_json
 from memekin.api.caller import Caller
 from memekin.api.errors import Refused
-from memekin.api.faults import invalid, refusal_of
+from memekin.api.faults import refusal_of
 from memekin.api.identity import rates_of
 from memekin.api.keys import Scope
+from memekin.api.validation import invalid
 from memekin.core.errors import MemekinError
 
 Frame = TypeVar("Frame", bound=BaseModel)

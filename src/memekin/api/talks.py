@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from memekin.api.caller import Caller
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, too_soon
 from memekin.app import App
 from memekin.app.wiring import Wiring
 from memekin.characters import Character
@@ -129,7 +129,7 @@ class Talks:
         theirs = sum(each.person.id == letter.person.id for each in self._waiting)
         if theirs >= MOST_WAITING or len(self._waiting) >= MOST_WAITING_IN_ALL:
             turn.close()
-            raise _too_soon("Too many messages are waiting for their replies.", 2)
+            raise too_soon("Too many messages are waiting for their replies. Let one end.", 2)
         self._waiting.append(letter)
         task = self._app.tasks.start(turn)
         task.add_done_callback(lambda _: self._waiting.remove(letter))
@@ -139,9 +139,4 @@ class Talks:
         if (until := said.verdict.limited_until) is None:
             return said
         seconds = max(math.ceil((until - self._app.clock.now()).total_seconds()), 1)
-        raise _too_soon(f"No reply: {said.verdict.reason}.", seconds)
-
-
-def _too_soon(cause: str, seconds: int) -> Refused:
-    message = f"{cause} Try again in {seconds:,} s."
-    return Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": str(seconds)})
+        raise too_soon(f"No reply: {said.verdict.reason}. Try again in {seconds:,} s.", seconds)

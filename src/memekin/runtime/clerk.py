@@ -139,8 +139,8 @@ class Clerk:
         if verdict := await self._against_flooding(heard.message, is_an_action=is_an_action):
             return await self.settled(heard, verdict)
         message = replace(heard.message, by_moderator=self._may_reset(command))
-        order, menu = heard.events[0].order, actions.menu_for(ids)
-        request = Request(command, message, order, present, menu=menu)
+        menu = [spec for spec in actions.menu_for(ids) if self._offers(spec.name)]
+        request = Request(command, message, heard.events[0].order, present, menu=menu)
         if is_an_action:
             said, exchange = await actions.answer(request, heard, by_owner=self.from_the_owner)
             await self.pipeline.settle(exchange)
@@ -158,6 +158,9 @@ class Clerk:
         if (response := await self.pipeline.orders.commands.answer(request)) is None:
             return ""
         return response.file.data.decode() if response.file else response.text
+
+    def _offers(self, command: str) -> bool:
+        return command != "retry" and not (self.is_for_members and command in ("link", "unlink"))
 
     def _may_reset(self, command: Command) -> bool:
         """The rest of what moderators do needs a platform."""

@@ -145,6 +145,8 @@ async def test_no_name_or_command_gives_a_key_a_members_memory(api, model):
             await members.link("telegram:7", code)
         await say(client, "/forget all", user=member.id, **where)
     assert "7141" not in "".join(heard)
+    offered = (await say(client, "/help"))["text"]
+    assert [name for name in ("/memory", "/link", "/retry") if name in offered] == ["/memory"]
     assert [each.id for each in await members.accounts_of(member.id)] == [member.id]
     assert "7141" in (await line.say(doge, "/memory", member)).text
 

@@ -49,6 +49,11 @@ async def test_the_tools_share_one_memory_with_chat(api, model, mode):
         assert "I live in Porto" in model.requests[0].text
         assert await recalled(client, "my cat's name", limit=1) == ["My cat is called Biscuit"]
 
+        assert tools["forget"].input_schema["additionalProperties"] is False
+        assert "`user_id` here" in await refusal(client, "forget", everything=True, user_id="ben")
+        blank = await refusal(client, "chat", character="doge", text=" ")
+        assert blank == "`text`: It is blank. Give some words."
+
         assert await call(client, "forget", **home) == {"erased": 1}
         assert "I live in Porto" not in await recalled(client)
         assert await call(client, "forget", everything=True) == {"erased": 1}

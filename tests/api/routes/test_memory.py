@@ -222,7 +222,8 @@ async def test_bad_requests_are_refused_and_odd_ids_find_nothing(api):
         ("PUT", "facts", fact, {"text": " \n"}),
     ):
         response = await admin.request(method, f"/v1/memory/{what}", params=query, json=body)
-        assert response.status_code in (400, 422), (method, what)
-    for what in ("turns", "facts", "recall", "people"):
-        odd = "\0\n/../🐕"
-        assert await read(admin, what, person=odd, room=odd, q=odd, character="doge") == []
+        assert response.status_code == 400, (method, what)
+    odd = "\0\n/../🐕"
+    assert await read(admin, "people", q=odd) == await read(admin, "facts", person=odd) == []
+    for what, more in (("turns", {}), ("recall", {"character": "doge"})):
+        assert await read(admin, what, person=odd, room=odd, q=odd, **more) == []

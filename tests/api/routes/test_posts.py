@@ -48,7 +48,7 @@ async def test_with_no_staff_room_a_draft_is_redone_edited_and_sent_as_last_seen
             refusal = await admin.post(path_of(stale, "approve"))
             assert (refusal.status_code, refusal.json()["error"]["code"]) == (409, "draft_changed")
         unnamed = await admin.post(f"/v1/posts/drafts/{third['id']}/approve")
-        assert (unnamed.status_code in (400, 422), api.stage.lines) == (True, [])
+        assert (unnamed.status_code, api.stage.lines) == (404, [])
 
         twice = await asyncio.gather(*(admin.post(path_of(third, "approve")) for _ in range(2)))
         assert {r.status_code: r.json().get("state") for r in twice} == {200: "posted", 409: None}

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from memekin.api.cast.studio import plain_errors, taken
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, too_soon
 from memekin.api.gateway import Gateway
 from memekin.awakening.author import Haste, write_character
 from memekin.awakening.seed import Seed, name_from
@@ -71,8 +71,7 @@ async def awaken(
     if name and not studio.is_free(name):
         raise taken(name)
     if studio.awakening.locked():
-        message = "Another character is being awakened. Send this one after it."
-        raise Refused(429, "rate_limit_exceeded", message, headers={"Retry-After": "5"})
+        raise too_soon("Another character is being awakened. Send this one after it.", 5)
     async with studio.awakening:
         if refusal := await app.meter.refusal(Charge(Purpose.REPLY)):
             raise out_of_budget(gateway, refusal)
@@ -107,9 +106,8 @@ async def read_upload(upload: Upload, name: str) -> Draft:
 
 def out_of_budget(gateway: Gateway, refusal: Refusal) -> Refused:
     now = gateway.app.clock.now()
-    wait = {"Retry-After": str(max(math.ceil((refusal.until - now).total_seconds()), 1))}
-    message = f"{CapReached(refusal)} Try again in {refusal.when(now)}."
-    return Refused(429, "rate_limit_exceeded", message, headers=wait)
+    wait = max(math.ceil((refusal.until - now).total_seconds()), 1)
+    return too_soon(f"{CapReached(refusal)} Try again in {refusal.when(now)}.", wait)
 
 
 def _free(gateway: Gateway, name: str) -> str:

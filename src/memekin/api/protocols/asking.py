@@ -2,12 +2,15 @@
 
 import base64
 import binascii
+from functools import cached_property
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from memekin.api.caller import LONGEST_USER
 from memekin.core.text import well_formed
+
+MOST_MESSAGES = MOST_PARTS = 10_000
 
 Name = Annotated[str | None, Field(max_length=LONGEST_USER)]
 
@@ -19,30 +22,45 @@ class ImageUrl(BaseModel):
 class ContentPart(BaseModel):
     type: str
     text: str | None = None
-    image_url: ImageUrl | str | None = None
+    image_url: ImageUrl | None = None
+
+    @field_validator("image_url", mode="before", json_schema_input_type=ImageUrl | str | None)
+    @classmethod
+    def _from_a_bare_url(cls, given: object) -> object:
+        return {"url": given} if isinstance(given, str) else given
 
     @property
     def url(self) -> str | None:
-        return self.image_url.url if isinstance(self.image_url, ImageUrl) else self.image_url
+        return self.image_url.url if self.image_url else None
+
+
+Parts = Annotated[list[ContentPart], Field(max_length=100, fail_fast=True)]
 
 
 class ClientMessage(BaseModel):
     role: str = Field(description="Only `user` and `assistant` messages are read.")
-    content: str | Annotated[list[ContentPart], Field(max_length=100)] | None = None
+    content: Parts = []
     name: Name = None
 
-    @property
+    @field_validator("content", mode="before", json_schema_input_type=str | Parts | None)
+    @classmethod
+    def _as_parts(cls, given: object) -> object:
+        """With a union, a fault would be told once for each of its kinds."""
+        if isinstance(given, list):
+            return given
+        if isinstance(given, str | None):
+            return [{"type": "text", "text": given}]
+        raise ValueError("Input should be a string or a list of parts")
+
+    @cached_property
     def text(self) -> str:
         """Sounds and documents leave a placeholder, as on the platforms."""
-        parts = self.content or ""
-        if not isinstance(parts, str):
-            parts = "\n".join(p.text or "[a file]" * (p.type != "text") for p in parts if not p.url)
-        return well_formed(parts).strip()
+        texts = (p.text or "[a file]" * (p.type != "text") for p in self.content if not p.url)
+        return well_formed("\n".join(texts)).strip()
 
     @property
     def urls(self) -> list[str]:
-        parts = self.content if isinstance(self.content, list) else []
-        return [part.url for part in parts if part.url]
+        return [part.url for part in self.content if part.url]
 
 
 class StreamOptions(BaseModel):
@@ -52,7 +70,10 @@ class StreamOptions(BaseModel):
 class CompletionRequest(BaseModel):
     model: str = Field(max_length=200, description="A character's id.")
     messages: list[ClientMessage] = Field(
-        min_length=1, max_length=10_000, examples=[[{"role": "user", "content": "hi"}]]
+        min_length=1,
+        max_length=MOST_MESSAGES,
+        fail_fast=True,
+        examples=[[{"role": "user", "content": "hi"}]],
     )
     stream: bool | None = None
     stream_options: StreamOptions | None = None
@@ -69,6 +90,16 @@ class CompletionRequest(BaseModel):
         description="Whether the notice that the characters remember follows a user's first reply "
         "in `content`. By default only if Open WebUI names the user.",
     )
+
+    @field_validator("messages", mode="before")
+    @classmethod
+    def _has_few_parts(cls, given: object) -> object:
+        """They are counted before they are read, which the whole cast would wait for."""
+        if isinstance(given, list):
+            contents = (each.get("content") for each in given if isinstance(each, dict))
+            if sum(len(each) for each in contents if isinstance(each, list)) > MOST_PARTS:
+                raise ValueError(f"They have over {MOST_PARTS:,} parts. Start a new chat")
+        return given
 
 
 def file_in(url: str) -> bytes:

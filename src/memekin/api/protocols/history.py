@@ -4,13 +4,14 @@ The character has its own memory, so history is never stored. It only tells a me
 again from one that is said again.
 """
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, bad_request
 from memekin.api.protocols.asking import ClientMessage, file_in
 from memekin.app import App
 from memekin.core.messages import Person, Quote
@@ -44,7 +45,7 @@ class History:
             messages.pop()
         if not (messages and (messages[-1].text or messages[-1].urls)):
             message = "There is nothing to answer. End with a `user` message that is not empty."
-            raise Refused(400, "invalid_request", message, param="messages")
+            raise bad_request(message, "messages")
         if _A_CHORE.match(messages[-1].text):
             message = "A character writes no titles or tags. Choose another task model."
             raise Refused(400, "not_a_message", message, param="messages")
@@ -54,17 +55,19 @@ class History:
         """The words that are yet to be answered, and what comes with them."""
         theirs = [t for t in await app.memory.latest(place) if t.speaker_id == person.id]
         member, *_ = await app.memory.members.accounts_of(person.id)
-        id_ = self._id(app.store, place, theirs, app.clock.now())
+        # In threads, since a history may hold megabytes of pictures.
+        id_ = await asyncio.to_thread(self._id, app.store, place, theirs, app.clock.now())
         before = [turn for turn in theirs if turn.id != id_]
         if member.forgotten and not before:
             new, quote = self.messages[-1:], None
         else:
-            new = self._unanswered(app.store, place, before)
+            new = await asyncio.to_thread(self._unanswered, app.store, place, before)
             is_a_stranger = not (before or await _has_traces(app.store, place, but=id_))
             quote = self._quote(person, len(new)) if is_a_stranger else None
         urls = [url for each in new for url in each.urls][-MOST_PICTURES:]
         text = "\n".join(filter(None, (each.text for each in new))) or "[a picture]"
-        return text, Particulars(id=id_, pictures=tuple(map(file_in, urls)), quote=quote)
+        pictures = tuple([await asyncio.to_thread(file_in, url) for url in urls])
+        return text, Particulars(id=id_, pictures=pictures, quote=quote)
 
     def _id(self, store: Store, place: Place, theirs: Sequence[StoredTurn], now: datetime) -> str:
         """The same for the same history. But many chats open alike, so an opening is only taken

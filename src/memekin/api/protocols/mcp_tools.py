@@ -8,8 +8,16 @@ from typing import Annotated, Any, TypeAlias
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp_types import CallToolResult, ContentBlock, ImageContent, TextContent, ToolAnnotations
-from pydantic import BaseModel, Field
+from mcp_types import (
+    CallToolResult,
+    ContentBlock,
+    ImageContent,
+    InputRequiredResult,
+    TextContent,
+    Tool,
+    ToolAnnotations,
+)
+from pydantic import BaseModel, Field, ValidationError
 
 from memekin.api.errors import Refused
 from memekin.api.pictures import in_base64, media_type_of
@@ -27,6 +35,7 @@ from memekin.api.protocols.visitor import (
     User,
     Visitor,
 )
+from memekin.api.validation import invalid, require_known
 from memekin.core.errors import MemekinError
 
 INSTRUCTIONS = (
@@ -134,8 +143,33 @@ class Tools:
             raise ToolError(str(error)) from error
 
 
+class _Server(MCPServer[Any]):
+    """The SDK's own passes over an argument that a model made up, such as `user_id`."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = tool.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Call | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        try:
+            for tool in await self.list_tools():
+                if tool.name == name:
+                    require_known(arguments, tool.input_schema["properties"], "argument")
+            return await super().call_tool(name, arguments, context)
+        except Refused as refused:
+            raise ToolError(str(refused)) from None
+        except ToolError as error:
+            if isinstance(cause := error.__cause__, ValidationError):
+                raise ToolError(str(invalid(cause.errors()))) from cause
+            raise
+
+
 def mcp_server(visitor_of: VisitorOf, lifespan: Lifespan | None = None) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+    server = _Server(
         "memekin",
         title="Memekin",
         instructions=INSTRUCTIONS,

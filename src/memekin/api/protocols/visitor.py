@@ -8,8 +8,9 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field
 
 from memekin.api.caller import LONGEST_USER, Caller
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, bad_request
 from memekin.api.gateway import Gateway
+from memekin.api.validation import NOT_BLANK
 from memekin.characters import Character
 from memekin.core.messages import Person
 from memekin.core.text import LONGEST_MESSAGE
@@ -25,7 +26,7 @@ User = Annotated[
     str | None,
     Field(max_length=LONGEST_USER, description="Whose memory, if the caller has several users."),
 ]
-Text = Annotated[str, Field(max_length=LONGEST_MESSAGE, pattern=r"\S")]
+Text = Annotated[str, Field(max_length=LONGEST_MESSAGE, pattern=NOT_BLANK)]
 Limit = Annotated[int, Field(ge=1, le=50, description="The most memories to return.")]
 ById = Annotated[
     str | None, Field(max_length=500, description="One memory, as remember or recall named it.")
@@ -109,7 +110,7 @@ class Visitor:
                 return Forgotten(erased=len((await app.forgetting.words(person, some)).said))
             case None, None, True:
                 return Forgotten(erased=await app.forgetting.person(person, app.clock.tick()))
-        raise Refused(400, "invalid_request", "Give exactly one of `id`, `words` and `everything`.")
+        raise bad_request("Give exactly one of `id`, `words` and `everything`.")
 
     async def _erase(self, id: str) -> int:
         app, dossiers = self.gateway.app, self.gateway.app.memory.dossiers

@@ -2,15 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Request, UploadFile
 from pydantic import Field
 
 from memekin.api.access import Admin, Live
 from memekin.api.caller import Caller
 from memekin.api.cast.arrivals import Upload, awaken, read_upload
 from memekin.api.cast.cards import Card, cards
-from memekin.api.errors import Refused
+from memekin.api.errors import bad_request
 from memekin.api.gateway import Gateway
+from memekin.api.validation import require_known
 from memekin.awakening.seed import LONGEST_ABOUT, checked_about, checked_name
 from memekin.characters.file import MAX_NAME
 from memekin.characters.writing import carries_a_card
@@ -25,7 +26,15 @@ class Arrival(Card):
     warnings: list[str] = Field(description="What was dropped or changed, or no model wrote.")
 
 
-@router.post("/v1/characters/awaken", status_code=201)
+async def _as_a_form(request: Request, _: Admin) -> None:
+    """A picture under another name than `file` would be left out without a word."""
+    if not (form := await request.form()):
+        raise bad_request("Send a form with `file`, as `curl -F file=@PATH` does.")
+    known = [field.alias for field in request.scope["route"].dependant.body_params]
+    require_known(form, known, "field")
+
+
+@router.post("/v1/characters/awaken", status_code=201, dependencies=[Depends(_as_a_form)])
 async def awaken_character(
     gateway: Live,
     caller: Admin,
@@ -39,13 +48,13 @@ async def awaken_character(
     if upload and carries_a_card(upload.data):
         return await _import(gateway, caller, upload, name)
     if not (upload or name.strip()):
-        raise Refused(400, "invalid_request", "Give a picture as `file`, or a `name`.")
+        raise bad_request("Give a picture as `file`, or a `name`.")
     await gateway.audit.note(caller, "character.awaken")
     id, notes = await awaken(gateway, upload, _named(name), checked_about(about))
     return await _arrival(gateway, caller, id, None, list(notes))
 
 
-@router.post("/v1/characters/import", status_code=201)
+@router.post("/v1/characters/import", status_code=201, dependencies=[Depends(_as_a_form)])
 async def import_character(
     gateway: Live, caller: Admin, file: UploadFile, name: Name = ""
 ) -> Arrival:

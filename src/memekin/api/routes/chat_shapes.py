@@ -3,21 +3,22 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
-from memekin.api.errors import Refused
+from memekin.api.errors import bad_request
 from memekin.api.paging import Page
 from memekin.api.pictures import in_base64, media_type_of
 from memekin.api.protocols.visitor import Text, User
 from memekin.api.talks import Said
+from memekin.api.validation import PLAIN_NAME, Strict
 from memekin.core.messages import Attachment
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.runtime.traces import Outcome, Trace
 
-RoomName = Annotated[str, StringConstraints(pattern=r"^[\p{L}\p{N}_.:#@ -]+$", max_length=100)]
+RoomName = Annotated[str, StringConstraints(pattern=PLAIN_NAME, max_length=100)]
 
 
-class Conversation(BaseModel):
+class Conversation(Strict):
     character: str | None = Field(
         None, max_length=200, description="For a DM with it. Without one, all may answer."
     )
@@ -29,12 +30,10 @@ class Conversation(BaseModel):
     def check(self) -> None:
         if self.character is not None and self.room is not None:
             message = "A DM has no room. Give `character` or `room`, and call on one by its name."
-            raise Refused(400, "invalid_request", message, param="room")
+            raise bad_request(message, "room")
 
 
 class Saying(Conversation):
-    model_config = ConfigDict(extra="forbid")
-
     text: Text
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
 from memekin.api.access import Admin, Anybody, Live
 from memekin.api.caller import NAMELESS, Caller
@@ -11,9 +11,10 @@ from memekin.api.cast.arrivals import out_of_budget
 from memekin.api.cast.cards import Card, cards
 from memekin.api.cast.checks import Flaw
 from memekin.api.cast.studio import ours, plain_errors, with_example
-from memekin.api.errors import Refused
+from memekin.api.errors import bad_request
 from memekin.api.gateway import Gateway
 from memekin.api.keys import Scope
+from memekin.api.validation import Strict
 from memekin.characters import Character, writing
 from memekin.characters.file import MAX_BYTES
 from memekin.core.errors import FileFaults
@@ -40,9 +41,7 @@ class CharacterDetails(Card):
     source: CharacterSource | None = Field(description="It needs `admin`.")
 
 
-class CharacterText(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class CharacterText(Strict):
     yaml: Yaml
 
 
@@ -68,9 +67,7 @@ class Preview(BaseModel):
     after: Sample
 
 
-class Example(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Example(Strict):
     message: Words
     reply: Words
     yaml: Yaml | None = Field(None, description="An unsaved text to add it to. Nothing is saved.")
@@ -83,7 +80,7 @@ async def create_character(gateway: Live, caller: Admin, body: NewCharacter) -> 
     id = body.id or await gateway.studio.id_in(body.yaml)
     if id != writing.id_for(id):
         message = "An id is lower-case letters and digits, with single dashes. Retype or omit it."
-        raise Refused(400, "invalid_request", message, param="id")
+        raise bad_request(message, "id")
     await gateway.audit.note(caller, "character.create", id)
     await gateway.studio.create(id, body.yaml)
     return await _details(gateway, caller, id)

@@ -12,13 +12,12 @@ from memekin.api.errors import not_found
 from memekin.api.keyring import LONGEST_NAME, Keyring
 from memekin.api.keys import Key, Scope
 from memekin.api.paging import Page, Paged
+from memekin.api.validation import Strict
 
 router = APIRouter(tags=["keys"])
 
 
-class NewKey(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewKey(Strict):
     name: str = Field(min_length=1, max_length=LONGEST_NAME, examples=["website"])
     scopes: list[Scope] = Field(min_length=1, max_length=10)
     characters: list[Annotated[str, Field(max_length=200)]] = Field(

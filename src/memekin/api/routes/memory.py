@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 
 from memekin.api.access import Admin, Live
 from memekin.api.custody import Custody, edges_among
-from memekin.api.errors import Refused
+from memekin.api.errors import Refused, bad_request
 from memekin.api.paging import MOST_SCANNED, Page, Paged, Paging
 from memekin.api.routes.memory_shapes import (
     Corrected,
@@ -205,4 +205,4 @@ def _subject(what: str, *ids: str | None) -> str:
 
 
 def _neither() -> Refused:
-    return Refused(400, "invalid_request", "Give `person` or `room`.", param="person")
+    return bad_request("Give `person` or `room`.", "person")

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from memekin.api.caller import Caller
+from memekin.api.validation import Strict
 from memekin.memory.facts import web
 from memekin.memory.facts.ledger import Fact
 from memekin.memory.personal import CORRECTION
@@ -147,8 +148,8 @@ class FactGraph(BaseModel):
         )
 
 
-class Correction(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+class Correction(Strict):
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     text: str = Field(
         min_length=1,

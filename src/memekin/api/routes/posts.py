@@ -1,5 +1,6 @@
 """Scheduled posts and their approval."""
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
@@ -28,10 +29,9 @@ EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo
 
 router = APIRouter(tags=["posts"])
 
-Id = Annotated[str, Path(max_length=40)]
-Handle = Annotated[
-    str, Path(pattern=r"^[0-9a-f]{12}-[0-9]{1,9}$", description="The `handle` of a draft.")
-]
+Handle = Annotated[str, Path(description="The `handle` of a draft.")]
+
+_HANDLE = re.compile(r"([0-9a-f]{12})-[0-9]{1,9}")
 
 
 @router.get("/v1/posts")
@@ -70,7 +70,7 @@ async def list_schedules(gateway: Live, caller: Reader, paging: Paged) -> Page[P
 
 
 @router.post("/v1/posts/schedules/{id}/now")
-async def post_now(gateway: Live, caller: Admin, id: Id) -> PostSlot:
+async def post_now(gateway: Live, caller: Admin, id: str) -> PostSlot:
     """Make an extra post in the schedule's mode, and wait up to ten seconds for the outcome."""
     posts, entry = gateway.pipeline.posts, await _entry(gateway, caller, id)
     await gateway.audit.note(caller, "post.create", entry.id)
@@ -78,7 +78,7 @@ async def post_now(gateway: Live, caller: Admin, id: Id) -> PostSlot:
 
 
 @router.post("/v1/posts/schedules/{id}/resume")
-async def resume_schedule(gateway: Live, caller: Admin, id: Id) -> PostSchedule:
+async def resume_schedule(gateway: Live, caller: Admin, id: str) -> PostSchedule:
     """Go on with a schedule that was paused because its room had gone."""
     roster, entry = gateway.pipeline.posts.roster, await _entry(gateway, caller, id)
     await gateway.audit.note(caller, "schedule.resume", entry.id)
@@ -148,8 +148,8 @@ async def reject_draft(gateway: Live, caller: Admin, handle: Handle) -> PostSlot
 @asynccontextmanager
 async def _draft(gateway: Gateway, caller: Caller, handle: str) -> AsyncIterator[Post]:
     """Somebody else may reword or settle it before the act, or during it."""
-    posts = gateway.pipeline.posts
-    post = await posts.journal.get(handle.partition("-")[0])
+    posts, match = gateway.pipeline.posts, _HANDLE.fullmatch(handle)
+    post = await posts.journal.get(match[1]) if match else None
     if post is None or not caller.sees(post.entry.character):
         raise not_found("draft", "/v1/posts/drafts")
     try:

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from memekin.api.caller import Caller
 from memekin.api.keys import Scope
+from memekin.api.validation import Strict
 from memekin.core.schedules import PostForm, PostMode
 from memekin.core.text import LONGEST_MESSAGE
 from memekin.runtime.posts.journal import Entry, Post, State
@@ -82,9 +83,7 @@ class PostSchedule(BaseModel):
         )
 
 
-class Rewording(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Rewording(Strict):
     text: str = Field(
         min_length=1,
         max_length=LONGEST_MESSAGE,

@@ -1,7 +1,6 @@
 """A chat key's users and their own memory. Words go in bodies, so that no log of URLs has them."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict
 
 from memekin.api.access import Live, Talker
 from memekin.api.protocols.visitor import (
@@ -18,13 +17,12 @@ from memekin.api.protocols.visitor import (
     User,
     Visitor,
 )
+from memekin.api.validation import Strict
 
 router = APIRouter(tags=["user"])
 
 
-class _OfAUser(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _OfAUser(Strict):
     user: User = None
 
 
