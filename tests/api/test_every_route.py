@@ -101,7 +101,7 @@ async def test_the_openapi_document_gives_each_route_its_words_scope_and_errors(
     assert "ValidationError" not in str(document)
     assert not [name for name in document["components"]["schemas"] if "memekin" in name]
     names = [each["operationId"] for path in document["paths"].values() for each in path.values()]
-    assert "list_keys" in names
+    assert {"list_keys", "list_models", "get_trace", "get_chat_history"} <= {*names}
     assert len(names) == len(set(names))
     for path, methods in document["paths"].items():
         for operation in methods.values():

@@ -33,7 +33,7 @@ async def list_characters(gateway: Live, caller: Anybody, paging: Paged) -> Page
         304: {"description": "It still has the `ETag` given."},
     },
 )
-async def get_picture(
+async def get_character_picture(
     gateway: Live,
     caller: Anybody,
     id: str,

@@ -1,9 +1,8 @@
 """Talking to a character or to the room."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated
 
-from fastapi import APIRouter, Query, WebSocket
+from fastapi import APIRouter, WebSocket
 
 from memekin.api.access import Live, Talker
 from memekin.api.caller import Caller
@@ -11,7 +10,7 @@ from memekin.api.gateway import Gateway
 from memekin.api.keys import Scope
 from memekin.api.paging import Paged
 from memekin.api.pieces import pieces_of
-from memekin.api.protocols.visitor import User
+from memekin.api.protocols.visitor import CharacterId, User
 from memekin.api.routes.chat_shapes import (
     ChatAnswer,
     ChatHistory,
@@ -43,8 +42,11 @@ async def chat(body: Saying, gateway: Live, caller: Talker) -> ChatAnswer:
 
 
 @router.websocket("/v1/chat/stream")
-async def stream(socket: WebSocket, gateway: Live) -> None:
-    """Each message is answered in turn, by frames of which the last is `end` or `error`."""
+async def stream_chat(socket: WebSocket, gateway: Live) -> None:
+    """Each message is answered in turn, by frames of which the last is `end` or `error`.
+
+    A message is the body of `POST /v1/chat`. It needs the scope `chat`.
+    """
     async with opened(socket, Scope.CHAT) as line:
         while True:
             saying = await line.receive(SayingFrame)
@@ -58,11 +60,11 @@ async def stream(socket: WebSocket, gateway: Live) -> None:
 
 
 @router.get("/v1/chat/history")
-async def history(
+async def get_chat_history(
     gateway: Live,
     caller: Talker,
     paging: Paged,
-    character: Annotated[str | None, Query(max_length=200)] = None,
+    character: CharacterId | None = None,
     user: User = None,
     room: RoomName | None = None,
 ) -> ChatHistory:

@@ -45,13 +45,13 @@ class Models(BaseModel):
 
 
 @router.get("/v1/models")
-async def models(gateway: Live, caller: Anybody) -> Models:
+async def list_models(gateway: Live, caller: Anybody) -> Models:
     """The characters, as models."""
     return Models(data=[Model.of(each) for each in gateway.cast.values() if caller.sees(each.id)])
 
 
 @router.get("/v1/models/{id}")
-async def model(id: str, gateway: Live, caller: Anybody) -> Model:
+async def get_model(id: str, gateway: Live, caller: Anybody) -> Model:
     """One character, as a model."""
     return Model.of(_character(gateway, caller, id))
 
@@ -61,7 +61,7 @@ async def model(id: str, gateway: Live, caller: Anybody) -> Model:
     response_model=ChatCompletion,
     responses={200: {"content": {"text/event-stream": {}}}},
 )
-async def complete(
+async def create_chat_completion(
     body: CompletionRequest,
     gateway: Live,
     caller: Talker,

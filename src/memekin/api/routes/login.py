@@ -51,7 +51,7 @@ async def log_out(request: Request, response: Response, gateway: Live, _: Anybod
 
 
 @router.get("/v1/me")
-async def who_am_i(request: Request, caller: Anybody) -> Me:
+async def get_me(request: Request, caller: Anybody) -> Me:
     """What this key may do."""
     return Me(
         name=caller.name,

@@ -55,7 +55,7 @@ async def list_traces(
 
 
 @router.get("/v1/traces/why")
-async def why(gateway: Live, caller: Anybody, id: Id) -> Why:
+async def get_trace(gateway: Live, caller: Anybody, id: Id) -> Why:
     """What lay behind one reply or silence. Reading others' words is audited."""
     trace = await trace_with(gateway.app.store, id)
     is_own = trace is not None and gateway.talks.is_own(caller, trace)
