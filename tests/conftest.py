@@ -40,6 +40,13 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_garbage_is_left():
+    """A provider's client closes itself when collected, which fails in a later test's loop."""
+    yield
+    gc.collect()
+
+
 @pytest.fixture(autouse=True)
 def one_encoder(request, monkeypatch):
     """The real embedder is loaded once, but for the tests of loading it."""

@@ -6,7 +6,7 @@ import pytest
 
 from memekin.characters import load_cast
 from memekin.memory.turns import TURNS
-from memekin.runtime import voice
+from memekin.runtime import mind, voice
 from memekin.runtime.traces import Outcome
 from memekin.testing.model import Failure
 
@@ -57,7 +57,7 @@ async def test_no_words_twice_is_silence_with_a_reason(stage):
 async def test_a_providers_error_goes_to_the_owner_and_one_line_to_the_room(
     stage, status, caplog, monkeypatch
 ):
-    monkeypatch.setattr(voice, "MODEL_PATIENCE", timedelta())
+    monkeypatch.setattr(mind, "MODEL_PATIENCE", timedelta())
     stage.model.reply = Failure(status, "wallet empty", retry_after=0)
     async with stage.running():
         stage.say(stage.group, stage.server.add_user("Robot", is_bot=True), "doge, hi")
