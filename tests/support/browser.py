@@ -9,6 +9,12 @@ import pytest
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+KEEP_SOCKETS = """() => {
+    window.sockets = [];
+    window.WebSocket = class extends WebSocket {
+        constructor(address) { sockets.push(super(address)); }
+    };
+}"""
 
 
 @contextlib.asynccontextmanager

@@ -62,7 +62,8 @@ async def edit(page, model):
 
 
 async def set_up(page):
-    await visit(page, "setup")
+    await visit(page, "cast")
+    await page.get_by_role("link", name="Set it up").click()
     step = page.get_by_role("region", name="Add a bot")
     async with DiscordServer() as discord:
         token = discord.add_bot("meme_bot").token
@@ -74,3 +75,5 @@ async def set_up(page):
         await expect(invite).to_have_attribute("href", re.compile(r"&permissions=\d+$"))
     await page.get_by_text("Stop Memekin and start it again").wait_for()
     assert token in Path(".env").read_text()
+    await visit(page, "cast")
+    await expect(page.get_by_role("link", name="Finish the set-up")).to_be_visible()

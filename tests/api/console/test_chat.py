@@ -5,16 +5,9 @@ from playwright.async_api import expect
 
 from memekin.testing.model import Failure
 from tests.support.api import open_api
-from tests.support.browser import MARKUP, PHONE, visit
+from tests.support.browser import KEEP_SOCKETS, MARKUP, PHONE, visit
 from tests.support.characters import write_character
 from tests.support.stage import write_settings
-
-KEEP_SOCKETS = """() => {
-    window.sockets = [];
-    window.WebSocket = class extends WebSocket {
-        constructor(address) { sockets.push(super(address)); }
-    };
-}"""
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ async def chat_and_read_why(page, model):
         await message.fill(said)
         await message.press("Enter")
         await expect(log).to_contain_text(heard)
-    await log.get_by_role("button", name="Why").last.click()
+    await log.get_by_role("button", name="Why").nth(1).click()  # it comes after the words
     await expect(page.get_by_role("complementary", name="Why")).to_contain_text(FACT)
 
 

@@ -16,10 +16,10 @@ async def test_a_key_is_made_shown_once_used_to_log_in_and_revoked(api, page):
     await expect(page.get_by_role("table")).to_contain_text("key.create")
 
     await page.get_by_role("button", name="Log out").click()
-    await page.get_by_label("admin key").fill("mk_wrong")
+    await page.get_by_label("paste a key").fill("mk_wrong")
     await page.keyboard.press("Enter")
     await expect(page.get_by_role("alert")).to_contain_text("no key of this cast")
-    await page.get_by_label("admin key").fill(secret)
+    await page.get_by_label("paste a key").fill(secret)
     await page.keyboard.press("Enter")
 
     await page.get_by_role("link", name="API", exact=True).click()

@@ -37,4 +37,5 @@ document.querySelector("form").addEventListener("submit", async (event) => {
   conclude(await logIn(document.getElementById("token").value));
 });
 addEventListener("hashchange", arrive);
+document.documentElement.dataset.theme = localStorage.theme ?? "";
 arrive();

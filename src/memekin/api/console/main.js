@@ -1,12 +1,11 @@
-// From the address to a page. A page is `pages/NAME.js` and `pages/NAME.css`, and its default export
-// fills `view`. `signal` aborts when it is left, and `guard(mayLeave)` lets it object to that.
+// From the address to a page, whose default export fills `view`. `signal` aborts when it is left,
+// and `guard(mayLeave)` lets it object to that.
 
 import { get, me } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { button, complain, empty, link, loading } from "./lib/ui.js";
-import { markInMenu, restoreTheme, showMenu, TITLES } from "./menu.js";
-
-const PAGES = { ...TITLES, editor: "Editor" };
+import { markInMenu, restoreTheme, showMenu } from "./menu.js";
+import { barrierTo, PAGES } from "./pages.js";
 
 const main = document.getElementById("main");
 const styles = new Map();
@@ -15,6 +14,7 @@ let shown = null;
 async function show() {
   if (shown && !shown.mayLeave()) return history.pushState(null, "", shown.address);
   shown?.leaving.abort();
+  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
   const page = (shown = { address: location.href, leaving: new AbortController(), mayLeave: () => true });
   const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
   const [name, ...params] = (path || "cast").split("/");
@@ -22,11 +22,12 @@ async function show() {
   fill(main, view);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
-  markInMenu(name === "editor" ? "cast" : name);
-  if (!Object.hasOwn(PAGES, name)) {
-    return fill(view, empty("There is no such page", "Its address may be mistyped.", link("See the cast", "#/cast")));
-  }
-  document.title = `${PAGES[name]} · Memekin`;
+  const known = Object.hasOwn(PAGES, name) ? PAGES[name] : null;
+  markInMenu(known?.under ?? name);
+  document.title = known ? `${known.title} · Memekin` : "Memekin";
+  const turnAway = (title, reason) => fill(view, empty(title, reason, link("See the cast", "#/cast")));
+  if (!known) return turnAway("There is no such page", "Its address may be mistyped.");
+  if (barrierTo(name)) return turnAway("This page is not open to your key", barrierTo(name));
   view.classList.add(`page-${name}`);
   try {
     const [module] = await Promise.all([import(`./pages/${name}.js`), styled(name)]);
@@ -39,7 +40,8 @@ async function show() {
       guard: (mayLeave) => (page.mayLeave = mayLeave),
     });
   } catch (error) {
-    fill(view, failure(error));
+    if (error.status === 404) turnAway("It is not here", "It may have been deleted.");
+    else fill(view, failure(error));
   }
 }
 

@@ -1,31 +1,20 @@
 // The list of pages, the theme and the way out.
 
-import { me, post } from "./lib/api.js";
+import { post } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { icon } from "./lib/icons.js";
 import { complain } from "./lib/ui.js";
+import { mayOpen, PAGES } from "./pages.js";
 
-export const TITLES = {
-  cast: "Cast",
-  chat: "Chat",
-  memory: "Memory",
-  posts: "Posts",
-  analytics: "Analytics",
-  traces: "Activity",
-  setup: "Set-up",
-  keys: "Keys",
-  docs: "API",
-};
-const FOR_THE_WHOLE_CAST = ["setup", "keys"];
 const ON_THE_TAB_BAR = 4;
 
 const menu = document.getElementById("menu");
 const root = document.documentElement;
 
 export function showMenu() {
-  const entries = Object.entries(TITLES)
-    .filter(([name]) => !(me.characters.length && FOR_THE_WHOLE_CAST.includes(name)))
-    .map(([name, title]) => h("a.entry", { href: `#/${name}` }, icon(name), title));
+  const entries = Object.entries(PAGES)
+    .filter(([name, { under }]) => !under && mayOpen(name))
+    .map(([name, { title }]) => h("a.entry", { href: `#/${name}` }, icon(name), title));
   const more = h("button.entry.more", { "aria-expanded": false }, icon("more"), "More");
   fill(
     menu,

@@ -1,11 +1,11 @@
 // Talking to the gateway.
 
-const LONGEST_PAUSE_MS = 10_000;
+const LONGEST_WAIT_MS = 10_000;
 
 /** Who is logged in: `name`, `scopes`, `characters` and `csrf`. */
 export const me = {};
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, { message, ...rest }) {
     super(message);
     Object.assign(this, rest, { status });
@@ -15,6 +15,10 @@ export class Refusal extends Error {
 export function may(scope) {
   return me.scopes.includes("admin") || me.scopes.includes(scope);
 }
+
+export const isTied = () => me.characters.length > 0;
+
+export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 /** A path with its query. Empty values are left out. */
 export function address(path, query = {}) {
@@ -58,19 +62,21 @@ export async function all(path, query = {}, signal = undefined) {
 /** A socket of JSON frames that reconnects until `signal` aborts. `send` says whether it could. */
 export function connect(path, { signal, onframe, onopen, onclose }) {
   let socket;
-  let pause = 500;
+  let wait = 500;
   const open = () => {
     if (signal.aborted) return;
     socket = new WebSocket(location.origin.replace("http", "ws") + path);
     socket.onmessage = ({ data }) => onframe(JSON.parse(data));
     socket.onopen = () => {
-      pause = 500;
+      wait = 500;
       onopen?.();
     };
     socket.onclose = () => {
       if (signal.aborted) return;
       onclose?.();
-      setTimeout(open, (pause = Math.min(pause * 2, LONGEST_PAUSE_MS)));
+      // A socket is not told that its login has ended. A request is, and leads to the login page.
+      get("/v1/me", {}, signal).catch(() => {});
+      setTimeout(open, (wait = Math.min(wait * 2, LONGEST_WAIT_MS)));
     };
   };
   open();
@@ -84,15 +90,17 @@ export function connect(path, { signal, onframe, onopen, onclose }) {
   };
 }
 
-/** Call `refresh` when news of one of these kinds comes, at most twice a second. */
+/**
+ * Call `refresh` when news of one of these kinds comes, at most twice a second.
+ * It is also called whenever the socket opens, since news that came before is not repeated.
+ */
 export function watch(kinds, signal, refresh) {
   let waiting = null;
-  const onframe = (news) => {
-    if (!kinds.includes(news.type) || waiting) return;
-    waiting = setTimeout(() => {
+  const soon = () => {
+    waiting ??= setTimeout(() => {
       waiting = null;
       if (!signal.aborted) refresh();
     }, 500);
   };
-  connect("/v1/events", { signal, onframe });
+  connect("/v1/events", { signal, onopen: soon, onframe: (news) => kinds.includes(news.type) && soon() });
 }

@@ -1,10 +1,14 @@
-// Numbers and times, in the reader's language and zone.
+// Words, and numbers and times in the reader's language and zone.
 
 const UNITS = { day: 86_400, hour: 3_600, minute: 60 };
+const PLATFORMS = new Map([["api", "API"], ["local", "Console and terminal"]]);
 
 export const number = (value) => value.toLocaleString();
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const platformName = (id) => PLATFORMS.get(id) ?? sentence(id);
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 export const day = (time) => new Date(time).toLocaleDateString([], { dateStyle: "medium" });
+export const span = (first, last) => new Intl.DateTimeFormat([], { dateStyle: "medium" }).formatRange(new Date(first), new Date(last));
 export const hour = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
 export const moment = (time) => `${day(time)}, ${hour(time)}`;
 

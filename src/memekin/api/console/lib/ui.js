@@ -71,13 +71,21 @@ export function avatar({ name, picture }, size = 40) {
 }
 
 export function toast(text, tone = "good") {
-  const element = h(".toast", { class: tone }, text);
+  const element = h(".toast", { class: tone, onclick: () => element.remove() }, text);
   document.getElementById("toasts").append(element);
   setTimeout(() => element.remove(), tone === "good" ? 3500 : 9000);
 }
 
 export function complain(error) {
   if (error.name !== "AbortError") toast(error.message, "bad");
+}
+
+/** Show a dialog, which is gone once it closes. */
+export function modal(selector, label, ...content) {
+  const dialog = h(selector, { "aria-label": label, onclose: () => dialog.remove() }, content);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
 }
 
 /** A dialog whose button does `action`. It stays open on a failure. Resolves to whether it was done. */
@@ -87,15 +95,8 @@ export function ask(title, content, label, action, kind = "primary") {
     dialog.close("done");
   };
   const buttons = h(".row.ends", button("Cancel", () => dialog.close()), h("button.button", { class: kind }, label));
-  const dialog = h("dialog", { "aria-label": title }, form(submit, h("h2", title), content, buttons));
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "done");
-    });
-  });
+  const dialog = modal("dialog", title, form(submit, h("h2", title), content, buttons));
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "done")));
 }
 
 /** It is not disabled meanwhile, which would take the keyboard's focus from it. */

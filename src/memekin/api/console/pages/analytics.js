@@ -1,26 +1,27 @@
 // What the cast did and what it cost, for a range of days, a character and a platform.
 
-import { address, all, get, me } from "../lib/api.js";
+import { address, all, get, isTied, may } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { platformName } from "../lib/format.js";
 import { choices, empty, field, heading, link, notice } from "../lib/ui.js";
+import { cardIn, castOf } from "../shared/cast.js";
 import { breakdowns, byCharacter, headlines, timelines } from "./analytics/counts.js";
 import { moodHistory } from "./analytics/moods.js";
 import { spending } from "./analytics/spending.js";
-import { inWords } from "./analytics/words.js";
 
 const RANGES = [["7", "7 days"], ["30", "30 days"], ["90", "90 days"], ["365", "Year"]];
 const MOST_DAILY = 90;
 const DAY_MS = 86_400_000;
 
-export default async ({ view, query, signal }) => {
+export default async function ({ view, query, signal }) {
   const days = RANGES.some(([value]) => value === query.get("days")) ? query.get("days") : "30";
   const chosen = { days, character: query.get("character") ?? "", platform: query.get("platform") ?? "" };
   const [cast, { data: platforms }, spent] = await Promise.all([
-    all("/v1/characters", {}, signal),
+    castOf(signal),
     get("/v1/analytics", { by: "platform", since: daysAgo(Math.max(days, 30)) }, signal),
-    !me.characters?.length && spending(signal),
+    !isTied() && spending(signal),
   ]);
-  const nameOf = (id) => cast.find((each) => each.id === id)?.name ?? id;
+  const nameOf = (id) => cardIn(cast, id).name;
   const download = link("Download CSV", "", { icon: "download", download: "" });
   const results = h(".results");
   let asking = null;
@@ -51,12 +52,12 @@ export default async ({ view, query, signal }) => {
     h(
       ".filters",
       choices("Range", RANGES, days, (days) => show({ days })),
-      field("Character", select("character", "All characters", cast.map(({ id, name }) => [id, name]))),
-      field("Platform", select("platform", "All platforms", used.map((name) => [name, inWords(name)]))),
+      field("Character", select("character", "All characters", [...cast.values()].map(({ id, name }) => [id, name]))),
+      field("Platform", select("platform", "All platforms", used.map((name) => [name, platformName(name)]))),
     ),
     results,
   );
-};
+}
 
 async function sections(filters, period, nameOf, signal) {
   const [{ data, total }, characters, moods] = await Promise.all([
@@ -66,7 +67,7 @@ async function sections(filters, period, nameOf, signal) {
   ]);
   if (!(total.messages || total.replies || total.calls || Object.keys(total.posts).length)) {
     const advice = "Replies, people, cost and posts show here once somebody talks to the cast.";
-    return h(".card", empty("Nothing was counted in these days", advice, link("Start a chat", "#/chat")));
+    return h(".card", empty("Nothing was counted in these days", advice, may("chat") && link("Start a chat", "#/chat")));
   }
   return [
     headlines(total),

@@ -1,10 +1,12 @@
 // The cast as cards, and the ways in for a new character.
 
-import { all, may, me, post, watch } from "../lib/api.js";
+import { get, isTied, may, post, watch } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { avatar, badge, button, heading, link, mood } from "../lib/ui.js";
-import { accountBadge, accountNotice } from "./cast/accounts.js";
+import { avatar, badge, button, heading, link, mood, notice } from "../lib/ui.js";
+import { mayOpen } from "../pages.js";
+import { accountBadge, accountNotice } from "../shared/accounts.js";
+import { castOf, pathOf } from "../shared/cast.js";
 import { fromWords, takeFiles } from "./cast/arrivals.js";
 
 const HEALTH_EVERY_MS = 10_000;
@@ -17,7 +19,7 @@ export default async function ({ view, signal }) {
 
   /** A card that has not changed stays, and so does the focus in it. */
   async function refresh() {
-    const cast = await all("/v1/characters", {}, signal);
+    const cast = [...(await castOf(signal)).values()];
     const focus = grid.contains(document.activeElement) && document.activeElement.dataset.key;
     const keys = cast.map((member) => JSON.stringify(member));
     if (keys.join() === [...shown.keys()].join()) return;
@@ -31,10 +33,10 @@ export default async function ({ view, signal }) {
     count.textContent = counted(cast.length, "character") + (paused ? `, ${paused} paused` : "");
   }
 
-  await refresh();
-  const mayAdd = may("admin") && !me.characters.length;
+  const [next] = await Promise.all([mayOpen("setup") && nextStep(signal), refresh()]);
+  const mayAdd = may("admin") && !isTied();
   const add = mayAdd && button("New character", fromWords, { kind: "primary", icon: "plus" });
-  fill(view, heading("Cast", count, add), troubles, mayAdd && takeFiles(signal), grid);
+  fill(view, heading("Cast", count, add), next, troubles, mayAdd && takeFiles(signal), grid);
   if (!may("read")) return;
   const quietly = () => document.hidden || refresh().catch(() => {});
   watch(["cast"], signal, quietly);
@@ -42,12 +44,22 @@ export default async function ({ view, signal }) {
   signal.addEventListener("abort", () => clearInterval(timer));
 }
 
+/** The way to the set-up page, while something is left to do there. */
+async function nextStep(signal) {
+  const { needed, restart_needed } = await get("/v1/setup", {}, signal);
+  if (!needed && !restart_needed) return null;
+  const [title, words, label] = restart_needed
+    ? ["One step is left. ", "What you saved is used after a restart.", "Finish the set-up"]
+    : ["Only you can talk to the cast so far. ", "Put it on Discord or Telegram, and choose its model.", "Set it up"];
+  return notice("info next", h("p.grow", h("strong", title), words), link(label, "#/setup", { icon: "setup" }));
+}
+
 function card(member, refresh) {
   const { name, paused } = member;
   const id = encodeURIComponent(member.id);
   const picture = member.picture && member.mood ? `${member.picture}?mood=${member.mood.emotion}` : member.picture;
   const [verb, icon] = paused ? ["Wake", "play"] : ["Pause", "pause"];
-  const toggle = () => post(`/v1/characters/${id}/${verb.toLowerCase()}`).then(refresh);
+  const toggle = () => post(`${pathOf(member.id)}/${verb.toLowerCase()}`).then(refresh);
   const about = (key, label) => ({ "data-key": `${key} ${id}`, "aria-label": `${label} ${name}` });
   const feeling = member.mood && mood(member.mood.emotion, member.mood.words);
   return h(

@@ -1,19 +1,20 @@
 // Talking with one character, or with the whole room.
 
-import { all, may } from "../lib/api.js";
+import { may } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { avatar, button, empty, link } from "../lib/ui.js";
-import { Conversation } from "./chat-conversation.js";
-import { Log } from "./chat-log.js";
-import { whyPanel } from "./why.js";
+import { castOf } from "../shared/cast.js";
+import { whyPanel } from "../shared/why.js";
+import { Conversation } from "./chat/conversation.js";
+import { Log } from "./chat/log.js";
 
 const LONGEST_MESSAGE = 8000;
 const TOUCH = matchMedia("(pointer: coarse)");
 const drafts = new Map();
 
 export default async function ({ view, params: [id], signal }) {
-  const cast = new Map((await all("/v1/characters", {}, signal)).map((each) => [each.id, each]));
+  const cast = await castOf(signal);
   const partner = cast.get(id?.toLowerCase());
   if (!cast.size || (id && !partner)) {
     const advice = cast.size ? "It may have been deleted." : "Drop a meme on the cast's page, and talk to it here.";

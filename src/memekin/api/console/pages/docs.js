@@ -3,8 +3,10 @@
 import { get } from "../lib/api.js";
 import { copyable } from "../lib/copy.js";
 import { fill, h } from "../lib/dom.js";
+import { withCode } from "../lib/prose.js";
 import { badge, empty, heading, link } from "../lib/ui.js";
-import { Schemas } from "./docs_schemas.js";
+import { mayOpen } from "../pages.js";
+import { Schemas } from "./docs/schemas.js";
 
 const TONES = { get: "info", post: "good", put: "warn", patch: "warn", delete: "bad", ws: "" };
 
@@ -12,7 +14,7 @@ export default async function ({ view, signal }) {
   const spec = await get("/v1/openapi.json", {}, signal);
   const schemas = new Schemas(spec.components.schemas);
   const groups = Map.groupBy(routesOf(spec), (route) => route.tags?.[0] ?? "other");
-  const sections = [...groups].map(([tag, routes]) => h("section.group", h("h2", tag), h(".card", routes.map((route) => entry(route, schemas)))));
+  const sections = [...groups].map(([tag, routes]) => h("section.group", h("h2", tag === "mcp" ? "MCP" : tag), h(".card", routes.map((route) => entry(route, schemas)))));
   const nothing = Object.assign(empty("No route matches", "Try fewer words."), { hidden: true });
 
   const oninput = ({ target }) => {
@@ -28,7 +30,7 @@ export default async function ({ view, signal }) {
   fill(
     view,
     heading("API", `Every route of Memekin ${spec.info.version}.`, link("OpenAPI", "/v1/openapi.json", { icon: "download", download: "openapi.json" })),
-    h("p.muted", prose("Put a "), h("a", { href: "#/keys" }, "key"), prose(" in `MEMEKIN_API_KEY` to run the examples. `admin` includes the other scopes. Every error is `{\"error\": {message, type, code, param}}`.")),
+    h("p.muted", "Put a ", mayOpen("keys") ? h("a", { href: "#/keys" }, "key") : "key", withCode(" in `MEMEKIN_API_KEY` to run the examples. `admin` includes the other scopes. Every error is `{\"error\": {message, type, code, param}}`.")),
     h("input", { type: "search", placeholder: "Find a route", "aria-label": "Find a route", oninput }),
     sections,
     nothing,
@@ -44,9 +46,9 @@ function routesOf(spec) {
 function entry(route, schemas) {
   const [first, ...rest] = (route.description ?? route.summary ?? "").split("\n\n");
   const scopes = route.security?.map(({ bearer }) => bearer[0]).join(" or ");
-  const summary = h("summary", h(".method", badge(route.method.toUpperCase(), TONES[route.method])), h(".grow", h(".path", route.path), h("p.small.muted", prose(first))), scopes && badge(scopes));
+  const summary = h("summary", h(".method", badge(route.method.toUpperCase(), TONES[route.method])), h(".grow", h(".path", route.path), h("p.small.muted", withCode(first))), scopes && badge(scopes));
   const ontoggle = ({ target }) => {
-    if (target.children.length === 1) target.append(h(".stack", rest.map((text) => h("p", prose(text))), details(route, schemas)));
+    if (target.children.length === 1) target.append(h(".stack", rest.map((text) => h("p", withCode(text))), details(route, schemas)));
   };
   return h("details.route", { ontoggle, "data-words": `${route.method} ${route.path} ${first}`.toLowerCase() }, summary);
 }
@@ -67,7 +69,7 @@ function list(fields, schemas) {
     const { description } = schemas.resolved(schema);
     const inner = schemas.fields(schema);
     const line = [h("code", name), h("span.small.muted", schemas.inWords(schema)), required && h("span.small.needed", "required")];
-    const about = description && h("p.small", prose(description));
+    const about = description && h("p.small", withCode(description));
     if (!inner.length) return h("li", h(".row", line), about);
     const ontoggle = ({ target }) => target.children.length === 1 && target.append(list(inner, schemas));
     return h("li", h("details", { ontoggle }, h("summary", h("span.row", line), about)));
@@ -84,9 +86,4 @@ function curl({ method, path, parameters = [], security }, kind, body, schemas) 
   if (kind === "application/json") lines.push(`-H 'Content-Type: ${kind}'`, `-d ${quoted(JSON.stringify(schemas.example(body)))}`);
   else if (kind) lines.push(...Object.entries(schemas.example(body)).map((pair) => `-F ${quoted(pair.join("="))}`));
   return lines.join(" \\\n  ");
-}
-
-/** What stands between backticks is code. */
-function prose(text) {
-  return text.split("`").map((piece, place) => (place % 2 ? h("code", piece) : piece));
 }

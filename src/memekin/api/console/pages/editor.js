@@ -1,21 +1,21 @@
 // One character's YAML: checked as it is typed, tried before it is saved.
 
-import { get, may, post, request } from "../lib/api.js";
+import { get, post, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
+import { counted, sentence } from "../lib/format.js";
+import { withCode } from "../lib/prose.js";
 import { ask, avatar, badge, button, complain, empty, heading, link, toast } from "../lib/ui.js";
-import { keepNotes, notesOn } from "./cast/notes.js";
-import { codeArea, withCode } from "./editor/code.js";
+import { pathOf } from "../shared/cast.js";
+import { keepNotes, notesOn } from "../shared/notes.js";
+import { codeArea } from "./editor/code.js";
 import { trial } from "./editor/trial.js";
 
 const CHECK_AFTER_MS = 450;
 
 export default async function show(page) {
   const { view, params } = page;
-  const back = link("See the cast", "#/cast");
-  if (!params[0]) return fill(view, empty("Choose a character", "Each card has an Edit button.", back));
-  if (!may("admin")) return fill(view, empty("Editing needs an admin key", "Log in with one.", back));
-  const path = `/v1/characters/${encodeURIComponent(params[0])}`;
+  if (!params[0]) return fill(view, empty("Choose a character", "Each card has an Edit button.", link("See the cast", "#/cast")));
+  const path = pathOf(params[0]);
   const character = await get(path, {}, page.signal);
   if (character.source.yaml !== null) return new Editor(page, path, character);
   const convert = async () => {
@@ -85,7 +85,7 @@ class Editor {
     this.code.mark(marks);
     const entry = ({ line, tone, problem, remedy }) => {
       const place = line && button(`Line ${line}`, () => this.code.goTo(line), { kind: "quiet" });
-      return h("li", { class: tone }, place, h("p.grow", withCode(problem[0].toUpperCase() + problem.slice(1)), ". ", h("span.muted", withCode(remedy), ".")));
+      return h("li", { class: tone }, place, h("p.grow", withCode(sentence(problem)), ". ", h("span.muted", withCode(remedy), ".")));
     };
     fill(this.flaws, marks.map(entry));
   }

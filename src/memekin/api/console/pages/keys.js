@@ -3,7 +3,8 @@
 import { all, get, post, request } from "../lib/api.js";
 import { copyable } from "../lib/copy.js";
 import { fill, h } from "../lib/dom.js";
-import { ask, badge, button, complain, empty, field, heading, toast, when } from "../lib/ui.js";
+import { ask, badge, button, empty, field, heading, toast, when } from "../lib/ui.js";
+import { cardIn, castOf } from "../shared/cast.js";
 
 const SCOPES = {
   chat: "Talk to the characters, as users of its own",
@@ -13,28 +14,26 @@ const SCOPES = {
 const ENTRIES_AT_A_TIME = 20;
 
 export default async function ({ view, signal }) {
-  const cast = await all("/v1/characters", {}, signal);
-  const names = new Map(cast.map(({ id, name }) => [id, name]));
+  const cast = await castOf(signal);
   const [secret, keys, log] = [h("div", { hidden: true }), h("section.card"), h("section.card.stack")];
 
   async function refresh(made) {
     if (made) showSecret(secret, made);
     const [found] = await Promise.all([all("/v1/keys", {}, signal), showLog(log, signal)]);
-    const rows = found.sort((a, b) => !!a.revoked - !!b.revoked).map((key) => row(key, names, refresh));
+    const rows = found.sort((a, b) => !!a.revoked - !!b.revoked).map((key) => row(key, cast, refresh));
     const advice = "A key lets a chat client, an MCP client or a program of yours talk to the cast.";
     fill(keys, rows.length ? h("ul.list", rows) : empty("No keys yet", advice));
   }
 
   await refresh();
-  const add = button("New key", () => void create(cast, refresh).catch(complain), { kind: "primary", icon: "plus" });
+  const add = button("New key", () => create(cast, refresh), { kind: "primary", icon: "plus" });
   fill(view, heading("Keys", "Who may use the API, and what admins have done.", add), secret, keys, log);
 }
 
-function row(key, names, refresh) {
-  const whom = key.characters.map((id) => names.get(id) ?? id).join(", ") || "The whole cast";
+function row(key, cast, refresh) {
+  const whom = key.characters.map((id) => cardIn(cast, id).name).join(", ") || "The whole cast";
   const scopes = key.scopes.map((scope) => badge(scope, scope === "admin" ? "warn" : "info"));
-  const act = (label, action, kind) =>
-    button(label, () => void action(key, refresh).catch(complain), { kind, "aria-label": `${label}: ${key.name}` });
+  const act = (label, action, kind) => button(label, () => action(key, refresh), { kind, "aria-label": `${label}: ${key.name}` });
   return h(
     "li.row.apart",
     h(
@@ -54,7 +53,7 @@ async function create(cast, refresh) {
     h("legend", "It may"),
     Object.entries(SCOPES).map(([scope, text]) => option(scope, scope === "chat", h("strong", scope), h("span.small.muted", text))),
   );
-  const characters = h("fieldset.characters", h("legend", "Only with these (none means all)"), cast.map((each) => option(each.id, false, each.name)));
+  const characters = h("fieldset.characters", h("legend", "Only with these (none means all)"), [...cast.values()].map((each) => option(each.id, false, each.name)));
   const ticked = (group) => [...group.querySelectorAll(":checked")].map((box) => box.value);
   let made;
   const save = async () => {

@@ -1,19 +1,17 @@
 // What the characters remember: everybody and everywhere, or one `person` or `room` of the query.
 
-import { address, all, get, may, me, request } from "../lib/api.js";
+import { address, get, isTied, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { ask, avatar, badge, button, empty, heading, link, notice, toast, when } from "../lib/ui.js";
+import { castOf } from "../shared/cast.js";
 import { factsOf } from "./memory/facts.js";
 import { graphOf } from "./memory/graph.js";
 import { listing, searchBox, section } from "./memory/listing.js";
 import { audienceOf, placeOf, recallOf, turnsOf } from "./memory/turns.js";
 
-export default async function memory({ view, query, signal }) {
-  if (!may("admin")) {
-    return fill(view, heading("Memory"), empty("This needs an admin", "Members' words are shown to admins alone."));
-  }
-  const cast = await all("/v1/characters", {}, signal);
+export default async function ({ view, query, signal }) {
+  const cast = await castOf(signal);
   const [person, room] = [query.get("person"), query.get("room")];
   const scope = person ? { person } : room ? { room } : {};
   const draw = () => (person || room ? showOne : showAll)(view, page);
@@ -59,7 +57,7 @@ async function showOne(view, page) {
     get("/v1/memory/graph", page.scope, page.signal),
   ]);
   const name = person ? (latest.data[0]?.speaker ?? person) : room;
-  const wholeCast = !me.characters?.length;
+  const wholeCast = !isTied();
   const download = { icon: "download", download: "memekin-export.json" };
   const actions = [
     wholeCast && person && link("Export", address("/v1/memory/export", { person }), download),
@@ -69,14 +67,14 @@ async function showOne(view, page) {
   fill(
     view,
     h(".row", link("All memory", "#/memory", { kind: "quiet", icon: "back" })),
-    heading(h("bdi", name), person ?? "A room", ...actions),
+    heading(person ? h("bdi", name) : "A room", person ?? room, ...actions),
     graph.edges.length > 0 && section("Fact graph", graphOf(graph, page), older),
     h(person ? ".pair" : "div", person && section("Facts", factsOf(page)), messages(page)),
   );
 }
 
 function messages(page) {
-  const options = page.cast.map(({ id, name }) => h("option", { value: id }, `What ${name} would recall`));
+  const options = [...page.cast.values()].map(({ id, name }) => h("option", { value: id }, `What ${name} would recall`));
   const way = h("select", { "aria-label": "How to search", value: page.recaller }, h("option", { value: "" }, "With all these words"), options);
   const found = h("div");
   const search = (q) => {

@@ -3,6 +3,7 @@
 import { all, may, post, watch } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { ask, avatar, badge, button, empty, heading, link, notice, when } from "../lib/ui.js";
+import { cardIn, castOf } from "../shared/cast.js";
 import { calendarOf } from "./posts/calendar.js";
 import { queueOf } from "./posts/queue.js";
 import { tellOf } from "./posts/states.js";
@@ -13,10 +14,10 @@ const MODES = {
   "dry-run": ["Dry run", "", "It is written and shown in the calendar, but not sent."],
 };
 
-export default async function posts({ view, signal }) {
-  const cast = await all("/v1/characters", {}, signal);
+export default async function ({ view, signal }) {
+  const cast = await castOf(signal);
   const refresh = () => Promise.all(parts.map((part) => part.refresh()));
-  const page = { signal, refresh, character: (id) => cast.find((each) => each.id === id) ?? { name: id } };
+  const page = { signal, refresh, character: (id) => cardIn(cast, id) };
   const parts = [queueOf(page), calendarOf(page), schedulesOf(page)];
   watch(["post", "cast"], signal, refresh);
   await refresh();

@@ -1,10 +1,11 @@
 // The first run: a platform's token, a model, and a restart that brings them into use.
 
-import { get, post } from "../lib/api.js";
+import { get, pause, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { withLinks } from "../lib/prose.js";
 import { badge, button, choices, field, form, heading, link, notice } from "../lib/ui.js";
-import { accountBadge, accountNotice } from "./cast/accounts.js";
-import { PLATFORMS, PROVIDERS, withLinks } from "./setup/guides.js";
+import { accountBadge, accountNotice } from "../shared/accounts.js";
+import { PLATFORMS, PROVIDERS } from "./setup/guides.js";
 
 const LEVELS = { ok: ["OK", "good"], warning: ["Note", "warn"], failure: ["Failed", "bad"] };
 const LOOK_EVERY_MS = 1000;
@@ -24,7 +25,7 @@ export default async function ({ view, signal }) {
   async function restart() {
     await post("/v1/setup/restart");
     for (let looks = 0; looks < LOOKS_AFTER_A_RESTART && !signal.aborted; looks++) {
-      await new Promise((done) => setTimeout(done, LOOK_EVERY_MS));
+      await pause(LOOK_EVERY_MS);
       const state = await get("/v1/setup", {}, signal).catch(() => null);
       if (!state || state.restart_needed) continue;
       await refresh();

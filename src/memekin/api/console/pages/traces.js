@@ -1,18 +1,18 @@
 // The latest replies and silences on all platforms, as they happen.
 
-import { all, get, watch } from "../lib/api.js";
+import { get, may, watch } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
+import { counted, platformName, sentence } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { avatar, button, choices, complain, empty, heading, link, when } from "../lib/ui.js";
-import { outcome, sentence, whyPanel } from "./why.js";
+import { castOf } from "../shared/cast.js";
+import { outcome, whyPanel } from "../shared/why.js";
 
-const PLATFORMS = { api: "API" };
 const OUTCOMES = [["", "All"], ["replied", "Replies"], ["silent", "Silences"], ["failed", "Failures"]];
 const MOST_SHOWN = 1000;
 
 export default async function ({ view, query, signal }) {
-  const cast = new Map((await all("/v1/characters", {}, signal)).map((each) => [each.id, each]));
+  const cast = await castOf(signal);
   const list = h("ul.traces");
   const below = h(".below");
   const advice = "Choose a line to see its reason, memories, mood, actions and cost.";
@@ -76,7 +76,7 @@ function filters(cast, { character }, narrow) {
 }
 
 function row(trace, character, why) {
-  const facts = [character?.name ?? trace.character, PLATFORMS[trace.platform] ?? sentence(trace.platform)].filter(Boolean);
+  const facts = [character?.name ?? trace.character, platformName(trace.platform)].filter(Boolean);
   const cost = trace.tokens > 0 && h("span.tokens", ` · ${counted(trace.tokens, "token")}`);
   const face = character ? avatar(character, 36) : h("span.nobody", icon("traces"));
   const words = h("span.grow", h("span.reason", sentence(trace.reason)), h("span.small.muted", facts.join(" · "), " · ", when(trace.at), cost));
@@ -85,5 +85,5 @@ function row(trace, character, why) {
 
 function nothing({ character, outcome: chosen }) {
   if (character || chosen) return empty("Nothing like that", "Try another character or outcome.");
-  return empty("Nothing has been said yet", "Each message appears here the moment it is dealt with.", link("Say something", "#/chat"));
+  return empty("Nothing has been said yet", "Each message appears here the moment it is dealt with.", may("chat") && link("Say something", "#/chat"));
 }

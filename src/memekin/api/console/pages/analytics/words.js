@@ -1,5 +1,7 @@
 // How the analytics' kinds, figures and days read.
 
+import { sentence } from "../../lib/format.js";
+
 const KINDS = {
   direct_message: "Direct message",
   name: "Called by name",
@@ -12,12 +14,10 @@ const KINDS = {
   budget: "Spending cap",
   mood: "Sulking",
   failed: "Turn failed",
-  api: "API",
-  local: "Console and terminal",
   "dry-run": "Dry run",
 };
 
-export const inWords = (kind) => (Object.hasOwn(KINDS, kind) ? KINDS[kind] : kind[0].toUpperCase() + kind.slice(1).replaceAll("_", " "));
+export const inWords = (kind) => (Object.hasOwn(KINDS, kind) ? KINDS[kind] : sentence(kind.replaceAll("_", " ")));
 export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 export const seconds = (value) => `${value.toLocaleString([], { maximumSignificantDigits: 2 })} s`;
 export const percent = (share) => share.toLocaleString([], { style: "percent" });

@@ -1,11 +1,11 @@
 // A new character from a file or a few words, with what is known of the progress.
 
 import { connect, post } from "../../lib/api.js";
-import { fill, h } from "../../lib/dom.js";
+import { h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
 import { icon } from "../../lib/icons.js";
-import { ask, button, field, notice, toast } from "../../lib/ui.js";
-import { keepNotes } from "./notes.js";
+import { ask, button, field, modal, notice, toast } from "../../lib/ui.js";
+import { keepNotes } from "../../shared/notes.js";
 
 const MOST_BYTES = 20 * 2 ** 20;
 
@@ -74,9 +74,9 @@ function progress(file, isMeme) {
   const bar = h("progress", { "aria-label": "Progress" });
   const clock = h("span.small.muted");
   const thumbnail = h("canvas", { hidden: true });
-  const dialog = h("dialog.arriving", { "aria-label": "A new character" });
   const away = button("Wait elsewhere", () => dialog.close(), { kind: "quiet" });
-  fill(dialog, h(".stack", thumbnail, h("h2", isMeme ? "Awakening" : "Importing"), step, bar, h(".row.apart", clock, away)));
+  const title = h("h2", isMeme ? "Awakening" : "Importing");
+  const dialog = modal("dialog.arriving", "A new character", h(".stack", thumbnail, title, step, bar, h(".row.apart", clock, away)));
   if (file && isMeme) draw(file, thumbnail).catch(() => {});
 
   const began = Date.now();
@@ -92,10 +92,7 @@ function progress(file, isMeme) {
   dialog.addEventListener("close", () => {
     clearInterval(timer);
     ending.abort();
-    dialog.remove();
   });
-  document.body.append(dialog);
-  dialog.showModal();
   return dialog;
 }
 

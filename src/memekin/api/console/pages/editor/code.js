@@ -61,11 +61,6 @@ export function codeArea(label, oninput) {
   };
 }
 
-/** A message in which backticks mark code. */
-export function withCode(text) {
-  return text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
-}
-
 function coloured(line) {
   if (line.length > LONGEST_COLOURED) return h("div", line);
   const [, margin, key, value, comment] = line.match(LINE);

@@ -2,7 +2,7 @@
 
 import { request } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { counted, day } from "../../lib/format.js";
+import { counted, day, span } from "../../lib/format.js";
 import { ask, badge, button, empty, field, notice, toast } from "../../lib/ui.js";
 import { listing } from "./listing.js";
 import { audience, quoted } from "./turns.js";
@@ -20,7 +20,7 @@ export function factsOf(page) {
 }
 
 function factRow(page, fact, forerunner) {
-  const held = fact.until ? `${day(fact.since)} to ${day(fact.until)}` : `Since ${day(fact.since)}`;
+  const held = fact.until ? span(fact.since, fact.until) : `Since ${day(fact.since)}`;
   const audiences = new Map(fact.sources.map((turn) => [turn.audience.split(":")[0], audience(turn)]));
   const act = (label, action, kind) => button(label, action, { kind, "aria-label": `${label}: ${fact.text}` });
   return h(

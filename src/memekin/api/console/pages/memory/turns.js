@@ -3,6 +3,7 @@
 import { address, request } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { ask, badge, button, empty, toast, when } from "../../lib/ui.js";
+import { cardIn } from "../../shared/cast.js";
 import { listing } from "./listing.js";
 
 const MOST_NAMED = 3;
@@ -36,7 +37,7 @@ export function audience(turn) {
 
 export const quoted = (turns) => h(".memory-quotes", turns.map((turn) => h("blockquote.said", turn.text)));
 
-export function turnRow(page, turn, mark) {
+function turnRow(page, turn, mark) {
   const { person, room } = page.scope;
   const isLinked = !turn.by_bot && turn.speaker_id !== person;
   const speaker = h("strong", h("bdi", turn.speaker));
@@ -58,7 +59,7 @@ export function turnRow(page, turn, mark) {
 }
 
 function hearers({ cast }, turn) {
-  const names = turn.heard_by.map((id) => cast.find((each) => each.id === id)?.name ?? id);
+  const names = turn.heard_by.map((id) => cardIn(cast, id).name);
   const listed = names.join(", ");
   return h("span", { title: listed }, `Heard by ${names.length > MOST_NAMED ? `${names.length} characters` : listed}`);
 }

@@ -2,8 +2,8 @@
 
 import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { hour, moment } from "../../lib/format.js";
-import { avatar, badge, button, notice } from "../../lib/ui.js";
+import { hour, moment, span } from "../../lib/format.js";
+import { avatar, badge, button, modal, notice } from "../../lib/ui.js";
 import { STATES } from "./states.js";
 
 const MOST_PAGES = 10;
@@ -19,7 +19,7 @@ export function calendarOf(page) {
     const { slots, isCut } = await slotsBetween(days[0], days[7], page.signal);
     if (turn !== asked) return;
     const focused = document.activeElement.dataset?.slot;
-    title.textContent = new Intl.DateTimeFormat([], { dateStyle: "medium" }).formatRange(days[0], days[6]);
+    title.textContent = span(days[0], days[6]);
     fill(week, days.slice(0, 7).map((day) => dayCell(page, day, slots, unfolded)));
     fill(foot, isCut && notice("info", `Only the first ${slots.length.toLocaleString()} slots of this week are shown.`));
     if (focused) week.querySelector(`[data-slot="${focused}"]`)?.focus();
@@ -82,9 +82,9 @@ function chip(page, slot) {
 
 function showSlot(character, slot, state) {
   const words = [slot.text, slot.caption].filter(Boolean).join("\n");
-  const dialog = h(
+  const dialog = modal(
     "dialog",
-    { "aria-label": `Post by ${character.name}`, onclose: () => dialog.remove() },
+    `Post by ${character.name}`,
     h(
       ".stack",
       h(".row", avatar(character), h(".grow", h("h2", character.name), h("p.small.muted", `${moment(slot.at)} · to ${slot.to}`)), state),
@@ -93,6 +93,4 @@ function showSlot(character, slot, state) {
       h(".row.ends", button("Close", () => dialog.close())),
     ),
   );
-  document.body.append(dialog);
-  dialog.showModal();
 }

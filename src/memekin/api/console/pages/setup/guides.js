@@ -1,10 +1,5 @@
 // What to click, for each platform and provider.
 
-import { h } from "../../lib/dom.js";
-import { withCode } from "../editor/code.js";
-
-/** A server's name or a model's error is anybody's text, so only these become links. */
-const KNOWN_LINK = /(https:\/\/(?:discord\.com|t\.me|ollama\.com|openrouter\.ai|platform\.openai\.com)\/[\w/?&=%+.-]*\w)/;
 const IN_ENV = "Leave it empty to use the one that is in .env.";
 
 export const PLATFORMS = {
@@ -33,8 +28,3 @@ export const PROVIDERS = {
   other: { title: "Other", keyHint: "Leave it empty if the server needs none.", advice: "Any server that speaks OpenAI's API, such as vLLM, LM Studio or llama.cpp." },
   local: { title: "Built in", advice: "A small model that needs no key. It is fine for a first look, but slow and often muddled." },
 };
-
-export function withLinks(text) {
-  const linked = (href) => h("a", { href, target: "_blank", rel: "noopener noreferrer" }, href.slice("https://".length));
-  return text.split(KNOWN_LINK).map((part, at) => (at % 2 ? linked(part) : withCode(part)));
-}

@@ -1,13 +1,11 @@
 // One conversation's socket and history, kept in step with its log.
 
-import { connect, get } from "../lib/api.js";
+import { connect, get, pause } from "../../lib/api.js";
 
 const LOOK_AGAIN_MS = 1500;
 const PIECE_MS = 28;
 const LONGEST_REVEAL_MS = 2500;
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
-
-const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 /** Messages go one at a time, so at most one is in doubt when the connection breaks. */
 export class Conversation {

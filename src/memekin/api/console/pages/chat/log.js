@@ -1,9 +1,10 @@
 // The lines of a conversation.
 
-import { may, post } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { day, hour } from "../lib/format.js";
-import { ask, avatar, button, field, notice, toast } from "../lib/ui.js";
+import { may, post } from "../../lib/api.js";
+import { fill, h } from "../../lib/dom.js";
+import { day, hour } from "../../lib/format.js";
+import { ask, avatar, button, field, notice, toast } from "../../lib/ui.js";
+import { cardIn, pathOf } from "../../shared/cast.js";
 
 const NEAR_THE_END_PX = 120;
 const MOST_FACES = 8;
@@ -137,7 +138,7 @@ export class Log {
   }
 
   #character(id) {
-    return this.cast.get(id) ?? { id, name: id ?? "Somebody" };
+    return cardIn(this.cast, id ?? "Somebody");
   }
 
   #row(character, ...content) {
@@ -154,7 +155,7 @@ export class Log {
       ".tools",
       h("time.small.muted", hour(at)),
       trace && this.#whyButton(trace),
-      canTeach && button("Save as example", () => void saveExample(character, answered, text), { kind: "quiet", icon: "star" }),
+      canTeach && button("Save as example", () => saveExample(character, answered, text), { kind: "quiet", icon: "star" }),
     );
     const words = [text, reply.reaction].filter(Boolean).join(" ");
     const picture = this.#picture(reply) ?? (note && h("p.own-word.said", `A ${kind}: ${shows}`));
@@ -186,6 +187,6 @@ async function saveExample({ id, name }, said, answer) {
     field("When somebody says", message),
     field(`${name} answers`, reply),
   ];
-  const save = () => post(`/v1/characters/${encodeURIComponent(id)}/examples`, { message: message.value, reply: reply.value });
+  const save = () => post(`${pathOf(id)}/examples`, { message: message.value, reply: reply.value });
   if (await ask("Save as example", content, "Save", save)) toast(`${name} has a new example.`);
 }

@@ -2,8 +2,8 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { dollars, moment, number } from "../lib/format.js";
-import { avatar, badge, button, empty, loading, mood, notice, when } from "../lib/ui.js";
+import { dollars, moment, number, sentence } from "../lib/format.js";
+import { avatar, badge, button, empty, loading, modal, mood, notice, when } from "../lib/ui.js";
 
 const NARROW = matchMedia("(max-width: 1060px)");
 const OUTCOMES = {
@@ -14,7 +14,6 @@ const OUTCOMES = {
 };
 
 export const outcome = (name) => badge(...OUTCOMES[name]);
-export const sentence = (reason) => reason.charAt(0).toUpperCase() + reason.slice(1);
 
 /** `open` shows a trace, and `follow` does so only where that covers nothing. */
 export function whyPanel(cast, { advice, signal, quoting = false, onshow = () => {} }) {
@@ -35,14 +34,9 @@ export function whyPanel(cast, { advice, signal, quoting = false, onshow = () =>
 
   function raiseSheet() {
     const close = button("", () => sheet.close(), { kind: "quiet", icon: "close", "aria-label": "Close" });
-    const onclick = ({ target }) => target === sheet && sheet.close();
-    const sheet = h("dialog.why.sheet", { "aria-label": "Why", onclick }, close, body);
-    sheet.addEventListener("close", () => {
-      element.append(body);
-      sheet.remove();
-    });
-    element.after(sheet);
-    sheet.showModal();
+    const sheet = modal("dialog.why.sheet", "Why", close, body);
+    sheet.onclick = ({ target }) => target === sheet && sheet.close();
+    sheet.onclose = () => element.append(body);
   }
 
   show(null);

@@ -1,8 +1,8 @@
 // What the server said of a character's making. It lasts until it is dismissed, or the tab is closed.
 
-import { h } from "../../lib/dom.js";
-import { button, notice } from "../../lib/ui.js";
-import { withCode } from "../editor/code.js";
+import { h } from "../lib/dom.js";
+import { withCode } from "../lib/prose.js";
+import { button, notice } from "../lib/ui.js";
 
 export function keepNotes(id, notes) {
   sessionStorage.setItem(`notes ${id}`, JSON.stringify(notes));
