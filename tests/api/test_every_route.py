@@ -24,7 +24,7 @@ BELOW_ADMIN = {
         "GET /v1/characters/{id}/picture",
         "GET /v1/models",
         "GET /v1/models/{id}",
-        "GET /v1/traces/why",
+        "GET /v1/traces/{id}",
     ],
     ("chat",): [
         "POST /v1/chat",

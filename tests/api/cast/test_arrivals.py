@@ -44,7 +44,7 @@ async def test_a_slow_small_model_is_not_waited_for_nor_asked_past_a_cap(model, 
         with api.app.feed.watched() as news:
             answer = await admin.post("/v1/characters/awaken", data={"name": "Kettle"})
         assert (answer.json()["bio"], len(model.requests)) == (model.reply, 1)
-        assert [news.get_nowait()["done"] for _ in range(2)] == [0, 1]
+        assert [news.get_nowait()["progress"] for _ in range(2)] == [0, 1]
         assert len(api.gateway.cast) == 6
     write_settings(model, limits={"tokens_per_day": 1})
     async with open_api() as api:

@@ -99,7 +99,7 @@ async def test_the_floor_picks_the_speaker_in_a_room_and_others_join_in(api, mod
     lines = (await history(client, user="ben", room="lobby"))["data"][::-1]
     assert [line["speaker"] for line in lines[:3]] == ["ana", "Stonks", "Wojak"]
     assert [line["trace"] for line in lines[1:3]] == [answer["trace"], banter["trace"]]
-    why = await client.get("/v1/traces/why", params={"id": banter["trace"]})
+    why = await client.get(f"/v1/traces/{banter['trace']}")
     assert why.json()["words"]["exchange"][-1]["text"] == banter["text"]
 
     tied = await api.client("chat", characters=["wojak"])
@@ -215,8 +215,8 @@ async def test_a_stream_tells_who_types_then_the_pieces_and_outlives_an_error(ap
         model.script("Wojak, much  hello", "hi")
         told = await frames(socket, text="doge, hi")
         assert [(frame["type"], frame.get("character")) for frame in told] == [
-            *((kind, "doge") for kind in ("typing", "piece", "piece", "piece", "done")),
-            *((kind, "wojak") for kind in ("typing", "piece", "done")),
+            *((kind, "doge") for kind in ("typing", "piece", "piece", "piece", "reply")),
+            *((kind, "wojak") for kind in ("typing", "piece", "reply")),
             ("end", None),
         ]
         assert "".join(frame["text"] for frame in told[1:4]) == told[4]["text"]

@@ -133,6 +133,7 @@ async def test_the_calendar_pages_through_past_and_coming_slots_and_tells_of_pau
 
         assert [each["about"] for each in await listed(reader, "/schedules")] == [[], [], []]
         made, paused, _ = await listed(admin, "/schedules")
-        assert (made["about"], paused["paused"]) == (["Ana's cat"], "The bot was kicked.")
+        assert made["about"] == ["Ana's cat"]
+        assert (paused["paused"], paused["reason"]) == (True, "The bot was kicked.")
         resumed = (await admin.post(f"/v1/posts/schedules/{doge.id}/resume")).json()
-        assert (resumed["paused"], resumed["next"]) == (None, "2030-01-02T09:00:00Z")
+        assert (resumed["paused"], resumed["next_at"]) == (False, "2030-01-02T09:00:00Z")

@@ -27,7 +27,7 @@ async def api(model):
 
 
 async def why(client, id_):
-    return await client.get("/v1/traces/why", params={"id": id_})
+    return await client.get(f"/v1/traces/{id_}")
 
 
 async def test_traces_are_listed_and_filtered_without_words_or_names(api):
@@ -82,7 +82,7 @@ async def test_a_reader_cannot_tell_whose_dm_a_trace_or_an_event_is_of(model):
             room = (await why(admin, entry["id"])).json()["room"]
             assert str(stage.ana.id) in room
             assert (await reader.get("/v1/traces", params={"room": room})).status_code == 403
-            for near in (f"{int(entry['id'], 16) + 1:x}", "f" * 16, "\n"):
+            for near in (f"{int(entry['id'], 16) + 1:x}", "f" * 16, "%0A"):
                 assert (await why(admin, near)).status_code == 404
 
 

@@ -115,5 +115,5 @@ def _free(gateway: Gateway, name: str) -> str:
     return next(filter(gateway.studio.is_free, numbered))
 
 
-def _tell(gateway: Gateway, id: str, done: float | None) -> None:
-    gateway.app.feed.publish("awakening", character=id, done=done)
+def _tell(gateway: Gateway, id: str, progress: float | None) -> None:
+    gateway.app.feed.publish("awakening", character=id, progress=progress)

@@ -106,4 +106,4 @@ async def _tell(line: Line, news: News) -> None:
     reply = ChatReply.of(news)
     for piece in pieces_of(reply.text):
         await line.send({"type": "piece", "character": reply.character, "text": piece})
-    return await line.send({"type": "done", **dict(reply)})
+    return await line.send({"type": "reply", **dict(reply)})

@@ -61,7 +61,7 @@ class ChatReply(BaseModel):
     notice: str | None = Field(description="Reminders, and the line that says that it remembers.")
     outcome: Outcome
     reason: str
-    trace: str = Field(description="The `id` for `/v1/traces/why`.")
+    trace: str = Field(description="The `id` for `/v1/traces/{id}`.")
 
     @classmethod
     def of(cls, said: Said) -> Self:

@@ -63,12 +63,13 @@ class PostSchedule(BaseModel):
     form: PostForm
     about: list[str] = Field(description="If it was made in chat, only `admin` sees its topics.")
     made_in_chat: bool
-    paused: str | None = Field(description="Why it is paused, if it is.")
-    next: datetime | None
+    paused: bool
+    reason: str = Field(description="Why it is paused, if it is.")
+    next_at: datetime | None = Field(description="The time of its next slot.")
 
     @classmethod
     async def of(cls, entry: Entry, roster: Roster, caller: Caller) -> Self:
-        schedule = entry.schedule
+        schedule, reason = entry.schedule, await roster.paused(entry)
         return cls(
             id=entry.id,
             character=entry.character,
@@ -78,8 +79,9 @@ class PostSchedule(BaseModel):
             form=schedule.form,
             about=list(schedule.about) if caller.may(Scope.ADMIN) or not entry.account else [],
             made_in_chat=bool(entry.account),
-            paused=await roster.paused(entry) or None,
-            next=roster.next_due(entry),
+            paused=bool(reason),
+            reason=reason,
+            next_at=roster.next_due(entry),
         )
 
 

@@ -9,6 +9,7 @@ from memekin.api.access import Anybody, Live, Reader
 from memekin.api.errors import Refused
 from memekin.api.keys import Scope
 from memekin.api.paging import Page, Paged
+from memekin.api.protocols.visitor import CharacterId
 from memekin.api.routes.traces_shapes import Quotation, TraceEntry, Why, Words
 from memekin.memory.episodes import EPISODES
 from memekin.memory.turns import TURNS, turn_key
@@ -17,8 +18,6 @@ from memekin.store import Store
 
 router = APIRouter(tags=["traces"])
 
-Id = Annotated[str, Query(min_length=1, max_length=1000)]
-MaybeId = Annotated[str | None, Query(min_length=1, max_length=1000)]
 RoomId = Annotated[str | None, Query(min_length=1, max_length=1000, description="For `admin`.")]
 
 
@@ -28,12 +27,12 @@ async def list_traces(
     caller: Reader,
     paging: Paged,
     room: RoomId = None,
-    character: MaybeId = None,
+    character: CharacterId | None = None,
     outcome: Outcome | None = None,
     chatter: Annotated[bool, Query(description="With what was not meant for the cast.")] = True,
 ) -> Page[TraceEntry]:
     """The latest replies and silences on all platforms, without anybody's words."""
-    character = character and character.lower()
+    character = character.lower() if character else None
     if room and not caller.may(Scope.ADMIN):
         message = "A room's traces may tell of one person. Use a key with the scope admin."
         raise Refused(403, "forbidden", message, param="room")
@@ -54,8 +53,8 @@ async def list_traces(
     return Page(data=[TraceEntry.of(trace, caller) for trace in traces], next=cursor)
 
 
-@router.get("/v1/traces/why")
-async def get_trace(gateway: Live, caller: Anybody, id: Id) -> Why:
+@router.get("/v1/traces/{id}")
+async def get_trace(gateway: Live, caller: Anybody, id: str) -> Why:
     """What lay behind one reply or silence. Reading others' words is audited."""
     trace = await trace_with(gateway.app.store, id)
     is_own = trace is not None and gateway.talks.is_own(caller, trace)

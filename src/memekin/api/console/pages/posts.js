@@ -50,12 +50,12 @@ function scheduleRow(page, schedule) {
   };
   const resume = () => post(`${path}/resume`).then(page.refresh);
   const facts = [`To ${schedule.to}`, schedule.about.length && `about ${schedule.about.join(", ")}`, schedule.made_in_chat && "made in chat"];
-  const next = !schedule.paused && schedule.next && [" · next ", when(schedule.next)];
+  const next = !schedule.paused && schedule.next_at && [" · next ", when(schedule.next_at)];
   const words = h(".words", h("strong", character.name), ` ${schedule.when}`, h("p.small.muted.said", facts.filter(Boolean).join(" · "), next));
   const action = schedule.paused ? button("Resume", resume, { icon: "play" }) : button("Post now", now, { icon: "send" });
   return h(
     ".stack",
     h(".row.schedule", avatar(character, 36), words, badge(mode, tone), may("admin") && action),
-    schedule.paused && notice("warn", `Paused. ${schedule.paused}`),
+    schedule.paused && notice("warn", `Paused. ${schedule.reason}`),
   );
 }

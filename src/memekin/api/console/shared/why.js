@@ -25,7 +25,7 @@ export function whyPanel(cast, { advice, signal, quoting = false, onshow = () =>
     onshow((latest = id));
     if (!id) return fill(body, empty("Why did it say that?", advice));
     if (NARROW.matches) fill(body, loading());
-    const content = await get("/v1/traces/why", { id }, signal).then(
+    const content = await get(`/v1/traces/${encodeURIComponent(id)}`, {}, signal).then(
       (why) => explained(why, cast.get(why.character), quoting),
       (error) => notice("bad", error.message),
     );

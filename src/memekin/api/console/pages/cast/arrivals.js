@@ -82,13 +82,13 @@ function progress(file, isMeme) {
   const began = Date.now();
   const timer = setInterval(() => (clock.textContent = `${Math.round((Date.now() - began) / 1000)} s`), 1000);
   const ending = new AbortController();
-  const onframe = ({ type, done }) => {
+  const onframe = ({ type, progress: done }) => {
     if (type !== "awakening") return;
     step.textContent = "The model is writing its character…";
     if (done !== null) bar.value = done;
   };
   connect("/v1/events", { signal: ending.signal, onframe });
-  if (!file) onframe({ type: "awakening", done: null });
+  if (!file) onframe({ type: "awakening", progress: null });
   dialog.addEventListener("close", () => {
     clearInterval(timer);
     ending.abort();

@@ -60,7 +60,7 @@ export class Conversation {
       this.log.piece(frame.character, frame.text);
       this.#revealed += PIECE_MS;
       if (this.#revealed < LONGEST_REVEAL_MS && !STILL.matches && !document.hidden) await pause(PIECE_MS);
-    } else if (frame.type === "done") {
+    } else if (frame.type === "reply") {
       this.#revealed = 0;
       this.log.done(frame, this.#lastWords);
       this.#lastWords = frame.text;
