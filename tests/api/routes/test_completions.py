@@ -233,7 +233,7 @@ async def test_photos_in_the_history_may_pass_the_limit_that_holds_for_the_rest(
     url = "data:image/jpeg;base64," + "A" * 2**21
     photo = user([{"type": "image_url", "image_url": {"url": url}}])
     assert await client.say(photo, assistant("wow"), user("like it?")) == "gm"
-    with pytest.raises(openai.APIStatusError, match="1 MiB. Start a new chat"):
+    with pytest.raises(openai.APIStatusError, match=r"1 MiB\. Start a new chat"):
         await client.say(photo, assistant("A" * 2**20), user("like it?"))
     monkeypatch.setattr(gate, "MOST_AT_ONCE", 1)
     with pytest.raises(openai.RateLimitError):
