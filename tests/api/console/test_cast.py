@@ -22,6 +22,9 @@ async def test_the_owner_adds_pauses_and_edits_characters_and_sets_up(api, page,
     await expect(page.get_by_role("button", name="Wake Jam")).to_be_focused()
     assert await api.app.pauses.has("jam")
 
+    await page.evaluate(DROP, "no card")
+    await page.get_by_text("card.json could not be added").click()
+    await expect(page.get_by_role("dialog")).to_have_count(0)
     await page.evaluate(DROP, json.dumps(card(name="Jam", description=MARKUP)))
     await page.get_by_label("Another name").fill("Mira")
     await page.get_by_role("button", name="Try again").click()

@@ -5,7 +5,7 @@ const LONGEST_WAIT_MS = 10_000;
 /** Who is logged in: `name`, `scopes`, `characters` and `csrf`. */
 export const me = {};
 
-class Refusal extends Error {
+export class Refusal extends Error {
   constructor(status, { message, ...rest }) {
     super(message);
     Object.assign(this, rest, { status });

@@ -1,6 +1,6 @@
 // A new character from a file or a few words, with what is known of the progress.
 
-import { connect, post } from "../../lib/api.js";
+import { connect, post, Refusal } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
 import { icon } from "../../lib/icons.js";
@@ -8,6 +8,8 @@ import { ask, button, field, modal, notice, toast } from "../../lib/ui.js";
 import { keepNotes } from "../../shared/notes.js";
 
 const MOST_BYTES = 20 * 2 ** 20;
+/** Statuses that another try with the same file would get again. */
+const UNFIT = [400, 413, 415, 422];
 
 /** A place to choose a file. Until `signal` aborts, one can be dropped or pasted anywhere. */
 export function takeFiles(signal) {
@@ -49,7 +51,7 @@ async function arrive(given) {
   for (const [key, value] of Object.entries(given)) body.set(key, value);
   const waiting = progress(file, isMeme);
   try {
-    if (file?.size > MOST_BYTES) throw new Error("The file is larger than 20 MiB. Choose a smaller one.");
+    if (file?.size > MOST_BYTES) throw new Refusal(413, { message: "It is larger than 20 MiB. Choose a smaller one." });
     const { id, name, warnings } = await post(`/v1/characters/${isMeme ? "awaken" : "import"}`, body);
     keepNotes(id, warnings);
     const notes = warnings.length ? ` Its editor has ${counted(warnings.length, "note")} on how it was made.` : "";
@@ -63,6 +65,7 @@ async function arrive(given) {
 }
 
 async function failed(error, given) {
+  if (given.file && UNFIT.includes(error.status)) return toast(`${given.file.name} could not be added. ${error.message}`, "bad");
   const name = error.code === "exists" && h("input", { required: true, maxlength: 80, value: given.name ?? "" });
   const content = [notice(name ? "warn" : "bad", error.message), name && field("Another name", name)];
   if (await ask("It could not be added", content, "Try again", () => {})) arrive(name ? { ...given, name: name.value } : given);
@@ -85,7 +88,7 @@ function progress(file, isMeme) {
   const onframe = ({ type, progress: done }) => {
     if (type !== "awakening") return;
     step.textContent = "The model is writing its character…";
-    if (done !== null) bar.value = done;
+    if (done) bar.value = done;
   };
   connect("/v1/events", { signal: ending.signal, onframe });
   if (!file) onframe({ type: "awakening", progress: null });
