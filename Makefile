@@ -11,7 +11,7 @@ run: install
 	@$(BIN)/memekin run
 
 test: install
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -26,12 +26,18 @@ OWNERS_VARIABLES = (
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
 )
+LONGEST = ("test_local_model.py", "test_losing_nothing.py")
 open_encoder_once = functools.cache(embedder._open_encoder)
 
 
+def pytest_configure():
+    """As the `memekin` command does. On busy cores, numpy's threads wait for each other."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def pytest_collection_modifyitems(items):
-    """The longest test starts first, so that the others run beside it."""
-    items.sort(key=lambda item: item.path.name != "test_local_model.py")
+    """The longest tests start first, so that the others run beside them."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 def pytest_collection_finish():
