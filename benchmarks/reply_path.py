@@ -13,18 +13,32 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import Counter
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from benchmarks.texts import member_line, reply_line
+from memekin.core.clock import Clock
+from memekin.store.opening import connected
 from memekin.testing import ModelServer, TelegramServer
 from tests.support.mongo import Mongod
 
 SEQUENTIAL_MESSAGES = 200
 CHATS, MESSAGES_PER_CHAT = 50, 20
-FIGURES = ("Messages/s, 50 chats", "p50, ms", "p95, ms", "Start to first reply, s", "Idle, MB")
+COMMANDS = ("--help", "check")
+"""These are set beside the bare bot's start to its first reply."""
+FIGURES = {
+    "Messages/s, 50 chats": 0,
+    "p50, ms": 1,
+    "p95, ms": 1,
+    "Idle, MB": 0,
+    "Start to first reply, s": 2,
+    **{f"`memekin {command}`, s": 2 for command in COMMANDS},
+}
+"""Each with its decimal places."""
 
 
 class Members:
@@ -54,12 +68,21 @@ class Members:
         return waits
 
 
-def bare_bot(folder, bot, telegram, model):
-    return Path(__file__).with_name("bare_bot.py"), bot.token, telegram.base_url, model.base_url
+class BareBot:
+    def __init__(self, folder, bot, telegram, model):
+        script = Path(__file__).with_name("bare_bot.py")
+        self.command = script, bot.token, telegram.base_url, model.base_url
+
+    @asynccontextmanager
+    async def indexing(self):
+        yield lambda messages: asyncio.sleep(0)
 
 
-def memekin(mongo_url=None):
-    def command(folder, bot, telegram, model):
+class Memekin:
+    command = "-m", "memekin", "run"
+
+    def __init__(self, folder, bot, telegram, model, mongo_url=None):
+        self.home, self.database = folder, mongo_url and f"{mongo_url}/{uuid.uuid4().hex}"
         account = {"token": bot.token, "base_url": telegram.base_url, "pacing": False}
         settings = {
             "model": {"name": "stand-in", "base_url": model.base_url},
@@ -68,63 +91,102 @@ def memekin(mongo_url=None):
             "limits": {"replies_per_minute": 10**6, "tokens_per_day": 10**12},
             "accounts": [{"platform": "telegram", **account}],
         }
-        if mongo_url:
-            settings["database"] = f"{mongo_url}/{uuid.uuid4().hex}"
+        if self.database:
+            settings["database"] = self.database
         (folder / "memekin.yaml").write_text(json.dumps(settings))
-        return "-m", "memekin", "run"
 
-    return command
+    @asynccontextmanager
+    async def indexing(self):
+        """A wait until so many messages and their replies are in memory, and no work is left."""
+        async with connected(self.database, self.home, Clock()) as documents:
+
+            async def drained(messages):
+                async with asyncio.timeout(120):
+                    while True:
+                        counts = Counter(await documents.census())
+                        if (
+                            counts["turns"] == 2 * messages
+                            and not counts["inbox"] + counts["outbox"]
+                        ):
+                            return
+                        await asyncio.sleep(0.01)
+
+            yield drained
+
+
+async def launch(folder, *arguments):
+    return await asyncio.create_subprocess_exec(
+        sys.executable,
+        *arguments,
+        cwd=folder,
+        env=os.environ | {"MEMEKIN_HOME": str(folder)},
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.DEVNULL,
+    )
 
 
 @asynccontextmanager
-async def running(command, *stand_ins):
-    with tempfile.TemporaryDirectory() as folder:
-        process = await asyncio.create_subprocess_exec(
-            sys.executable,
-            *command(Path(folder), *stand_ins),
-            cwd=folder,
-            env=os.environ | {"MEMEKIN_HOME": folder},
-            stdin=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.DEVNULL,
-        )
-        try:
-            yield psutil.Process(process.pid)
-        finally:
-            process.terminate()
-            await process.wait()
+async def running(folder, command):
+    process = await launch(folder, *command)
+    try:
+        yield psutil.Process(process.pid)
+    finally:
+        process.terminate()
+        await process.wait()
 
 
-async def measure(command):
+async def seconds_for(folder, command):
+    start = time.perf_counter()
+    if await (await launch(folder, "-m", "memekin", command)).wait():
+        sys.exit(f"`memekin {command}` failed.")
+    return time.perf_counter() - start
+
+
+async def measure(contender, folder):
     rng = random.Random(2)
     async with (
         TelegramServer(flood_limits=False) as telegram,
         ModelServer(lambda _: reply_line(rng)) as model,
     ):
         members = Members(telegram, telegram.add_bot("bench_bot"))
+        bot = contender(folder, members.bot, telegram, model)
         replies = asyncio.create_task(members.hand_out_replies())
-        async with running(command, members.bot, telegram, model) as process:
+        async with running(folder, bot.command) as process:
             (start_up,) = await members.talk(1)
             await asyncio.sleep(2)
             idle = process.memory_info().rss / 1e6
-            waits = statistics.quantiles(await members.talk(SEQUENTIAL_MESSAGES), n=20)
-            start = time.perf_counter()
-            await asyncio.gather(*(members.talk(MESSAGES_PER_CHAT) for _ in range(CHATS)))
-            rate = CHATS * MESSAGES_PER_CHAT / (time.perf_counter() - start)
+            async with bot.indexing() as drained:
+                waits = statistics.quantiles(await members.talk(SEQUENTIAL_MESSAGES), n=20)
+                await drained(1 + SEQUENTIAL_MESSAGES)
+                start = time.perf_counter()
+                await asyncio.gather(*(members.talk(MESSAGES_PER_CHAT) for _ in range(CHATS)))
+                await drained(1 + SEQUENTIAL_MESSAGES + CHATS * MESSAGES_PER_CHAT)
+                rate = CHATS * MESSAGES_PER_CHAT / (time.perf_counter() - start)
         replies.cancel()
-    return rate, waits[9] * 1000, waits[18] * 1000, start_up, idle
+    answers = [
+        await seconds_for(folder, command) if isinstance(bot, Memekin) else start_up
+        for command in COMMANDS
+    ]
+    return rate, waits[9] * 1000, waits[18] * 1000, idle, start_up, *answers
 
 
 async def main(rounds, mongo_url):
-    bots = {"Bare bot": bare_bot, "SQLite": memekin(), "MongoDB": memekin(mongo_url)}
+    bots = {
+        "Bare bot": BareBot,
+        "SQLite": Memekin,
+        "MongoDB": partial(Memekin, mongo_url=mongo_url),
+    }
     runs = {name: [] for name in bots}
     for _ in range(rounds):
-        for name, command in bots.items():
-            runs[name].append(await measure(command))
+        for name, contender in bots.items():
+            with tempfile.TemporaryDirectory() as folder:
+                runs[name].append(await measure(contender, Path(folder)))
     medians = [[*map(statistics.median, zip(*each, strict=True))] for each in runs.values()]
     print(f"| Median of {rounds} | {' | '.join(bots)} |\n|---|---|---|---|")
-    for figure, bare, *ours in zip(FIGURES, *medians, strict=True):
-        cells = " | ".join(f"{value:.1f} ({value / bare:.2f}×)" for value in ours)
-        print(f"| {figure} | {bare:.1f} | {cells} |")
+    for (figure, places), bare, *ours in zip(FIGURES.items(), *medians, strict=True):
+        cells = " | ".join(f"{value:.{places}f} ({value / bare:.2f}×)" for value in ours)
+        print(f"| {figure} | {bare:.{places}f} | {cells} |")
 
 
 if __name__ == "__main__":
