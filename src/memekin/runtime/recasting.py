@@ -47,19 +47,24 @@ class Recasting:
 
     @asynccontextmanager
     async def changing(self) -> AsyncIterator[None]:
-        """For one writer at a time. What it wrote is live on leaving, even in a new `folder`."""
+        """For one writer at a time. What it wrote is live on leaving."""
         async with self._turn:
             yield
             await self._reload(await asyncio.to_thread(stamp_of, self.folder))
 
-    async def _reload(self, stamp: Stamp) -> None:
+    async def move_to(self, copy: Path) -> None:
+        """While `changing`: follow a copy of the folder. Its new paths are no change to tell of."""
+        self.folder = copy
+        await self._reload(await asyncio.to_thread(stamp_of, copy), moved=True)
+
+    async def _reload(self, stamp: Stamp, *, moved: bool = False) -> None:
         self._loaded = self._last_seen = stamp
         loaded, faults = await asyncio.to_thread(self._load, self.folder)
         for fault in faults:
             log.error("%s", fault)
         broken = {id_of(fault.file) for fault in faults} if loaded else set(self._cast)
         after = self._with_last_good(loaded, broken)
-        changed = self._differences(after)
+        changed = self._differences(after, moved)
         self._cast.become(after.values())
         await self._changed(changed)
 
@@ -76,15 +81,17 @@ class Recasting:
             after[kept.id] = kept
         return after
 
-    def _differences(self, after: dict[str, Character]) -> list[str]:
+    def _differences(self, after: dict[str, Character], moved: bool) -> list[str]:
         """The ids of those who came, went or changed, each of which is logged."""
         before = self._cast
         changed = [id_ for id_ in sorted({*before, *after}) if after.get(id_) != before.get(id_)]
         for id_ in changed:
             if id_ not in after:
                 log.info("%s has left the cast. Its memory stays.", id_)
-            else:
-                log.info("%s %s.", id_, "was changed" if id_ in before else "has joined the cast")
+            elif id_ not in before:
+                log.info("%s has joined the cast.", id_)
+            elif not moved:
+                log.info("%s was changed.", id_)
         return changed
 
 

@@ -74,7 +74,8 @@ async def test_characters_come_and_go_and_nothing_is_lost(api, admin):
     }
 
 
-async def test_the_bundled_cast_is_copied_by_the_first_change(model):
+async def test_the_bundled_cast_is_copied_by_the_first_change(model, caplog):
+    caplog.set_level("INFO", "memekin.runtime.recasting")
     write_settings(model)
     bundled = on_disk(bundled_folder())
     async with open_api() as api:
@@ -85,6 +86,7 @@ async def test_the_bundled_cast_is_copied_by_the_first_change(model):
         assert (await put(admin, "doge", text.replace("name: Doge", "name: Dog"))).is_success
         assert (len(api.gateway.cast), api.gateway.cast["doge"].name) == (5, "Dog")
         assert api.gateway.cast["wojak"].picture == Path("characters/wojak.png").resolve()
+    assert [line for line in caplog.messages if "was changed" in line] == ["doge was changed."]
     assert on_disk(bundled_folder()) == bundled
     assert len(on_disk()) == len(bundled)
 

@@ -128,7 +128,7 @@ class Studio:
     async def _writable(self) -> Path:
         if self._recasting.folder != self._own_folder:
             await asyncio.to_thread(editing.copy_bundled, self._own_folder)
-            self._recasting.folder = self._own_folder
+            await self._recasting.move_to(self._own_folder)
         return self._own_folder
 
 
