@@ -97,7 +97,9 @@ def _accounts(
         raise MemekinError("No account has a character that loads. `memekin check` says why.")
     if not at_a_terminal():
         who = "Only the console and the API" if has_console else "Nobody"
-        log.warning("%s can reach the cast. Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env.", who)
+        remedy = "Put DISCORD_TOKEN or TELEGRAM_TOKEN in .env"
+        page = ", or add a bot on the console's Set-up page" * has_console
+        log.warning("%s can reach the cast. %s%s.", who, remedy, page)
         return []
     from memekin.platforms.terminal import TerminalPlatform
 
