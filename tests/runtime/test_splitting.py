@@ -1,7 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memekin.runtime.splitting import split, utf16_length
+from memekin.core.text import utf16_length
+from memekin.runtime.splitting import split
 
 FAMILY = "👨‍👩‍👧"
 

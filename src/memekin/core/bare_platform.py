@@ -7,6 +7,7 @@ from memekin.core.errors import PlatformError, SendRefused, TooLong
 from memekin.core.findings import Finding
 from memekin.core.messages import Message, Part, Persona, Picture, Room
 from memekin.core.platform import Rate, Standing
+from memekin.core.text import utf16_length
 
 
 class BarePlatform:
@@ -27,8 +28,7 @@ class BarePlatform:
         raise SendRefused("This platform cannot take a message back.")
 
     def fit(self, text: str) -> str:
-        length = len(text.encode("utf-16-le", "surrogatepass")) // 2
-        if length > self.text_limit:
+        if (length := utf16_length(text)) > self.text_limit:
             raise TooLong(length, self.text_limit)
         return text
 

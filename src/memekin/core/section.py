@@ -1,10 +1,9 @@
 """What every section of `memekin.yaml` has in common."""
 
-from urllib.parse import urlsplit
-
 from pydantic import BaseModel, ConfigDict, SecretStr
 
 from memekin.core.errors import Invalid
+from memekin.core.text import is_web_address
 
 ON = ("true", "yes", "on")
 OFF = ("false", "no", "off", "0")
@@ -21,14 +20,7 @@ class Section(BaseModel):
 
 
 def web_address(url: str | None) -> str | None:
-    if url is None:
-        return None
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or " " in url or not url.isprintable():
+    if url is not None and not is_web_address(url):
         remedy = "Write it as `http://HOST:PORT/PATH` or `https://HOST/PATH`"
         raise Invalid("is not a web address", remedy)
     return url

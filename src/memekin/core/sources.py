@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeAlias
-from urllib.parse import urlsplit
 
 from memekin.core.form import Form, closest, shown
+from memekin.core.text import is_web_address
 from memekin.core.yamlfile import Node, Pairs, Text
 
 Kind: TypeAlias = Literal["text", "path", "feed"]
@@ -125,7 +125,7 @@ class _Reader:
         trust: float | None = None,
         date: datetime | None = None,
     ) -> Source | None:
-        if kind == "feed" and not _is_web_address(value):
+        if kind == "feed" and not is_web_address(value):
             remedy = "Write it as `https://HOST/PATH`, or put `text:` before a sentence"
             self.form.fault(line, "a feed's address is not a web address", remedy)
             return None
@@ -181,13 +181,3 @@ def _is_long_form(entry: Pairs) -> bool:
         return False
     located = _URL.fullmatch(value.value) or _PATH.fullmatch(value.value)
     return bool(located and closest(key.value, _KINDS))
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna")
-        usable = parts.scheme in ("http", "https") and host and parts.port != 0
-    except ValueError:
-        return False
-    return bool(usable) and " " not in url and url.isprintable()

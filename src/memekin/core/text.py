@@ -1,7 +1,8 @@
-"""Members' text, made safe to store."""
+"""Text from outside: measured, checked, and made safe to store and to show."""
 
 import re
 import unicodedata
+from urllib.parse import urlsplit
 
 from memekin.core.errors import MemekinError
 
@@ -10,6 +11,20 @@ LONGEST_MESSAGE = 8_000
 LONGEST_NAME = 32
 
 _QUOTATION = r"(?ms)```.*?```|`[^`\n]*`|^>[^\n]*|\"[^\"\n]*\"|“[^”\n]{0,500}”|https?://\S+"
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        host = (parts.hostname or "").encode("idna")
+        usable = parts.scheme in ("http", "https") and host and parts.port != 0
+    except ValueError:
+        return False
+    return bool(usable) and " " not in url and url.isprintable()
 
 
 def well_formed(text: str) -> str:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from memekin.core.errors import MemekinError
 from memekin.core.model_settings import EmbedderSettings, ModelSettings
 from memekin.core.models import Price
+from memekin.core.text import is_web_address
 
 _TUNABLE = {
     "timeout",
@@ -209,15 +210,9 @@ def _ollama_url(host: str) -> str:
 def _checked_url(url: str, source: str) -> str:
     """The errors do not quote the URL, because a wrong one may hold a key."""
     url = url.strip()
-    try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna")
-        usable = parts.scheme in ("http", "https") and host and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or " " in url or not url.isprintable():
+    if not is_web_address(url):
         raise MemekinError(f"{source} is not a web address. Write it as http://HOST:PORT/v1.")
-    if "@" in parts.netloc or "?" in url or "#" in url:
+    if "@" in urlsplit(url).netloc or "?" in url or "#" in url:
         raise MemekinError(
             f"{source} holds a password or a query, which would reach the log. "
             "Remove it; a key goes in `api_key`."

@@ -12,7 +12,7 @@ from memekin.core.clock import Clock, microseconds
 from memekin.core.errors import PlatformError, StoreUnavailable
 from memekin.core.messages import Part
 from memekin.core.tasks import Tasks
-from memekin.core.text import printable
+from memekin.core.text import printable, utf16_length
 from memekin.runtime.accounts import Account
 from memekin.store import Filing, Store, Table
 
@@ -134,7 +134,7 @@ class Notices:
 def _one_dm(waiting: Sequence[Notice], now: datetime) -> list[Notice]:
     batch, length = [], 0
     for notice in waiting:
-        length += len(f"{notice.worded(now)}\n\n".encode("utf-16-le")) // 2
+        length += utf16_length(f"{notice.worded(now)}\n\n")
         if length > LONGEST_DM:
             break
         batch.append(notice)

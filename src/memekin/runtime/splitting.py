@@ -2,14 +2,12 @@
 
 import regex
 
+from memekin.core.text import utf16_length
+
 _BREAKS = (r"\n\s*\n", r"\n", r"[.!?…][\"')\]]*\s|[。！？]", r"\s")
 """From the best place to cut to the worst. After these, any boundary between graphemes."""
 _FENCE = regex.compile(r"```(?:([\w+#-]{1,20})(?=\n))?")
 _CLOSING = "\n```"
-
-
-def utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def split(text: str, limit: int) -> list[str]:

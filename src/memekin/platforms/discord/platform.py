@@ -10,6 +10,7 @@ from memekin.core.messages import Message, Part, Persona, Picture, Room
 from memekin.core.platform import Host, Rate, Standing
 from memekin.core.settings import AccountSettings
 from memekin.core.tasks import Tasks, together
+from memekin.core.text import utf16_length
 from memekin.platforms.discord import emoji
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.avatars import Avatars
@@ -121,8 +122,7 @@ class DiscordPlatform:
         await self._posted.delete(room, id)
 
     def fit(self, text: str) -> str:
-        length = len(text.encode("utf-16-le", "surrogatepass")) // 2
-        if length > self.text_limit:
+        if (length := utf16_length(text)) > self.text_limit:
             raise TooLong(length, self.text_limit)
         return text
 
