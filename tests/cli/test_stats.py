@@ -27,10 +27,12 @@ async def test_what_the_library_counted_is_shown_as_a_table_json_and_csv(model, 
     assert ["Replies", "direct_message", "2"] in lines
     assert json.loads(await printed(as_json=True, character="Doge"))["total"]["replies"] == 1
     assert (await printed(as_csv=True, by="")).splitlines()[1].startswith("2,2,1,0,2,0,")
+    assert "Nothing was counted" in await printed(platform="Discord")
     for typed, complaint in (
         ({"since": "31/5"}, "is not a day"),
         ({"by": "room"}, "Rows can be by"),
         ({"character": "dogw"}, "did you mean `doge`"),
+        ({"platform": "Telgram"}, "`telgram` .did you mean `telegram`"),
         ({"as_json": True, "as_csv": True}, "not both"),
     ):
         with pytest.raises(MemekinError, match=complaint):

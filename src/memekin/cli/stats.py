@@ -17,6 +17,8 @@ from memekin.analytics.selection import PERIODS, Selection, days_between, groupi
 from memekin.analytics.spreadsheet import as_csv as csv_of
 from memekin.app import Project, open_app
 from memekin.core.errors import MemekinError
+from memekin.core.form import did_you_mean, shown
+from memekin.core.offered import PLATFORMS
 from memekin.core.text import printable
 
 PIPED_WIDTH = 120
@@ -91,9 +93,20 @@ def show(report: Report) -> None:
 async def _report(project: Project, question: Question) -> Report:
     async with open_app(project) as app:
         report = await report_of(app.store, question.selection(app.clock.now().date()))
-    if question.character and report.is_empty:
-        project.cast.require(question.character)
+    if report.is_empty:  # else a character or a platform that has since gone is no mistake
+        _require_known(question, project)
     return report
+
+
+def _require_known(question: Question, project: Project) -> None:
+    if question.character:
+        project.cast.require(question.character)
+    known = (*PLATFORMS, *project.plugins.platforms, "api", "local")
+    if (platform := question.platform.lower()) and platform not in known:
+        hint = did_you_mean(platform, known)
+        raise MemekinError(
+            f"There is no platform {shown(platform)}{hint}. Give one of {', '.join(known)}."
+        )
 
 
 def _table(report: Report) -> Table:
