@@ -46,6 +46,14 @@ def test_ollama_host_is_read_in_all_its_forms(monkeypatch, host, url):
     assert resolve_endpoint(ModelSettings(name="ollama:m")).base_url == url
 
 
+def test_a_host_that_cannot_exist_is_refused_in_the_settings_and_in_a_variable(monkeypatch):
+    with pytest.raises(ValueError, match="http://HOST"):
+        ModelSettings(base_url="http://a..b/v1")
+    monkeypatch.setenv("OLLAMA_HOST", "a..b")
+    with pytest.raises(MemekinError, match="OLLAMA_HOST is not a web address"):
+        resolve_endpoint(ModelSettings(name="ollama:m"))
+
+
 @pytest.mark.parametrize(
     ("settings", "remedy"),
     [
@@ -54,7 +62,6 @@ def test_ollama_host_is_read_in_all_its_forms(monkeypatch, host, url):
         ({"name": "local:"}, "GGUF file"),
         ({"name": "openai:gpt-5"}, "OPENAI_API_KEY is not set"),
         ({"name": "openrouter:a/b"}, "OPENROUTER_API_KEY is not set"),
-        ({"base_url": "http://a..b/v1"}, "http://HOST"),
         ({"base_url": "http://me:secret@box/v1"}, "api_key"),
         ({"base_url": "http://box/v1?key=secret"}, "api_key"),
     ],
