@@ -4,17 +4,14 @@ import itertools
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from memekin.core.errors import PlatformError, SendRefused
-from memekin.core.findings import Finding
-from memekin.core.messages import Message, Part, Persona, Picture, Room, Visibility
-from memekin.core.platform import Host, Rate, Standing
+from memekin.core.bare_platform import BarePlatform
+from memekin.core.messages import Message, Part, Persona, Room, Visibility
+from memekin.core.platform import Host, Standing
 
 
-class StagePlatform:
+class StagePlatform(BarePlatform):
     text_limit = 2000
-    needs_bookmarks = False
     blind_spots = ""
-    sparing = False
 
     def __init__(
         self,
@@ -40,9 +37,6 @@ class StagePlatform:
         platform = self.id.partition(":")[0]
         return Room(f"{platform}:{chat}" if chat else platform, Visibility.PRIVATE)
 
-    async def dm_with(self, person: str) -> Room:
-        raise SendRefused("No DM can be opened here.")
-
     async def standing(self, message: Message) -> Standing:
         return Standing(message.by_moderator)
 
@@ -54,27 +48,3 @@ class StagePlatform:
 
     def fit(self, text: str) -> str:
         return self._fit(text)
-
-    async def fetch(self, picture: Picture) -> bytes:
-        raise PlatformError("A rehearsal has no pictures")
-
-    def emoji(self, room: Room) -> Sequence[str]:
-        return ()
-
-    def recast(self, cast: Sequence[Persona]) -> None:
-        self.cast = cast
-
-    async def show_typing(self, room: Room) -> None:
-        pass
-
-    def private_way(self, command: str) -> str:
-        return f"Send /{command} in a DM."
-
-    def rates(self, room: Room) -> Sequence[Rate]:
-        return ()
-
-    async def diagnose(self) -> Sequence[Finding]:
-        return ()
-
-    async def close(self) -> None:
-        pass
