@@ -92,10 +92,10 @@ def mcp(user: User = None, settings: SettingsFile = None) -> None:
 
 @app.command()
 def check(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...")] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE")] = None,
     settings: SettingsFile = None,
 ) -> None:
-    """Find the faults in the settings and characters, or in the files named."""
+    """Find the faults in settings and characters, or in named files."""
     from memekin.cli.check import check
 
     raise typer.Exit(check(settings, files or []))
@@ -116,7 +116,7 @@ def init(
 
 @app.command()
 def doctor(settings: SettingsFile = None) -> None:
-    """Test each token, the model and the database, and say what to do about problems."""
+    """Test each token, the model and the database. Say what to do about problems."""
     from memekin.cli.doctor import doctor
 
     raise typer.Exit(doctor(settings))
@@ -139,7 +139,7 @@ def spending(
     as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
     settings: SettingsFile = None,
 ) -> None:
-    """Show what the cast has spent, what is left, and the month's forecast."""
+    """Show what was spent, what is left, and the month's forecast."""
     from memekin.cli.spending import spending
 
     spending(settings, as_json=as_json)
@@ -158,7 +158,7 @@ def stats(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print it as CSV.")] = False,
     settings: SettingsFile = None,
 ) -> None:
-    """Show conversations, people, replies, reply time, cost and posts."""
+    """Show talks, people, replies, reply time, cost and posts."""
     from memekin.cli.stats import Question, stats
 
     stats(settings, Question(since, until, by, character, platform), as_json=as_json, as_csv=as_csv)
@@ -182,7 +182,7 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Discard the present data.")] = False,
     settings: SettingsFile = None,
 ) -> None:
-    """Put a backup into the database that the settings name, of either kind."""
+    """Put a backup into the database that the settings name."""
     from memekin.cli.backup import restore
 
     restore(settings, file, replace)

@@ -84,7 +84,7 @@ def prompt(
 @app.command("try")
 def try_(
     character: CharacterId,
-    messages: Annotated[list[str] | None, typer.Argument(metavar="[MESSAGE]...")] = None,
+    messages: Annotated[list[str] | None, typer.Argument(metavar="MESSAGE")] = None,
     count: Annotated[int, typer.Option(min=1, max=20, help="Replies to each message.")] = 1,
     user: User = None,
     settings: SettingsFile = None,

@@ -69,7 +69,7 @@ def import_(
 
 @app.command()
 def export(room: Room = None, person: Person = None, settings: SettingsFile = None) -> None:
-    """Print turns as JSON lines that `import` reads, or with --person all of that one's data."""
+    """Print turns as JSON lines for `import`. With --person, all of that one's data."""
     from memekin.cli import memory_tools as tools
 
     tools.run(settings, lambda app: tools.export(app, room, person))

@@ -9,7 +9,7 @@ app = typer.Typer(no_args_is_help=True, help="See the plugins, or start one.")
 
 @app.command("list")
 def list_(settings: SettingsFile = None) -> None:
-    """Show each plugin, what it adds, and which characters list its actions."""
+    """Show each plugin, what it adds, and who lists its actions."""
     from memekin.cli.plugins_list import show
 
     raise typer.Exit(show(settings))

@@ -43,7 +43,7 @@ def list_(
     count: Annotated[int, typer.Option(min=1, max=1000, help="How many past slots.")] = 20,
     settings: SettingsFile = None,
 ) -> None:
-    """Show the schedules, the drafts, and what became of the last slots."""
+    """Show schedules, drafts, and what became of the last slots."""
     from memekin.cli import posts_tools as tools
 
     tools.run(settings, lambda office: office.show(character, count))
