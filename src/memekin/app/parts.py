@@ -197,7 +197,7 @@ async def open_app(
             store = await open_store(None, Path(scratch), clock)
         else:
             database = database_url(settings) if database is None else database
-            store = await open_store(database, home, clock)
+            store = await open_store(database, home, clock, backups=settings.backups)
         stack.push_async_callback(store.close)
         notices.keep_in(store)
         stack.push_async_callback(notices.close)

@@ -55,7 +55,7 @@ async def probe_billed_account(
     settings: Settings, account: AccountSettings, cast: Sequence[Persona]
 ) -> Sequence[Finding]:
     clock = Clock()
-    store = await open_store(database_url(settings), make_home(), clock)
+    store = await open_store(database_url(settings), make_home(), clock, backups=settings.backups)
     try:
         return await probe_account(account, cast, StoredLedger(store, clock, account))
     finally:
@@ -97,7 +97,7 @@ async def probe_embedder(settings: Settings) -> Sequence[Finding]:
 
 async def probe_database(settings: Settings) -> Sequence[Finding]:
     clock = Clock()
-    store = await open_store(database_url(settings), make_home(), clock)
+    store = await open_store(database_url(settings), make_home(), clock, backups=settings.backups)
     try:
         await store.write(PROBES.add("doctor", 1, clock.now() + timedelta(minutes=1)))
     finally:

@@ -22,21 +22,6 @@ from memekin.store import restore as restores
 from memekin.store.carrying import Carried
 from memekin.store.opening import SQLITE_FILE
 
-COPIED_FIRST = (
-    "post_tracks",
-    "posts",
-    "appointments",
-    "bookmarks",
-    "inbox",
-    "outbox",
-    "traces",
-    "turns",
-)
-"""A queue is copied before the places that it empties into, and a record that says some work is
-done before the results of that work. Work under way is then repeated, and never skipped."""
-COPIED_LAST = ("members", "erasures")
-"""So that a backup which caught half of an erasing also has the order to erase."""
-
 DISPOSABLE = frozenset(
     {"changes", "knowledge", "knowledge_leases", "knowledge_vectors", "probes", "rooms"}
     | {"cursors", "notices", "post_tracks", "spending", "spending_books", "spending_lines"}
@@ -47,14 +32,7 @@ DISPOSABLE = frozenset(
 def backup(settings: Path | None, file: Path, force: bool) -> None:
     database = database_url(load_settings(settings))
     work = backups.back_up(
-        database,
-        home_folder(),
-        Clock(),
-        file,
-        overwrite=force,
-        first=COPIED_FIRST,
-        last=COPIED_LAST,
-        progress=progress,
+        database, home_folder(), Clock(), file, overwrite=force, progress=progress
     )
     copied = asyncio.run(work)
     print(f"Backed up {_records(copied)} from {copied.database} to {file}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from memekin.actions.loading import load_plugins
 from memekin.actions.mcp_links import Link
 from memekin.app import Project, probes
+from memekin.app.backups import probe_backups
 from memekin.characters import load_cast
 from memekin.cli import health
 from memekin.cli.check import project_faults
@@ -40,7 +41,9 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
         settings, load_cast(settings.characters, plugins.memory_styles)[0], plugins=plugins
     )
     yield "Files", faults or [Finding(Level.OK, f"The cast is {', '.join(project.cast)}.")]
-    yield "Database", await probes.examined(probes.probe_database(settings))
+    yield "Database", (database := await probes.examined(probes.probe_database(settings)))
+    if not probes.failed(database):
+        yield "Key and backups", await probes.examined(probe_backups(settings))
     models = await probes.probe_models(project)
     small = filter(None, [health.small_model_warning(settings)])
     yield "Models", [*models, *small, *await probes.examined(probes.probe_embedder(settings))]

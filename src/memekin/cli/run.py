@@ -15,6 +15,7 @@ from memekin.api.gateway import Gateway
 from memekin.api.listening import listening, running_address
 from memekin.api.server import serving
 from memekin.app import App, Project, open_app, sole_runner
+from memekin.app.backups import start_backups
 from memekin.cli.health import small_model_warning
 from memekin.cli.owner import at_a_terminal, owner
 from memekin.core.errors import MemekinError, ModelError
@@ -74,6 +75,7 @@ async def _run(
             await _load_models(app)
         app.warm_up()
         app.start_chores()
+        start_backups(app)
         service = Service(pipeline, has_console=has_console)
         running = asyncio.create_task(service.run(ending.leaving))
         _stop_on_signals(ending, running)

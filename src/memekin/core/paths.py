@@ -5,6 +5,9 @@ from pathlib import Path
 
 import platformdirs
 
+BACKUPS_FOLDER = Path("backups")
+"""In the home folder."""
+
 
 def home_folder() -> Path:
     """The owner's state: the key, and the database if it is the embedded one."""

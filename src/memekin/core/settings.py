@@ -14,6 +14,7 @@ from memekin.core.limit_settings import Limits, Owners
 from memekin.core.mcp_settings import McpServer
 from memekin.core.model_settings import EmbedderSettings, ModelSettings
 from memekin.core.offered import PLATFORMS
+from memekin.core.paths import BACKUPS_FOLDER
 from memekin.core.section import OFF, ON, Section, fits_a_header, web_address
 from memekin.core.social import Groups, Initiative, TargetText, ZoneName
 from memekin.core.sources import Source
@@ -244,6 +245,8 @@ class Settings(Section):
     """The owner's own accounts, as in `telegram:42`. The first that can be reached gets notices."""
     database: SecretStr | None = None
     """A MongoDB URL. The embedded SQLite file if None."""
+    backups: Path | None = BACKUPS_FOLDER
+    """The folder for automatic backups, which starts at the home folder. Off if None."""
     model: ModelSettings = ModelSettings()
     background_model: ModelSettings | None = None
     """For summarising. `model` if None."""

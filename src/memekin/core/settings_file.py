@@ -86,6 +86,7 @@ def load_settings(
 
     for key in ("characters", "memes", "plugins"):
         _settle_folder(binder, data, key, folder)
+    _settle_backups(binder, data, folder)
     for name, server in data.get("mcp", {}).items():
         if "://" not in (server.get("command") or "://").partition(" ")[0]:
             server["cwd"] = located(binder, ("mcp", name), server.get("cwd") or ".", folder)
@@ -227,6 +228,17 @@ def _expansion(reference: re.Match[str]) -> str:
         raise Invalid(f"needs the variable {label}, which is empty", "Give it a value in `.env`")
     hint = did_you_mean(name, filter(str.isidentifier, os.environ), cutoff=0.85)
     raise Invalid(f"needs the variable {label}, which is not set{hint}", "Set it in `.env`")
+
+
+def _settle_backups(binder: Binder, data: dict[str, Any], folder: Path) -> None:
+    """A bare word such as `weekly` or `7` is more likely a wish than a new folder's name."""
+    written = data.pop("backups", None) or "on"
+    if written.lower() in (*OFF, "none"):
+        data["backups"] = None
+    elif re.search(r"[/\\]|^[.~]", written) or os.path.isdir(folder / written):  # noqa: PTH112
+        data["backups"] = located(binder, ("backups",), written, folder)
+    elif written.lower() not in (*ON, "daily"):
+        binder.fault(("backups",), "should be a folder or `off`", "Write a new one as `./backups`")
 
 
 def _settle_folder(binder: Binder, data: dict[str, Any], key: str, folder: Path) -> None:

@@ -134,6 +134,10 @@ class ArchiveReader:
         )
 
 
+def packed_size(page: Page) -> int:
+    return len(_pack(page))
+
+
 def _pack(page: Page) -> bytes:
     """A line of JSON, and then the bodies as they are."""
     rows = [(d.id, len(d.body), d.rank, d.tags, d.expires, d.count) for d in page.documents]

@@ -7,11 +7,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+_PREFIX, _SUFFIX = ".memekin-", ".draft"
+
 
 @contextmanager
 def private_file(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
     """The file takes its name once it is on disk. Raises `FileExistsError` if that is taken."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".memekin-", suffix=".draft")
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=_PREFIX, suffix=_SUFFIX)
     draft = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -25,6 +27,11 @@ def private_file(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
         flush_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def drafts_in(folder: Path) -> list[Path]:
+    """Those being written, and those that a killed process left."""
+    return list(folder.glob(f"{_PREFIX}*{_SUFFIX}"))
 
 
 def flush_folder(folder: Path) -> None:

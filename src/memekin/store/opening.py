@@ -12,6 +12,9 @@ from pathlib import Path
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
+from memekin.core.paths import BACKUPS_FOLDER
+from memekin.store.backup_folder import BackupFolder, keep_copy, unusable
+from memekin.store.copying import Original
 from memekin.store.documents import Documents
 from memekin.store.fence import Fenced
 from memekin.store.header import META, Header, amend_header, read_header
@@ -34,11 +37,24 @@ class Unlocked:
     header: Header
     key: Unwrapped
 
+    def original(self, home: Path) -> Original:
+        """A copy opens with the present key, even if the database still needs an old one."""
+        key = find_key(home) or self.key.by
+        return Original(self.documents, self.header, self.key.data_key, key)
+
 
 async def open_store(
-    database: object, home: Path, clock: Clock, migrations: Sequence[Migration] = MIGRATIONS
+    database: object,
+    home: Path,
+    clock: Clock,
+    migrations: Sequence[Migration] = MIGRATIONS,
+    *,
+    backups: Path | None = BACKUPS_FOLDER,
 ) -> Store:
-    """Open a MongoDB URL, a PyMongo or Motor database, or with None the SQLite file in `home`."""
+    """Open a MongoDB URL, a PyMongo or Motor database, or with None the SQLite file in `home`.
+
+    Older data is migrated, once the folder `backups` has a copy. A relative one starts at `home`.
+    """
     documents = await _connect(database, home, clock)
     try:
         header = await read_header(documents) or await _begin(documents, home, migrations)
@@ -50,6 +66,8 @@ async def open_store(
                 documents.description,
             )
         store = Store(unlocked.documents, Seal(unlocked.key.data_key))
+        if backups and header.format <= len(migrations):
+            await _back_up(unlocked.original(home), BackupFolder(home / backups, store), clock)
         await migrate(store, header, migrations)
     except BaseException:
         await documents.close()
@@ -100,7 +118,11 @@ async def _begin(documents: Documents, home: Path, migrations: Sequence[Migratio
         generation=secrets.token_hex(8),
     )
     if await documents.insert(META, header.document(), durable=True):
-        log.info("Memory is sealed with the key in %s. Keep a copy of it.", key.source)
+        log.info(
+            "Memory is sealed with the key in %s. Keep a copy of it away from this machine: "
+            "without it, neither the data nor any backup can be read.",
+            key.source,
+        )
     return await read_header(documents) or header
 
 
@@ -128,6 +150,23 @@ def _unlock(
             f"The key in {key.source} is the wrong one for {documents.description}. {remedy}"
         )
     raise MemekinError(f"The key to {documents.description} is missing. {remedy}")
+
+
+async def _back_up(original: Original, folder: BackupFolder, clock: Clock) -> None:
+    """A migration that fails and is tried again keeps the copy from before its first try."""
+    header, now = original.header, clock.now()
+    occasion = f"format-{header.format}-{header.generation[:4]}"
+    log.info("Backing up, before the data is brought up to date.")
+    try:
+        if not (path := await asyncio.to_thread(folder.fresh, occasion, now)):
+            await keep_copy(original, path := folder.name(occasion, now), now)
+    except (MemekinError, OSError) as error:
+        cause = unusable(folder.path, error) if isinstance(error, OSError) else error
+        raise type(cause)(
+            f"The data in {original.documents.description} needs a migration, which was not begun "
+            f"because the backup before it failed. {cause}"
+        ) from error
+    log.info("The data as it was is in %s.", path)
 
 
 async def migrate(store: Store, header: Header, migrations: Sequence[Migration]) -> None:

@@ -11,8 +11,9 @@ from typing import Any
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
 from memekin.store.archive import ArchiveReader, Manifest
-from memekin.store.backup import Copied, Progress, no_progress
+from memekin.store.backup import Copied
 from memekin.store.carrying import Carried
+from memekin.store.copying import Progress, no_progress
 from memekin.store.documents import Damaged, Documents, Page, Put, Query
 from memekin.store.fence import GRACE_SECONDS, Fenced
 from memekin.store.header import META, Header, amend_header, read_header

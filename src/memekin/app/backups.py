@@ -1,0 +1,70 @@
+"""Starting the daily backups, and seeing how they and the key stand."""
+
+import asyncio
+from datetime import datetime
+from functools import partial
+
+from memekin.app.home import database_url
+from memekin.app.parts import App
+from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError
+from memekin.core.findings import Finding, Level
+from memekin.core.paths import home_folder
+from memekin.core.settings import Settings
+from memekin.runtime.backups import LOOK_EVERY_SECONDS, DailyBackups, copy_in_a_child
+from memekin.runtime.chores import Chore
+from memekin.store import Store
+from memekin.store.backup_folder import DAILY, FRESH_FOR, BackupFolder, check_room, unusable
+from memekin.store.opening import open_existing
+from memekin.store.sealing import Seal
+
+
+def start_backups(app: App) -> None:
+    """The first look waits too, so that a start is not slowed and a crash loop makes none."""
+    settings, home = app.project.settings, home_folder()
+    if settings.backups:
+        backups = DailyBackups(
+            BackupFolder(home / settings.backups, app.store),
+            partial(copy_in_a_child, database_url(settings), home),
+            app.clock,
+            app.notices.tell,
+        )
+        chore = Chore("backing up", backups.what_is_due, LOOK_EVERY_SECONDS, at_once=False)
+        app.tasks.spawn(chore.keep_doing(), chore.activity)
+
+
+async def probe_backups(settings: Settings) -> list[Finding]:
+    home, clock = home_folder(), Clock()
+    async with open_existing(database_url(settings), home, clock) as unlocked:
+        original = unlocked.original(home)
+        key = Finding(
+            Level.OK,
+            f"The key is in {original.key.source}.",
+            "Keep a copy away from this machine. Without it, no data or backup can be read.",
+        )
+        if not settings.backups:
+            return [key, Finding(Level.OK, "Automatic backups are off.")]
+        folder = BackupFolder(
+            home / settings.backups, Store(original.documents, Seal(original.data_key))
+        )
+        size = await original.estimated_size()
+    return [key, await asyncio.to_thread(_standing, folder, size, clock.now())]
+
+
+def _standing(folder: BackupFolder, size: int, now: datetime) -> Finding:
+    try:
+        check_room(folder.path, size)
+        newest = folder.newest(DAILY, now)
+    except OSError as error:
+        return Finding(Level.FAILURE, str(unusable(folder.path, error)))
+    except MemekinError as error:
+        return Finding(Level.FAILURE, str(error))
+    if newest is None:
+        return Finding(Level.OK, f"`memekin run` will back up daily to {folder.path}.")
+    if now - newest.made < 2 * FRESH_FOR:
+        return Finding(Level.OK, f"The last daily backup is {newest.path}.")
+    return Finding(
+        Level.WARNING,
+        f"The last daily backup is {(now - newest.made).days} days old: {newest.path}.",
+        "If `memekin run` has been running, its log says why.",
+    )

@@ -1,0 +1,82 @@
+"""A backup a day, made by a child process so that no reply waits for it."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from pathlib import Path
+
+from memekin.core.alerts import Alert, Condition
+from memekin.core.clock import Clock
+from memekin.core.errors import MemekinError
+from memekin.models.children import Child
+from memekin.store.backup_folder import DAILY, BackupFolder, unusable
+
+LOOK_EVERY_SECONDS = 600
+TRY_AGAIN_AFTER = timedelta(hours=1)
+
+log = logging.getLogger(__name__)
+
+
+class DailyBackups:
+    def __init__(
+        self,
+        folder: BackupFolder,
+        copy_to: Callable[[Path], Awaitable[None]],
+        clock: Clock,
+        alert: Alert,
+    ) -> None:
+        self._folder = folder
+        self._copy_to = copy_to
+        self._clock = clock
+        self._alert = alert
+        self._condition = Condition("backups", clock)
+        self._next_try = clock.now()
+
+    async def what_is_due(self) -> None:
+        """Make the day's backup unless the folder has it, and delete those that are spent."""
+        now = self._clock.now()
+        if now < self._next_try:
+            return
+        try:
+            await self._renew()
+        except MemekinError as error:
+            self._next_try = now + TRY_AGAIN_AFTER
+            if topic := self._condition.failing(f"on {now:%F}"):
+                self._alert(topic, f"The daily backup failed, and is tried every hour. {error}")
+        else:
+            if topic := self._condition.working():
+                self._alert(topic, "The daily backup works again.")
+
+    async def _renew(self) -> None:
+        folder, now = self._folder, self._clock.now()
+        try:
+            await asyncio.to_thread(folder.prune, now)  # first too, as that may make the room
+            if not await asyncio.to_thread(folder.fresh, DAILY, now):
+                await self._copy_to(path := folder.name(DAILY, now))
+                log.info("Backed up to %s.", path)
+                await asyncio.to_thread(folder.prune, now)
+        except OSError as error:
+            raise unusable(folder.path, error) from error
+
+
+async def copy_in_a_child(database: str | None, home: Path, path: Path) -> None:
+    job = {"database": database, "home": str(home), "path": str(path)}
+    try:
+        child = await Child.spawn("memekin.runtime.backup_copier", job, os.environ)
+    except OSError as error:
+        raise MemekinError(
+            f"Its process cannot be started: {error.strerror}. Check the machine's free memory."
+        ) from error
+    try:
+        report = await child.report()
+    finally:
+        await child.stop()
+    if report is None:
+        raise MemekinError(
+            f"Its process ended with status {child.process.returncode}. "
+            "Run `memekin backup FILE` to see why."
+        )
+    if report["failure"]:
+        raise MemekinError(report["failure"])

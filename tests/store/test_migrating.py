@@ -1,0 +1,104 @@
+"""The backup before a migration."""
+
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from memekin.core.errors import MemekinError, StoreUnavailable
+from memekin.store import Filing, Table, open_store
+from memekin.store.backup_folder import LEFT_FREE_BYTES
+from memekin.store.migrations import Migration
+from memekin.store.restore import restore
+
+WORDS = Table("words", str, Filing)
+
+on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
+
+
+async def shout(store):
+    for word in await store.all(WORDS):
+        await store.write(WORDS.delete(word), WORDS.put(word.upper()))
+
+
+SHOUT = Migration("shout", shout)
+
+
+@pytest.fixture
+async def words(database, home, clock):
+    """Opens data that holds `wow` as a Memekin with these migrations would, and reads it."""
+
+    async def words(*migrations, at=database, **options):
+        store = await open_store(at, home, clock, migrations, **options)
+        try:
+            return await store.all(WORDS)
+        finally:
+            await store.close()
+
+    store = await open_store(database, home, clock, ())
+    await store.write(WORDS.put("wow"))
+    await store.close()
+    return words
+
+
+async def restored(backup, home, clock, words):
+    for file in home.glob("memekin.db*"):
+        file.unlink()
+    await restore(None, home, clock, backup)
+    return await words(at=None)
+
+
+async def test_the_earlier_version_can_go_back_to_the_data_as_it_was(words, home, clock):
+    await words()
+    assert not (home / "backups").exists()
+    assert await words(SHOUT) == ["WOW"]
+    clock.advance(days=2)
+    await words(SHOUT)
+    (backup,) = (home / "backups").iterdir()
+    assert await restored(backup, home, clock, words) == ["wow"]
+
+
+@on_sqlite
+async def test_a_migration_that_keeps_failing_keeps_the_first_backup(words, home, clock):
+    async def half_way(store):
+        await shout(store)
+        raise StoreUnavailable("down")
+
+    for _ in range(3):
+        clock.advance(minutes=1)
+        with pytest.raises(StoreUnavailable):
+            await words(Migration("half", half_way))
+    (backup,) = (home / "backups").iterdir()
+    assert await restored(backup, home, clock, words) == ["wow"]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("free", "cause"),
+    [
+        ([LEFT_FREE_BYTES], "has 250 MB free"),
+        ([2 * LEFT_FREE_BYTES, LEFT_FREE_BYTES - 1], "No space left"),
+    ],
+    ids=["before it", "during it"],
+)
+async def test_nothing_is_migrated_if_the_backup_would_fill_the_disk(
+    words, home, monkeypatch, free, cause
+):
+    readings = iter(free)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=next(readings)))
+    with pytest.raises(MemekinError, match=f"migration, which was not begun.*{cause}"):
+        await words(SHOUT)
+    assert await words() == ["wow"]
+    assert not any((home / "backups").iterdir())
+
+
+@on_sqlite
+@pytest.mark.parametrize("folder", ["unmounted/backups", "a-file"])
+async def test_nor_if_the_folder_cannot_be_used_unless_backups_are_off(words, home, folder):
+    Path("a-file").touch()
+    with pytest.raises(MemekinError, match=r"not begun.*set `backups` to another"):
+        await words(SHOUT, backups=Path(folder).absolute())
+    assert await words() == ["wow"]
+    assert await words(SHOUT, backups=None) == ["WOW"]
+    assert not (home / "backups").exists()
