@@ -102,10 +102,12 @@ class Wiring:
             outbox=self.outbox,
             posts=posts,
             sequels=Sequels(
+                attendance=self.attendance,
                 banter=banter,
                 clock=self.clock,
                 initiative=initiative,
                 manners=self.manners,
+                rules=self.app.rules,
                 share=self.settings.groups.share,
             ),
             store=self.store,

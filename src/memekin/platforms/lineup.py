@@ -21,4 +21,4 @@ class Lineup:
         One who has left the account since the part was written is still named.
         """
         persona = part.persona
-        return persona if persona and [each.id for each in self.cast] != [persona.id] else None
+        return persona if persona and [each.id for each in self.cast[:2]] != [persona.id] else None

@@ -1,19 +1,20 @@
 """Gathering all that goes into a turn's prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
 
-from memekin.characters import Cast
+from memekin.characters import Cast, Character
 from memekin.core.models import ChatMessage
 from memekin.emotion.stance import Stance
 from memekin.memory.audience import Listener
 from memekin.memory.knowledge import CurrentKnowledge, Passage
 from memekin.memory.memory import WINDOW_TURNS, Memory
-from memekin.memory.turns import StoredTurn
+from memekin.memory.turns import StoredTurn, character_id
 from memekin.runtime.cue import Cue
 from memekin.runtime.directions import Directions
+from memekin.runtime.house_rules import MOST_REGULARS
 from memekin.runtime.persona import ROOMY_TOKENS, left_out_on, stable_part
 from memekin.runtime.priority import SharedModels
 from memekin.runtime.prompt import Prompt
@@ -84,7 +85,7 @@ class Briefings:
         )
         prompt = Prompt(
             character,
-            self._cast,
+            self._around(cue, heard),
             budget,
             said=cue.said,
             quote=cue.quote,
@@ -112,3 +113,13 @@ class Briefings:
         last = replace(last, pictures=cue.in_view, described=True)
         confided = not all(map(cue.place.may_keep, found.audiences))
         return Briefing(prompt, [*earlier, last], passages, stance, confided)
+
+    def _around(self, cue: Cue, window: Sequence[StoredTurn]) -> Mapping[str, Character]:
+        """Of a large cast, only those who listen, have spoken or share a speaker's name."""
+        if len(self._cast) <= MOST_REGULARS:
+            return self._cast
+        ids = {cue.character.id, *cue.said[0].heard_by}
+        ids |= {t.speaker_id.removeprefix(character_id("")) for t in (*window, *cue.said)}
+        namesakes = map(self._cast.find, {turn.speaker for turn in (*window, *cue.said)})
+        ids |= {each.id for each in namesakes if each}
+        return {id_: self._cast[id_] for id_ in sorted(ids) if id_ in self._cast}

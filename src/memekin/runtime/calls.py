@@ -73,9 +73,11 @@ class Calls:
             partner = partner or await self._partners.of(message)
             if partner is None and message.addressing is not Addressing.DIRECT:
                 partner = await self._partners.just_now(message)
-            present = [id_ for id_ in present if not await self._pauses.has(id_)] or present
-        character = partner if partner and partner in present else present[0]
-        return Call(character, Grounds[message.addressing.name], event)
+            present = [partner, *present] if partner and partner in present else present
+            for id_ in present:
+                if not await self._pauses.has(id_):
+                    return Call(id_, Grounds[message.addressing.name], event)
+        return Call(present[0], Grounds[message.addressing.name], event)
 
     @property
     def summons(self) -> Summons:

@@ -9,6 +9,7 @@ from memekin.store import Filing, Store, Table
 
 TRUSTED_SECONDS = 0.5
 """Of real time, since it may be another process that changes a list."""
+MOST_HELD = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ STOPS = Table("stops", Mark, _filing)
 
 
 class Marks:
-    """A list is read whole, and not again for a moment."""
+    """A short list is read whole, and not again for a moment. A long one is asked each time."""
 
     def __init__(self, table: Table[Mark], store: Store, clock: Clock) -> None:
         self._table = table
@@ -42,9 +43,11 @@ class Marks:
 
     async def has(self, id: str) -> bool:
         if (asked := time.monotonic()) - self._read_at > TRUSTED_SECONDS:
-            self._marks = {mark.id: mark for mark in await self._store.all(self._table)}
+            marks = await self._store.newest(self._table, limit=MOST_HELD)
+            self._marks = {mark.id: mark for mark in marks}
             self._read_at = asked
-        mark = self._marks.get(id)
+        is_whole = len(self._marks) < MOST_HELD
+        mark = self._marks.get(id) if is_whole else await self._store.get(self._table, id)
         return mark is not None and (mark.until is None or mark.until > self._clock.now())
 
     async def add(self, mark: Mark) -> None:

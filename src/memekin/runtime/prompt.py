@@ -4,12 +4,12 @@ The character comes first, then the room's last turns, and at the end what was r
 to be answered.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from itertools import groupby
 from typing import TypeAlias
 
-from memekin.characters import Cast, Character
+from memekin.characters import Character
 from memekin.core.messages import Quote
 from memekin.core.models import ChatMessage, estimate_tokens
 from memekin.memory.knowledge import Passage
@@ -50,7 +50,7 @@ class Prompt:
     def __init__(
         self,
         character: Character,
-        cast: Cast,
+        cast: Mapping[str, Character],
         budget: int,
         *,
         said: Sequence[StoredTurn],

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from memekin.core.clock import Clock
 from memekin.core.messages import Action, Visibility
 from memekin.runtime.agenda import Agenda
+from memekin.runtime.attendance import Attendance
 from memekin.runtime.banter import Banter
 from memekin.runtime.commands import parse_command
 from memekin.runtime.events import Event, Urge
 from memekin.runtime.exchanges import Exchange, Sequel
+from memekin.runtime.house_rules import HouseRules
 from memekin.runtime.initiative import Initiative
 from memekin.runtime.manners import Manners
 from memekin.runtime.partners import TALK_LASTS, Partner
@@ -19,10 +21,12 @@ from memekin.runtime.traces import Outcome
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sequels:
+    attendance: Attendance
     banter: Banter
     clock: Clock
     initiative: Initiative
     manners: Manners
+    rules: HouseRules
     share: float
 
     async def added_to(self, exchange: Exchange, agenda: Agenda) -> Exchange:
@@ -62,6 +66,8 @@ class Sequels:
         sequel = replace(sequel, later=next(filter(None, plans), None))
         if message.room.visibility is Visibility.DIRECT:
             return sequel
+        if self.attendance.is_crowded(message.account, agenda.rules):
+            await self.rules.seat(message.room, verdict.character)
         if not message.author.is_bot:
             until = self.clock.now() + TALK_LASTS
             talk = Partner(message.room.id, message.author.id, verdict.character, until)

@@ -1,7 +1,7 @@
 """Whether a message speaks to a name ("doge, hi") or only about it ("doge is up")."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import regex
@@ -58,17 +58,19 @@ _FORMS = {
 }
 
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]"
+_MAY_BEGIN = rf"(?V1)(?<!{_LETTER}|[$#/])\S"
+_MAY_END = rf"(?V1)(?!{_LETTER}|['./-]\w)"
 
 
 class Summons:
     def __init__(self, names: Mapping[str, str]) -> None:
         """`names` maps every name and alias to its character's id."""
         self._ids = {_plain(name): character for name, character in names.items()}
-        self._names = regex.compile(
-            rf"(?<!{_LETTER}|[$#/])\L<names>(?!{_LETTER}|['./-]\w)",
-            flags=regex.VERSION1,
-            names=list(self._ids),
-        )
+        self._lengths: dict[str, list[int]] = {}
+        """By a name's first sign, the longest first. One pattern would try every name in turn."""
+        for first, length in sorted({(n[0], len(n)) for n in self._ids if n}, reverse=True):
+            self._lengths.setdefault(first, []).append(length)
+        self._may_begin, self._may_end = regex.compile(_MAY_BEGIN), regex.compile(_MAY_END)
         self._forms = [
             (regex.compile(rf"(?x){before} \Z"), regex.compile(rf"(?x){after}"))
             for before, after in _FORMS.values()
@@ -77,14 +79,24 @@ class Summons:
     def addressed(self, text: str) -> list[str]:
         """The ids of the characters whom the text speaks to, in order."""
         text = without_quotations(_plain(text)).replace("¤", "quoted")
-        names = islice(self._names.finditer(text), MOST_NAMES)
-        return [self._ids[name[0]] for name in names if self._is_spoken_to(text, *name.span())]
+        names = islice(self._names_in(text), MOST_NAMES)
+        return [id_ for id_, start, end in names if self._is_spoken_to(text, start, end)]
 
     def named(self, text: str) -> list[str]:
         """The ids of the characters whom the text speaks to or of, in order."""
-        return [
-            self._ids[name[0]] for name in islice(self._names.finditer(_plain(text)), MOST_NAMES)
-        ]
+        return [id_ for id_, _, _ in islice(self._names_in(_plain(text)), MOST_NAMES)]
+
+    def _names_in(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Each name's character, start and end. Of two that overlap, the first and longest."""
+        taken = 0
+        for sign in self._may_begin.finditer(text):
+            start = sign.start()
+            for length in self._lengths.get(sign[0], ()) if start >= taken else ():
+                name = text[start : start + length]
+                if name in self._ids and self._may_end.match(text, start + len(name)):
+                    taken = start + len(name)
+                    yield self._ids[name], start, taken
+                    break
 
     def _is_spoken_to(self, text: str, start: int, end: int) -> bool:
         # `^` matches only at the text's real start, wherever the search begins.

@@ -16,7 +16,7 @@ from memekin.runtime.partners import Partners
 
 NOBODY = "No character is here just now."
 LONGEST_INTRODUCTION = 160
-MOST_MOODS = 10
+MOST_MOODS, MOST_LISTED = 10, 20
 HISTORY_READ, HISTORY_SHOWN = 30, 4
 
 
@@ -30,8 +30,8 @@ class Meeting:
     async def talk(self, request: Request) -> str:
         character = self._cast.find(request.argument)
         if character is None or character not in request.present:
-            choices = ", ".join(f"/talk {each.id}" for each in request.present)
-            return f"Choose one of the characters here: {choices}"
+            choices = ", ".join(f"/talk {each.id}" for each in request.present[:MOST_LISTED])
+            return f"Choose one of the characters here: {choices}{_unlisted(request)}"
         await self._partners.choose(request.message, character.id)
         direct = request.message.addressing is Addressing.DIRECT
         when = "" if direct else ", when you mention this bot"
@@ -42,9 +42,9 @@ class Meeting:
     async def cast(self, request: Request) -> str:
         lines = (
             " · ".join((each.name, *map(partial(_introduction, each), each.bio[:1])))
-            for each in request.present
+            for each in request.present[:MOST_LISTED]
         )
-        return "\n".join(lines) or NOBODY
+        return "\n".join(lines) + _unlisted(request, "\n…") or NOBODY
 
     async def mood(self, request: Request) -> str:
         named = self._cast.find(request.argument)
@@ -54,7 +54,7 @@ class Meeting:
     async def help(self, request: Request) -> str:
         if not request.present:
             return NOBODY
-        names = ", ".join(each.name for each in request.present)
+        names = ", ".join(each.name for each in request.present[:MOST_LISTED]) + _unlisted(request)
         example = f'"{request.present[-1].name}, hi"'
         if request.message.addressing is not Addressing.DIRECT:
             how = f"Speak to one by name ({example}), mention this bot, or reply to a message."
@@ -89,6 +89,11 @@ class Meeting:
 def greeting_of(character: Character, person: Person) -> str:
     greeting = character.greeting_for(person.id)
     return expand(greeting, character=character.name, user=person.name, seed=person.id)
+
+
+def _unlisted(request: Request, before: str = " ") -> str:
+    more = len(request.present) - MOST_LISTED
+    return f"{before}and {more:,} more" if more > 0 else ""
 
 
 def _menu(request: Request) -> list[str]:
