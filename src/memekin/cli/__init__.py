@@ -199,9 +199,10 @@ def rotate_key(settings: SettingsFile = None) -> None:
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the cores that replies need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    encoding = "utf-8" if sys.platform == "win32" else None  # where a pipe's would have no emoji
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(encoding=encoding, errors="replace")
     try:
         app(prog_name="memekin")
     except MemekinError as error:

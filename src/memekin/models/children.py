@@ -77,6 +77,10 @@ class Parent:
         self.before_exit: Callable[[], object] = lambda: None
         self._reports = os.dup(1)
         os.dup2(2, 1)  # Whatever a library prints must not pass for a report.
+        # On Windows a library that loads looks at stdin, and would hang behind the watch's read.
+        self._lifeline = os.dup(0)
+        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), 0)
         threading.Thread(target=self._watch, daemon=True).start()
 
     def report(self, **fields: str) -> None:
@@ -85,7 +89,7 @@ class Parent:
 
     def _watch(self) -> None:
         try:
-            while os.read(0, 1):
+            while os.read(self._lifeline, 1):
                 pass
             self.before_exit()
         finally:
