@@ -26,6 +26,7 @@ _SILENCES = {
     "paused": r".* is paused \(",
     "rate_limit": "this person has had their replies|too many commands",
     "budget": "the cast has used|this person has used|an answer to it would be billed",
+    "overload": "shed: ",
     "too_late": "too old to answer|part of a backlog|the moment for",
     "mood": ".* is sulking",
     "manners": "bots have talked|this person was in distress|a member's call comes before",

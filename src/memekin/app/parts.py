@@ -146,7 +146,7 @@ class App:
             self.notices.tell(f"plugin {name}", failure)
         self.knowledge.keep_fresh()
         for chore in (
-            Chore("following the characters' files", self.recasting.look, LOOK_EVERY_SECONDS),
+            Chore("following the characters' files", self.recasting.follow, LOOK_EVERY_SECONDS),
             Chore("deleting what has expired", self.store.sweep, every_seconds=600),
             Chore("forgetting", self.forgetting.what_is_due, every_seconds=3600),
             Chore("summarising", self.consolidation.run, every_seconds=60, at_once=False),

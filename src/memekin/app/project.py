@@ -8,7 +8,7 @@ from memekin.actions.loading import load_plugins
 from memekin.actions.plugins import Plugins
 from memekin.app.abilities import missing_for
 from memekin.characters import Cast, bundled_folder
-from memekin.characters.cast import cast_of, read_folder
+from memekin.characters.cast import Readings, cast_of, read_folder
 from memekin.core.errors import Fault, FileFaults, ModelError
 from memekin.core.messages import Persona
 from memekin.core.offered import PROVIDERS
@@ -28,6 +28,7 @@ class Project:
     stamp: Stamp = frozenset()
     """The state of the characters' folder just before they were loaded."""
     plugins: Plugins = field(default_factory=Plugins)
+    readings: Readings = field(default_factory=Readings)
 
     @classmethod
     def load(cls, path: Path | None) -> "Project":
@@ -38,15 +39,17 @@ class Project:
         if unknown and not plugins.faults:  # else a plugin that failed may be what gives them
             raise FileFaults(unknown)
         stamp = stamp_of(settings.characters or bundled_folder())
-        cast, faults = _load_cast(settings.characters, settings, plugins)
+        readings = Readings()
+        cast, faults = _load_cast(settings.characters, settings, plugins, readings)
         if not cast:
             raise FileFaults([*plugins.faults.values(), *faults])
         for fault in (*unknown, *faults, *check_accounts(path, cast)):
             log.warning("%s", fault)
-        return cls(settings, cast, stamp, _with_absent_providers(settings, plugins))
+        return cls(settings, cast, stamp, _with_absent_providers(settings, plugins), readings)
 
     def cast_anew(self, folder: Path | None = None) -> tuple[Cast, list[Fault]]:
-        return _load_cast(folder or self.settings.characters, self.settings, self.plugins)
+        folder = folder or self.settings.characters
+        return _load_cast(folder, self.settings, self.plugins, self.readings)
 
     def personas(self, account: AccountSettings) -> list[Persona]:
         return personas_for(account, self.cast)
@@ -79,10 +82,10 @@ def _with_absent_providers(settings: Settings, plugins: Plugins) -> Plugins:
 
 
 def _load_cast(
-    folder: Path | None, settings: Settings, plugins: Plugins
+    folder: Path | None, settings: Settings, plugins: Plugins, readings: Readings
 ) -> tuple[Cast, list[Fault]]:
     """A character that names an action or a model that there is not still talks."""
-    files, faults = read_folder(folder, plugins.memory_styles)
+    files, faults = read_folder(folder, plugins.memory_styles, readings)
     for file in files:
         for fault in missing_for(file, settings, plugins):
             log.warning("%s", fault)

@@ -42,6 +42,7 @@ from memekin.runtime.posts.posts import Posts
 from memekin.runtime.posts.writer import Writer
 from memekin.runtime.retracting import Retractions
 from memekin.runtime.retries import Retries
+from memekin.runtime.roaming import Roaming
 from memekin.runtime.seeing import Eyes
 from memekin.runtime.sequels import Sequels
 from memekin.runtime.showing import Gallery
@@ -94,7 +95,7 @@ class Wiring:
             errands=self._errands(),
             feed=self.app.feed,
             floor=self._floor(),
-            inbox=Inbox(self.store, self.clock),
+            inbox=Inbox(self.store, self.clock, Roaming(self.settings.limits)),
             initiative=initiative,
             memory=self.memory,
             notices=self.app.notices,

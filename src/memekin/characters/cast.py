@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from memekin.characters.character import Character, name_key
 from memekin.characters.file import CharacterFile
@@ -19,6 +20,9 @@ from memekin.core.yamlfile import SUFFIXES
 _SKIPPED = re.compile(
     r"[.#~].*|.*~|.*(~|\.(bak|orig|old|tmp))\.\w+|(.*\.)?schema\.json|memekin\.ya?ml", re.IGNORECASE
 )
+
+
+_Stamps: TypeAlias = list[tuple[int, ...] | None]
 
 
 class Cast(Mapping[str, Character]):
@@ -64,6 +68,28 @@ class Cast(Mapping[str, Character]):
         raise MemekinError(f"There is no character {shown(text)}{hint}. The cast is {members}.")
 
 
+class Readings:
+    """The files as they were last read, so that a reload parses only those that have changed."""
+
+    def __init__(self) -> None:
+        self._read: dict[Path, tuple[CharacterFile, _Stamps]] = {}
+
+    def of(self, path: Path, styles: Styles) -> CharacterFile | None:
+        """As `read_ours`. `styles` must be the same every time."""
+        own = _stamp(path)
+        if known := self._read.pop(path, None):
+            file, stamps = known
+            if stamps == [own, *_stamps_around(file)]:
+                self._read[path] = known
+                return file
+        if fresh := read_ours(path, styles):
+            self._read[path] = fresh, [own, *_stamps_around(fresh)]
+        return fresh
+
+    def keep_only(self, paths: Iterable[Path]) -> None:
+        self._read = {path: self._read[path] for path in paths if path in self._read}
+
+
 def bundled_folder() -> Path:
     """Where the bundled cast is: inside an installed package, or at the top of a checkout."""
     package = Path(__file__).resolve().parents[1]
@@ -83,14 +109,16 @@ def cast_of(files: list[CharacterFile], faults: list[Fault]) -> tuple[Cast, list
 
 
 def read_folder(
-    folder: Path | None, styles: Styles = NO_STYLES
+    folder: Path | None, styles: Styles = NO_STYLES, readings: Readings | None = None
 ) -> tuple[list[CharacterFile], list[Fault]]:
     folder = folder or bundled_folder()
     yamls, others, faults = _character_paths(folder)
+    readings = readings or Readings()
+    readings.keep_only(yamls)
     files, foreign = [], []
     for path in yamls:
         try:
-            if file := read_ours(path, styles):
+            if file := readings.of(path, styles):
                 files.append(file)
             else:
                 foreign.append(path)
@@ -120,6 +148,18 @@ def files_named_by(character: Character) -> set[Path]:
     pictures = {character.picture, *(path for _, path in character.mood_pictures)}
     documents = {Path(each.value) for each in character.knowledge if each.kind == "path"}
     return {*filter(None, pictures), *documents}
+
+
+def _stamps_around(file: CharacterFile) -> _Stamps:
+    return [*map(_stamp, sorted(files_named_by(file.character)))]
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
 def _character_paths(folder: Path) -> tuple[list[Path], list[Path], list[Fault]]:
@@ -182,4 +222,5 @@ def _with_distinct_aliases(files: list[CharacterFile], faults: list[Fault]) -> I
             else:
                 problem = f"the character in `{owner.path.name}` already answers to {shown(alias)}"
                 faults.append(Fault(file.path, file.lines["aliases"], problem, "Remove the alias"))
-        yield replace(file.character, aliases=tuple(aliases))
+        is_whole = len(aliases) == len(file.character.aliases)
+        yield file.character if is_whole else replace(file.character, aliases=tuple(aliases))

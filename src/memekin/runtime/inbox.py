@@ -9,6 +9,7 @@ from memekin.core.clock import Clock
 from memekin.core.messages import Message, Room
 from memekin.core.platform import Bookmark
 from memekin.runtime.events import Event
+from memekin.runtime.roaming import Roaming
 from memekin.runtime.traces import TRACES, Trace, likeness
 from memekin.store import Filing, Store, Table
 
@@ -43,7 +44,8 @@ BOOKMARKS = Table(
 
 
 class Inbox:
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(self, store: Store, clock: Clock, roaming: Roaming) -> None:
+        self.roaming = roaming
         self._store = store
         self._clock = clock
 

@@ -12,12 +12,15 @@ from memekin.core.text import LONGEST_MESSAGE, well_formed
 from memekin.memory.rooms import Rooms
 from memekin.runtime import access
 from memekin.runtime.accounts import Account
+from memekin.runtime.commands import parse_command
 from memekin.runtime.counting import Counting
 from memekin.runtime.events import Event
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.moving import move
 from memekin.runtime.patience import until_stored
+from memekin.runtime.roaming import ROAMING
 from memekin.runtime.traces import Trace, Verdict
+from memekin.safety.earnest import in_distress
 from memekin.store import Store
 
 
@@ -89,8 +92,12 @@ class Intake:
             return "sent by one of the owner's own accounts"
         if len(message.text) > LONGEST_MESSAGE:
             return f"longer than {LONGEST_MESSAGE:,} characters"
-        settings = self.account.settings
-        return access.refusal(settings, message) if settings else None
+        if (settings := self.account.settings) is None:
+            return None
+        if reason := access.refusal(settings, message):
+            return reason
+        is_shed = self.inbox.roaming.goes_too_far(message) and not _is_urgent(message)
+        return ROAMING if is_shed else None
 
     async def _store(self, admitted: Sequence[Event], refused: Sequence[Trace]) -> None:
         said = [event for event in admitted if event.message.action is Action.SAID]
@@ -98,6 +105,11 @@ class Intake:
         needed = self.account.platform.needs_bookmarks
         bookmarked = [event for event in said if needed and not event.message.from_a_menu]
         await self.inbox.add(admitted, refused, bookmarked=bookmarked)
+
+
+def _is_urgent(message: Message) -> bool:
+    by_a_member = not message.author.is_bot
+    return by_a_member and bool(parse_command(message.text) or in_distress(message.text))
 
 
 def _well_formed(message: Message) -> Message:

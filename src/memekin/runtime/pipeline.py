@@ -91,8 +91,9 @@ class Pipeline:
             self._announce(trace)
 
     async def rooms_with_work(self) -> AsyncIterator[str]:
-        for exchange in await self.outbox.unfinished():
-            yield exchange.traces[0].room
+        async for page in self.store.pages(OUTBOX):
+            for exchange in page:
+                yield exchange.traces[0].room
         async for event in self.inbox.everything():
             if self._is_online(event.message.account):
                 yield event.message.room.id

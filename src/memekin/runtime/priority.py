@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from memekin.characters import Character
+from memekin.core.clock import Clock
 from memekin.core.models import (
     ChatMessage,
     ChatModel,
@@ -18,7 +19,8 @@ from memekin.core.models import (
 from memekin.models.chain import Chain
 from memekin.models.roster import Models
 from memekin.runtime.fitting import cost
-from memekin.runtime.spending.charges import Charge, Cost
+from memekin.runtime.places import Places
+from memekin.runtime.spending.charges import Charge, Cost, Purpose
 from memekin.runtime.spending.meter import Meter
 
 TOKENS_PER_PICTURE = 1500
@@ -30,6 +32,7 @@ class SharedModel:
         self.may_see = model.may_see
         self._model = model
         self._metered = partial(meter.metered, attempts=attempts)
+        self._places = Places(model.concurrency, Clock())
         self._live = 0
         self._in_background: asyncio.Task[Completion] | None = None
 
@@ -47,13 +50,16 @@ class SharedModel:
         tools: Sequence[Tool] = (),
         shape: Mapping[str, Any] | None = None,
     ) -> Completion:
-        """Raises `ModelError` or `CapReached`."""
+        """Raises `ModelError`, or `CapReached` for a cap or for overload."""
         self._live += 1
         if self._in_background and self._live >= self._model.concurrency:
             self._in_background.cancel()
         call = partial(self._model.complete, prompt, sampling, tools=tools, shape=shape)
         try:
-            return await self._metered(charge, self._most(prompt, sampling, tools), call)
+            # A post has a deadline of its own.
+            is_a_post = charge.purpose is Purpose.POST
+            async with self._places.one(charge.person, may_be_shed=not is_a_post):
+                return await self._metered(charge, self._most(prompt, sampling, tools), call)
         finally:
             self._live -= 1
 

@@ -13,6 +13,8 @@ from memekin.characters.character import name_key
 from memekin.core.errors import Fault
 
 LOOK_EVERY_SECONDS = 0.5
+ENTRIES_PER_SECOND = 200
+"""A large folder is looked at less often, so that it costs no more than a small one."""
 
 Stamp: TypeAlias = frozenset[tuple[str, int, int, int]]
 
@@ -36,6 +38,12 @@ class Recasting:
         self._load = load
         self._changed = changed
         self._turn = asyncio.Lock()
+
+    async def follow(self) -> None:
+        """Look, and then rest for as long as the folder's size calls for, unless it is changing."""
+        await self.look()
+        if self._last_seen == self._loaded:
+            await asyncio.sleep(max(len(self._loaded) / ENTRIES_PER_SECOND - LOOK_EVERY_SECONDS, 0))
 
     async def look(self) -> None:
         """Load a change once it has stood still between two looks, so never half of a save."""

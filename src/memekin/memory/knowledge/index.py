@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -21,7 +22,7 @@ LEAST_COVERAGE = 0.25
 """The share of a message's words that makes a passage relevant when no vector can."""
 HALF_LIFE_DAYS = 180
 TRUST_WEIGHT, FRESHNESS_WEIGHT = 0.5, 0.25
-MOST_TERMS = 200
+MOST_TERMS, MOST_VIEWS = 200, 16
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LETTER_WEIGHT = 0.3
@@ -85,12 +86,13 @@ class Index:
         self._from_feeds = np.zeros(len(self._rows), np.bool_)
         for origin, span in self._spans.items():
             self._from_feeds[span] = origin.startswith(origin_of("feed", ""))
-        self._views = {id_: self._view(sources, contents, dates) for id_, sources in known.items()}
+        # A view has an entry for every passage, so a large cast's are made as they are needed.
+        self._view_of = lru_cache(MOST_VIEWS)(lambda id_: self._view(known[id_], contents, dates))
 
     def search(
         self, character: str, text: str, vector: "Vectors | None", now: datetime, limit: int
     ) -> list[Passage]:
-        view = self._views[character]
+        view = self._view_of(character)
         allowed = view.trust >= 0
         relevance = self._relevance(text, vector, allowed)
         rows = np.flatnonzero(allowed & (relevance > 0))
@@ -108,7 +110,7 @@ class Index:
 
     def newest(self, character: str, skip: Container[str], *, news: bool) -> Passage | None:
         """The latest passage whose key is not in `skip`. With `news`, only from a feed."""
-        view = self._views[character]
+        view = self._view_of(character)
         allowed = view.trust >= 0
         if news:
             allowed &= self._from_feeds

@@ -57,6 +57,7 @@ class TelegramPlatform:
         token = settings.token.get_secret_value()
         self.id = _account_id(token)
         self._lineup = Lineup(cast)
+        self.recast(cast)
         self._settings = settings
         self._client = Client(token, settings.base_url)
         self._bot = self._client.bot
@@ -72,7 +73,7 @@ class TelegramPlatform:
 
     @property
     def text_limit(self) -> int:
-        return room_for_text([each.name for each in self.cast] if self._lineup.is_shared else [])
+        return self._text_limit
 
     async def listen(self, host: Host) -> None:
         self._host = host
@@ -138,6 +139,7 @@ class TelegramPlatform:
 
     def recast(self, cast: Sequence[Persona]) -> None:
         self._lineup.cast = tuple(cast)
+        self._text_limit = room_for_text([each.name for each in cast if self._lineup.is_shared])
 
     async def show_typing(self, room: Room) -> None:
         def show_in(place: Place) -> Awaitable[bool]:
