@@ -32,7 +32,7 @@ async def test_import_search_show_export_and_forget(model, mongo_url):
     Path("chat.jsonl").write_text(LINES)
     for _ in range(2):
         assert await memory("import", "chat.jsonl", "--room", "club") == "Imported 3 turns.\n"
-    assert (await memory("show")).startswith("3 turns, in 1 rooms, with 2 people.")
+    assert (await memory("show")).startswith("3 turns, in 1 room, with 2 people.")
     assert "2026-01-01 to 2026-03-01  I live in Porto" in await memory("show", "--person", "Ana")
     found = await memory("search", "where does Ana live?", "--room", "club")
     assert found.splitlines()[0].endswith("Ana: I moved to Oslo")

@@ -11,7 +11,7 @@ from pathlib import Path
 from memekin.app import App, Project, open_app
 from memekin.cli.progress import progress
 from memekin.core.errors import Fault, FileFaults
-from memekin.core.text import printable
+from memekin.core.text import counted, printable
 from memekin.library import CastMemory
 from memekin.memory.audience import Place
 from memekin.memory.episodes import EPISODES
@@ -53,15 +53,14 @@ async def show(app: App, room: str | None, person: str | None) -> None:
         for fact in (*export["facts"], *export["wishes"]):
             held = f"{fact['since'][:10]} to {(fact['until'] or 'now')[:10]}"
             print(f"{held:24}  {printable(fact['text'])}")
-        print(f"{len(export['turns']):,} turns.")
+        print(f"{counted(len(export['turns']), 'turn')}.")
     elif room is not None:
         place = await _place(app, room)
         print(f"Audience: {printable(place.audience)}")
-        for episode in (await app.store.newest(EPISODES, ("room", place.room), limit=MOST_SHOWN))[
-            ::-1
-        ]:
+        here = ("room", place.room)
+        for episode in reversed(await app.store.newest(EPISODES, here, limit=MOST_SHOWN)):
             print(_line(episode.began, place.room, "(summary)", episode.summary or ""))
-        for turn in (await app.store.newest(TURNS, ("room", place.room), limit=MOST_SHOWN))[::-1]:
+        for turn in reversed(await app.store.newest(TURNS, here, limit=MOST_SHOWN)):
             print(_line(turn.at, turn.room, turn.speaker, turn.text))
     else:
         await _overview(app)
@@ -84,7 +83,7 @@ async def forget(app: App, room: str | None, person: str | None, text: str | Non
         await app.store.sweep()
         count = len(turns)
     if count:
-        print(f"Erased {count:,} turns, with all that came of them.")
+        print(f"Erased {counted(count, 'turn')}, with all that came of them.")
     else:
         print("No turn matched. `memekin memory show` lists the rooms and people.")
 
@@ -110,16 +109,13 @@ async def import_(app: App, file: Path, room: str | None, character: str | None)
             advance(len(batch))
     left_out = len(ordered) - stored
     why = f" {left_out:,} were left out for people who opted out or were forgotten."
-    print(f"Imported {stored:,} turns.{why * bool(left_out)}")
+    print(f"Imported {counted(stored, 'turn')}.{why * bool(left_out)}")
 
 
 async def export(app: App, room: str | None, person: str | None) -> None:
     if person is not None:
-        print(
-            json.dumps(
-                await export_of(app.memory, app.moods, app.store, person_id(person)), indent=1
-            )
-        )
+        theirs = await export_of(app.memory, app.moods, app.store, person_id(person))
+        print(json.dumps(theirs, indent=1))
         return
     async for turn in _turns(app, room):
         ours = ("audience", "heard_by", "order", "answers", "draws_on", "people")
@@ -136,7 +132,10 @@ async def _overview(app: App) -> None:
         if not turn.answers:
             people[turn.speaker_id] += 1
             names[turn.speaker_id] = turn.speaker
-    print(f"{rooms.total():,} turns, in {len(rooms):,} rooms, with {len(people):,} people.")
+    print(
+        f"{counted(rooms.total(), 'turn')}, in {counted(len(rooms), 'room')}, "
+        f"with {counted(len(people), 'person', 'people')}."
+    )
     for id_, count in (*rooms.most_common(MOST_SHOWN), *people.most_common(MOST_SHOWN)):
         print(f"{count:8,}  {printable(id_)}  {printable(names.get(id_, ''))}".rstrip())
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from memekin.app import Project, open_app
+from memekin.core.text import counted
 from memekin.runtime.spending.caps import in_words
 from memekin.runtime.spending.charges import Cost
 from memekin.runtime.spending.gauges import Gauge
@@ -43,12 +44,12 @@ def _lines(report: Report) -> Iterator[str]:
 
 
 def _breakdown(title: str, spent: Breakdown) -> Iterator[str]:
-    yield f"{title}: {_cost(spent.total)}, in {spent.calls:,} call{'s' * (spent.calls != 1)}"
+    yield f"{title}: {_cost(spent.total)}, in {counted(spent.calls, 'call')}"
     if spent.unaccounted.tokens:
         yield f"  That includes {_cost(spent.unaccounted)} that may have been spent before a crash."
     yield from _table("By purpose", spent.purposes)
     yield from _table("By character", spent.characters, "(none)")
-    yield from _table("By community", spent.communities, "(DMs)")
+    yield from _table("By community", spent.communities, "(DMs and others)")
     yield from _table("Top people", spent.people)
     yield ""
 

@@ -27,6 +27,10 @@ def is_web_address(url: str) -> bool:
     return bool(usable) and " " not in url and url.isprintable()
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def well_formed(text: str) -> str:
     """Replace halves of surrogate pairs, which UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

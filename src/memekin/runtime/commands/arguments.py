@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from memekin.core.messages import Person
+from memekin.core.text import counted
 from memekin.runtime.commands.menu import Request
 
 LONGEST_SPELL = timedelta(days=30)
@@ -33,10 +34,6 @@ def span_in_words(span: timedelta) -> str:
     minutes = round(span.total_seconds() / 60)
     unit = next(unit for unit, size in UNITS.items() if minutes % size == 0)
     return counted(minutes // UNITS[unit], unit)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @dataclass(frozen=True, slots=True)

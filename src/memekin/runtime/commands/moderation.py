@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.messages import Button, Room, Visibility
-from memekin.core.text import plain_name
+from memekin.core.text import counted, plain_name
 from memekin.emotion.moods import Moods
 from memekin.memory.memory import Memory
 from memekin.memory.turns import TURNS
@@ -15,7 +15,6 @@ from memekin.runtime.accounts import Account
 from memekin.runtime.commands.arguments import (
     LONGEST_SPELL,
     Naming,
-    counted,
     naming_in,
     span_in,
     span_in_words,

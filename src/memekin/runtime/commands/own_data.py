@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from memekin.core.messages import Attachment
+from memekin.core.text import counted
 from memekin.emotion.moods import Moods
 from memekin.memory.audience import direct
 from memekin.memory.facts.ledger import Fact
@@ -37,7 +38,7 @@ class OwnData:
         facts = [fact for fact in holding if not fact.claim.wish]
         last = [f"· {_short(turn.text)}" for turn in dossier.said[-LAST_SHOWN:]]
         lines = (
-            f"The characters remember {_messages(dossier.said)} of yours.",
+            f"The characters remember {counted(len(dossier.said), 'message')} of yours.",
             *_listed("About you:", [fact for fact in facts if fact.claim.is_personal]),
             *_listed("Your wishes:", [fact for fact in holding if fact.claim.wish]),
             *_listed("What you said of others:", [f for f in facts if not f.claim.is_personal]),
@@ -56,7 +57,7 @@ class OwnData:
         hearers = {id_ for turn in wrong for id_ in turn.heard_by}
         kept = await self._memory.record([_correction(request, new, hearers)])
         erased = (
-            f"Erased {_messages(wrong)} that said otherwise."
+            f"Erased {counted(len(wrong), 'message')} that said otherwise."
             if wrong
             else "Nothing was found that says otherwise; /forget erases by words."
         )
@@ -75,7 +76,8 @@ class OwnData:
                 "Try fewer, see /memory, or erase everything with /forget all."
             )
         also = " What actions kept with those words is gone too." * bool(gone.kept)
-        return f"Erased {_messages(gone.said)} of yours, and the replies that drew on them.{also}"
+        erased = counted(len(gone.said), "message")
+        return f"Erased {erased} of yours, and the replies that drew on them.{also}"
 
     async def export(self, request: Request) -> Response:
         export = await export_of(self._memory, self._moods, self._store, request.person)
@@ -126,7 +128,3 @@ def _listed(heading: str, facts: Sequence[Fact]) -> list[str]:
 def _short(text: str) -> str:
     text = " ".join(text.split())
     return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"
-
-
-def _messages(turns: Sequence[StoredTurn]) -> str:
-    return f"{len(turns):,} message{'s' * (len(turns) != 1)}"
