@@ -120,6 +120,7 @@ class Memory:
 
     async def close(self) -> None:
         await self._tasks.cancel()
+        await self._shelves.close()
 
     async def _record(self, turns: Sequence[StoredTurn]) -> int:
         refused = await self.eraser.revoked(turns, or_unwanted=True)
@@ -152,6 +153,7 @@ class Memory:
     async def _search(
         self, listener: Listener, text: str, limit: int, *, skip: Collection[str], profile: bool
     ) -> tuple[Recollection, Reach]:
+        """Only a reply asks for a `profile`, and a reply cannot wait long for a large room."""
         reach = await self._reach(listener)
         vector = await self.vectors.query(text, listener.character)
         if not listener.style.lasting:
@@ -164,7 +166,7 @@ class Memory:
             style=listener.style,
             skip=skip,
         )
-        async with self._shelves.open(reach.shelves) as indexes:
+        async with self._shelves.open(reach.shelves, in_a_hurry=profile) as indexes:
             views = []
             for index in indexes.values():
                 views.append(View(index, index.heard_by(listener.character, reach.closed_rooms)))

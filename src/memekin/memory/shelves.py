@@ -1,12 +1,13 @@
-"""The indexes that are in memory: loaded when first asked for, kept current, evicted by size."""
+"""The indexes that are in memory: loaded when first asked for, kept current, and evicted."""
 
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 
+from memekin.core.tasks import Tasks
 from memekin.memory.changes import ChangeLog
 from memekin.memory.index import Index
 from memekin.memory.search import thesaurus
@@ -24,18 +25,32 @@ BUSY_SHARE = 0.3
 """Of a rest, spent on the CPU by the remainder of the process."""
 MOST_CAUGHT_UP = 2_000
 """Catching up holds locks that other rooms may need, so after more changes a shelf is loaded."""
+PATIENCE_SECONDS = 8
+"""From the start of a load. After that, those in a hurry make do with its newest turns."""
+NEWEST_TURNS = 2_000
+IDLE_SECONDS = 180
+"""An unused shelf stays for this long, or for a second a turn, since a large one loads slowly."""
+TIDY_EVERY_SECONDS = 10
 
 
 @dataclass(slots=True)
 class _Shelf:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    loading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    loading: asyncio.Task[None] | None = None
+    patience_ends: float = 0
+    stand_in: "_Shelf | None" = None
+    """Its newest turns, while the load of all of them goes on."""
+    is_a_stand_in: bool = False
     index: Index | None = None
     is_fresh: bool = False
     """Loaded and not yet used. It is not loaded again, or a busy writer could starve a reader."""
     position: int = 0
     """The last entry of the change log that the index reflects."""
     counted_bytes: int = 0
+    used_at: float = 0
+
+    def is_idle(self, now: float) -> bool:
+        return now - self.used_at > max(IDLE_SECONDS, len(self.index or ()))
 
 
 class Shelves:
@@ -48,20 +63,31 @@ class Shelves:
         self._budget_bytes = budget_bytes
         self._size_bytes = 0
         self._shelves: OrderedDict[str, _Shelf] = OrderedDict()
+        self._tidied_at = time.monotonic()
+        self._loads = Tasks()
 
     @asynccontextmanager
-    async def open(self, names: Iterable[str]) -> AsyncIterator[dict[str, Index]]:
-        """The shelves' indexes, as current as the store, which nothing changes meanwhile."""
+    async def open(
+        self, names: Iterable[str], *, in_a_hurry: bool = False
+    ) -> AsyncIterator[dict[str, Index]]:
+        """The shelves' indexes, as current as the store, which nothing changes meanwhile.
+
+        For a caller `in_a_hurry`, one that is slow to load may hold only its newest turns.
+        """
         # One order for all, so that none waits in a circle.
         shelves = {name: self._shelves.setdefault(name, _Shelf()) for name in sorted(names)}
-        for name in shelves:
+        for name, shelf in shelves.items():
             self._shelves.move_to_end(name)
+            shelf.used_at = time.monotonic()
         async with AsyncExitStack() as stack:
             stack.callback(self._evict, keep=shelves)
             while (indexes := await self._hold(shelves, stack)) is None:
                 for name, shelf in shelves.items():
-                    await self._load(name, shelf)
+                    shelves[name] = await self._loaded(name, shelf, in_a_hurry)
             yield indexes
+
+    async def close(self) -> None:
+        await self._loads.cancel()
 
     async def _hold(
         self, shelves: dict[str, _Shelf], stack: AsyncExitStack
@@ -89,28 +115,70 @@ class Shelves:
         if entries is None or (len(keys) > MOST_CAUGHT_UP and not shelf.is_fresh):
             shelf.index = None
         elif entries:
-            async with _unsearched(index):
-                turns = await self._store.get_many(TURNS, keys)
-                index.remove(keys)
-                found = (turns[key] for key in keys if key in turns)
-                await _add(index, [turn for turn in found if name in turn.shelves])
+            await self._read_again(name, index, keys)
             shelf.position = entries[-1].number
             if index.is_wasteful and not shelf.is_fresh:
                 shelf.index = None
         shelf.is_fresh = False
         self._count(name, shelf)
 
+    async def _read_again(self, name: str, index: Index, keys: Sequence[str]) -> None:
+        async with _unsearched(index):
+            turns = await self._store.get_many(TURNS, keys)
+            index.remove(keys)
+            found = (turns[key] for key in keys if key in turns)
+            await _add(index, [turn for turn in found if name in turn.shelves])
+
+    async def _loaded(self, name: str, shelf: _Shelf, in_a_hurry: bool) -> _Shelf:
+        """The shelf or its stand-in. All who wait share one load, which outlives them."""
+        if shelf.index is not None:
+            return shelf
+        if (loading := shelf.loading) is None:
+            loading = shelf.loading = self._loads.start(self._load(name, shelf))
+            shelf.patience_ends = time.monotonic() + PATIENCE_SECONDS
+        may_give_up = in_a_hurry and not shelf.is_a_stand_in
+        patience = max(shelf.patience_ends - time.monotonic(), 0) if may_give_up else None
+        await asyncio.wait([loading], timeout=patience)
+        if loading.done():
+            loading.result()
+            return shelf
+        shelf.stand_in = shelf.stand_in or _Shelf(is_a_stand_in=True)
+        return await self._loaded(name, shelf.stand_in, in_a_hurry)
+
     async def _load(self, name: str, shelf: _Shelf) -> None:
-        async with shelf.loading:
-            if shelf.index is None:
-                # Read first, so that a change during the load is applied again, not missed.
-                position, index = await self._changes.head(name), Index(self._embedder)
-                async for page in self._store.pages(TURNS, ("shelf", name)):
-                    await _add(index, page, gently=len(index) >= LOADED_AT_ONCE)
-                if not thesaurus.entries.cache_info().currsize:
-                    await asyncio.to_thread(thesaurus.entries)
-                shelf.index, shelf.position, shelf.is_fresh = index, position, True
-                self._count(name, shelf)
+        try:
+            # Read first, so that a change during the load is applied again, not missed.
+            position, index = await self._changes.head(name), Index(self._embedder)
+            if shelf.is_a_stand_in:
+                await _add(index, await self._newest(name))
+            else:
+                position = await self._fill(name, index, position)
+            if not thesaurus.entries.cache_info().currsize:
+                await asyncio.to_thread(thesaurus.entries)
+            shelf.index, shelf.position, shelf.is_fresh = index, position, True
+            self._count(name, shelf)
+        finally:
+            shelf.loading = shelf.stand_in = None
+
+    async def _fill(self, name: str, index: Index, position: int) -> int:
+        """It follows the log as it goes, since a busy room's is trimmed before a long load ends."""
+        changed: dict[str, None] = {}
+        async for page in self._store.pages(TURNS, ("shelf", name)):
+            is_large = len(index) >= LOADED_AT_ONCE
+            await _add(index, page, gently=is_large)
+            if is_large and (entries := await self._changes.since(name, position)):
+                changed |= {key: None for entry in entries for key in entry.keys}
+                position = entries[-1].number
+        if changed:
+            await self._read_again(name, index, list(changed))
+        return position
+
+    async def _newest(self, name: str) -> list[StoredTurn]:
+        turns: list[StoredTurn] = []
+        async with aclosing(self._store.backwards(TURNS, ("shelf", name))) as earlier:
+            while len(turns) < NEWEST_TURNS and (found := await anext(earlier, None)):
+                turns.append(found[1])
+        return turns[::-1]
 
     def _count(self, name: str, shelf: _Shelf) -> None:
         if self._shelves.get(name) is shelf:
@@ -119,14 +187,20 @@ class Shelves:
             shelf.counted_bytes = size_bytes
 
     def _evict(self, keep: Collection[str]) -> None:
-        """The least recently used go first, but not one that is being loaded."""
-        if self._size_bytes <= self._budget_bytes:
-            return
-        for name, shelf in list(self._shelves.items()):
-            if name not in keep and not shelf.loading.locked():
-                self._size_bytes -= self._shelves.pop(name).counted_bytes
-                if self._size_bytes <= self._budget_bytes:
-                    return
+        """The idle go, and then the least recently used, but not one that is being loaded."""
+        if (now := time.monotonic()) - self._tidied_at > TIDY_EVERY_SECONDS:
+            self._tidied_at = now
+            for name in [name for name in self._spare(keep) if self._shelves[name].is_idle(now)]:
+                self._drop(name)
+        while self._size_bytes > self._budget_bytes and (oldest := next(self._spare(keep), None)):
+            self._drop(oldest)
+
+    def _spare(self, keep: Collection[str]) -> Iterator[str]:
+        shelves = self._shelves.items()
+        return (name for name, shelf in shelves if name not in keep and not shelf.loading)
+
+    def _drop(self, name: str) -> None:
+        self._size_bytes -= self._shelves.pop(name).counted_bytes
 
 
 async def _add(index: Index, turns: Sequence[StoredTurn], *, gently: bool = False) -> None:

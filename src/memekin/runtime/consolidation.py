@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
 from memekin.analytics.counts import platform_of
 from memekin.characters import Cast
-from memekin.core.clock import Clock
+from memekin.core.clock import Clock, microseconds
 from memekin.core.errors import PromptRefused
-from memekin.memory.episodes import EPISODES, PENDING, Episode, closed_episodes
+from memekin.memory.episodes import EPISODES, PAUSE, PENDING, Episode, closed_episodes
 from memekin.memory.facts.claims import Claim
 from memekin.memory.facts.reading import MOST_CLAIMS
 from memekin.memory.memory import Memory
@@ -24,6 +25,7 @@ from memekin.store import Store
 
 TURNS_PER_PASS = 250
 EPISODES_PER_PASS = 50
+TURNS_PER_ROOM = 64
 FEWEST_WORDS = 4
 """An episode with fewer words of substance is not worth a call."""
 TAKEN_FOR = timedelta(minutes=10)
@@ -59,7 +61,7 @@ class Consolidation:
     async def _cut(self) -> None:
         """The newest first, so that a large import does not hold up today's conversations."""
         circles: defaultdict[object, list[StoredTurn]] = defaultdict(list)
-        for turn in reversed(await self.store.newest(TURNS, LOOSE, limit=TURNS_PER_PASS)):
+        for turn in await self._loose_turns():
             circles[turn.room, turn.audience, turn.heard_by].append(turn)
         for circle in circles.values():
             for turns in closed_episodes(circle, self.clock.now()):
@@ -70,6 +72,27 @@ class Consolidation:
                 for turn in turns:
                     mark = partial(replace, episode=episode.id if wanted else "")
                     await self.store.amend(TURNS, turn.key, mark)
+
+    async def _loose_turns(self) -> list[StoredTurn]:
+        """In order. With many rooms, the newest are scraps of talks that have not ended."""
+        turns = await self.store.newest(TURNS, LOOSE, limit=TURNS_PER_PASS)
+        if len(turns) == TURNS_PER_PASS:
+            turns = [*await self._old_enough(), *turns]
+            rooms = list(dict.fromkeys(turn.room for turn in turns))[:EPISODES_PER_PASS]
+            turns = [turn for turn in turns if turn.room in rooms]
+            for room in rooms:
+                turns += await self.store.newest(TURNS, ("room", room), limit=TURNS_PER_ROOM)
+        loose = {turn.key: turn for turn in turns if LOOSE in TURNS.filing(turn).tags}
+        return sorted(loose.values(), key=lambda turn: turn.order)
+
+    async def _old_enough(self) -> list[StoredTurn]:
+        """The newest of those after which a pause would have closed their episodes by now."""
+        turns: list[StoredTurn] = []
+        before = microseconds(self.clock.now() - PAUSE), ""
+        async with aclosing(self.store.backwards(TURNS, LOOSE, before=before)) as earlier:
+            while len(turns) < EPISODES_PER_PASS and (found := await anext(earlier, None)):
+                turns.append(found[1])
+        return turns
 
     def _is_worth_it(self, turns: Sequence[StoredTurn]) -> bool:
         hearers = (self.cast[id_] for id_ in turns[0].heard_by if id_ in self.cast)
