@@ -11,9 +11,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 LARGEST_BATCH = 500
-BUSY_KINDS = 3
-LINGER_SECONDS = 0.02
-"""With that many kinds of request out, the CPU is the limit, so full batches beat prompt ones."""
+CROWD = 4
+LINGER_SECONDS = 0.005
+"""After a batch of that many callers the CPU is the limit, so a full batch beats a prompt one."""
 
 
 class Batcher(Generic[K, T, R]):
@@ -21,16 +21,19 @@ class Batcher(Generic[K, T, R]):
 
     def __init__(self, send: Callable[[K, list[T]], Awaitable[R]]) -> None:
         self._send = send
-        self._waiting: dict[K, list[tuple[Sequence[T], asyncio.Future[R]]]] = {}
+        self._waiting: dict[K, list[tuple[Sequence[T], int, asyncio.Future[R]]]] = {}
         self._tasks = Tasks()
 
-    async def submit(self, kind: K, items: Sequence[T]) -> R:
-        """The result, or the error, of the whole batch that the items went in."""
+    async def submit(self, kind: K, items: Sequence[T], *, weight: int | None = None) -> R:
+        """The result, or the error, of the whole batch that the items went in.
+
+        `weight` is how much of a batch they fill, if not one for each.
+        """
         if kind not in self._waiting:
             self._waiting[kind] = []
             self._tasks.start(self._drain(kind))
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
-        self._waiting[kind].append((items, future))
+        self._waiting[kind].append((items, len(items) if weight is None else weight, future))
         return await future
 
     async def close(self) -> None:
@@ -39,12 +42,11 @@ class Batcher(Generic[K, T, R]):
     async def _drain(self, kind: K) -> None:
         waiting = self._waiting[kind]
         while waiting:
-            if len(self._waiting) >= BUSY_KINDS:
-                await asyncio.sleep(LINGER_SECONDS)
             batch: list[T] = []
-            futures = []
-            while waiting and len(batch) < LARGEST_BATCH:
-                items, future = waiting.pop(0)
+            futures, filled = [], 0
+            while waiting and filled < LARGEST_BATCH:
+                items, weight, future = waiting.pop(0)
+                filled += weight
                 batch += items
                 futures.append(future)
             try:
@@ -57,4 +59,6 @@ class Batcher(Generic[K, T, R]):
                 for future in futures:
                     if not future.done():
                         future.set_result(result)
+            if len(futures) >= CROWD and filled < LARGEST_BATCH:
+                await asyncio.sleep(LINGER_SECONDS)
         del self._waiting[kind]

@@ -61,6 +61,21 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
+class Get:
+    collection: str
+    ids: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Find:
+    collection: str
+    query: Query
+
+
+Read: TypeAlias = Get | Find
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     collection: str
     documents: Sequence[Document]
@@ -77,6 +92,9 @@ class Documents(Protocol):
         """Those of the documents that exist, in any order."""
 
     async def find(self, collection: str, query: Query) -> list[Document]: ...
+
+    async def read(self, reads: Sequence[Read]) -> list[list[Document]]:
+        """What `get` or `find` gives for each, in one trip. They are made in no set order."""
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
         """Store a document unless its id is taken, and say whether it was stored."""

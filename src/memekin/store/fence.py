@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 
 from memekin.core.errors import StoreUnavailable
 from memekin.store.batching import Batcher
-from memekin.store.documents import Document, Documents, Page, Query, Write
+from memekin.store.documents import Document, Documents, Page, Query, Read, Write
 from memekin.store.header import read_header
 
 LEASE_SECONDS = 0.5
@@ -40,6 +40,10 @@ class Fenced:
     async def find(self, collection: str, query: Query) -> list[Document]:
         await self._hold_lease()
         return await self._documents.find(collection, query)
+
+    async def read(self, reads: Sequence[Read]) -> list[list[Document]]:
+        await self._hold_lease()
+        return await self._documents.read(reads)
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
         async with self._writing():

@@ -6,32 +6,23 @@ from contextlib import contextmanager
 from functools import cache
 from inspect import isawaitable
 from itertools import groupby
-from operator import attrgetter
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
-from pymongo import AsyncMongoClient, DeleteOne, IndexModel, ReplaceOne, UpdateOne, WriteConcern
+from pymongo import AsyncMongoClient, IndexModel, ReplaceOne, WriteConcern
 from pymongo import errors as mongo
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.store.batching import Batcher
-from memekin.store.documents import (
-    SCAN_PAGE_SIZE,
-    Delete,
-    Document,
-    Increment,
-    Page,
-    Put,
-    Query,
-    Write,
-)
+from memekin.store.documents import SCAN_PAGE_SIZE, Document, Find, Get, Page, Query, Read, Write
+from memekin.store.mongo_requests import PREFIX, Row, Union, document_of, live, request_for, row_of
 
-Row: TypeAlias = dict[str, Any]
-
-PREFIX = "memekin_"
-"""Keeps our collections apart from those of an application whose database we share."""
-
+_DURABLY = WriteConcern(w="majority", j=True)
+_BULK_WIRE_VERSION = 25
+"""That of MongoDB 8.0, from which one command can write to several collections."""
 _TIMEOUTS_MS = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 30_000}
+_FIND_WEIGHT = 4
+"""In a batch, beside an id. It keeps a pipeline far below the server's 1,000 stages."""
 _DUPLICATE_KEY = 11000
 _NOT_ALLOWED = {13, 18, 8000}
 """The codes for unauthorised, failed authentication, and Atlas's own form of both."""
@@ -47,7 +38,7 @@ class MongoDocuments:
         self._collection = cache(lambda name: database[PREFIX + name])
         self._indexed: set[str] = set()
         self._reads = Batcher(self._read)
-        self._finds = Batcher(self._find)
+        self._writes_across: bool | None = None
         self._inserts = Batcher(self._insert)
         self._writes = Batcher(self._write)
 
@@ -71,14 +62,20 @@ class MongoDocuments:
         return documents
 
     async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
-        found = await self._reads.submit(collection, ids)
-        return [found[id_] for id_ in set(ids) if id_ in found]
+        return (await self.read([Get(collection, ids)]))[0]
 
     async def find(self, collection: str, query: Query) -> list[Document]:
-        return (await self._finds.submit(collection, [query]))[query]
+        return (await self.read([Find(collection, query)]))[0]
+
+    async def read(self, reads: Sequence[Read]) -> list[list[Document]]:
+        if not reads:
+            return []
+        weight = sum(len(read.ids) if isinstance(read, Get) else _FIND_WEIGHT for read in reads)
+        union = await self._reads.submit(None, reads, weight=weight)
+        return [union.answer(read) for read in reads]
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
-        row = _row(document)
+        row = row_of(document)
         refused = await self._inserts.submit((collection, durable), [row])
         return not any(each is row for each in refused)
 
@@ -88,9 +85,12 @@ class MongoDocuments:
         unchanged = {"_id": document.id, "body": expected, **self._live()}
         with self._translated_errors():
             target = await self._writable(collection, durable)
-            return bool((await target.replace_one(unchanged, _row(document))).matched_count)
+            return bool((await target.replace_one(unchanged, row_of(document))).matched_count)
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
+        if writes and await self._can_write_across():
+            await self._writes.submit((None, durable), writes)
+            return
         for collection, run in groupby(writes, key=lambda write: write.collection):
             await self._writes.submit((collection, durable), list(run))
 
@@ -124,7 +124,7 @@ class MongoDocuments:
                 await self._collection(name).delete_many({"expires": {"$lte": self._now()}})
 
     async def close(self) -> None:
-        for batcher in (self._reads, self._finds, self._inserts, self._writes):
+        for batcher in (self._reads, self._inserts, self._writes):
             await batcher.close()
         if self._own_client:
             await self._own_client.close()
@@ -144,50 +144,20 @@ class MongoDocuments:
                 )
                 rows = await cursor.to_list(None)
             if rows:
-                yield Page(collection, [_document(row) for row in rows])
+                yield Page(collection, [document_of(row) for row in rows])
             if len(rows) < SCAN_PAGE_SIZE:
                 return
             where["_id"] = {"$gt": rows[-1]["_id"]}
 
-    async def _read(self, collection: str, ids: list[str]) -> dict[str, Document]:
+    async def _read(self, _kind: None, reads: list[Read]) -> Union:
+        union = Union(reads, self._now())
         with self._translated_errors():
-            cursor = self._collection(collection).find(
-                {"_id": {"$in": ids}, **self._live()}, batch_size=len(ids) + 1
+            cursor = self._collection(union.collection).aggregate(
+                union.pipeline(), batchSize=union.most_rows + 1
             )
-            return {row["_id"]: _document(row) for row in await cursor.to_list(None)}
-
-    async def _find(self, collection: str, queries: list[Query]) -> dict[Query, list[Document]]:
-        """Several queries travel as one pipeline, which marks each row with its query's number."""
-        name, distinct = PREFIX + collection, list(dict.fromkeys(queries))
-        first, *others = (self._stages(query, number) for number, query in enumerate(distinct))
-        pipeline = [*first, *({"$unionWith": {"coll": name, "pipeline": o}} for o in others)]
-        most = sum(query.limit for query in distinct)
-        with self._translated_errors():
-            cursor = self._collection(collection).aggregate(pipeline, batchSize=most + 1)
             # Motor gives the cursor at once, and PyMongo when awaited.
-            rows = await (await cursor if isawaitable(cursor) else cursor).to_list(None)
-        found: dict[Query, list[Document]] = {query: [] for query in distinct}
-        for row in rows:
-            found[distinct[row["query"]]].append(_document(row))
-        for query, documents in found.items():  # a union promises no order
-            documents.sort(key=attrgetter("rank", "id"), reverse=query.descending)
-        return found
-
-    def _stages(self, query: Query, number: int) -> list[dict[str, Any]]:
-        where = self._live()
-        if query.tag is not None:
-            where["tags"] = query.tag
-        beyond, direction = ("$lt", -1) if query.descending else ("$gt", 1)
-        if query.after:
-            rank, id_ = query.after
-            where["rank"] = {beyond + "e": rank}
-            where["$nor"] = [{"rank": rank, "_id": {"$not": {beyond: id_}}}]
-        return [
-            {"$match": where},
-            {"$sort": {"rank": direction, "_id": direction}},
-            {"$limit": query.limit},
-            {"$set": {"query": {"$literal": number}}},
-        ]
+            union.receive(await (await cursor if isawaitable(cursor) else cursor).to_list(None))
+        return union
 
     async def _insert(self, kind: tuple[str, bool], rows: list[Row]) -> list[Row]:
         """The rows whose ids were taken."""
@@ -204,16 +174,32 @@ class MongoDocuments:
                 return [rows[error["index"]] for error in errors]
         return []
 
-    async def _write(self, kind: tuple[str, bool], writes: list[Write]) -> None:
+    async def _write(self, kind: tuple[str | None, bool], writes: list[Write]) -> None:
+        database, durable = self._database, kind[1]
+        collections = {write.collection for write in writes}
         with self._translated_errors():
-            target = await self._writable(*kind)
-            await target.bulk_write([_request(write) for write in writes])
+            targets = {name: await self._writable(name, durable) for name in collections}
+            if len(targets) == 1:
+                target = targets[writes[0].collection]
+                await target.bulk_write([request_for(write, None) for write in writes])
+            else:
+                await database.client.bulk_write(
+                    [request_for(write, targets[write.collection].full_name) for write in writes],
+                    write_concern=_DURABLY if durable else database.write_concern,
+                )
+
+    async def _can_write_across(self) -> bool:
+        if self._writes_across is None:
+            with self._translated_errors():
+                server = await self._database.command("hello")
+            self._writes_across = server["maxWireVersion"] >= _BULK_WIRE_VERSION
+        return self._writes_across
 
     def _now(self) -> float:
         return self._clock.now().timestamp()
 
     def _live(self) -> dict[str, Any]:
-        return {"expires": {"$not": {"$lte": self._now()}}}
+        return live(self._now())
 
     async def _writable(self, collection: str, durable: bool = False) -> Any:
         """Indexes are made at the first write, so that only reading changes nothing."""
@@ -227,54 +213,33 @@ class MongoDocuments:
                 ]
             )
             self._indexed.add(collection)
-        if durable:
-            return target.with_options(write_concern=WriteConcern(w="majority", j=True))
-        return target
+        return target.with_options(write_concern=_DURABLY) if durable else target
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
         try:
             yield
         except mongo.PyMongoError as error:
-            if isinstance(error, mongo.OperationFailure) and error.code in _NOT_ALLOWED:
+            if isinstance(error, mongo.OperationFailure) and _code_of(error) in _NOT_ALLOWED:
                 raise MemekinError(
                     f"Access to {self.description} was refused. Check the user and password in "
                     "the `database` URL, and that the user has the readWrite role."
                 ) from error
-            cause = str(error).partition(" (configured timeouts")[0].partition(", Timeout:")[0]
+            cause = (
+                str(_within(error)).partition(" (configured timeouts")[0].partition(", Timeout:")[0]
+            )
             raise StoreUnavailable(
                 f"Cannot use {self.description}: {cause[:200]}. "
                 "Check that the server is running and that `database` names it."
             ) from error
 
 
-def _request(write: Write) -> ReplaceOne[Any] | UpdateOne | DeleteOne:
-    match write:
-        case Put(_, document):
-            return ReplaceOne({"_id": document.id}, _row(document), upsert=True)
-        case Increment(_, id_, amount, expires):
-            change = {
-                "$inc": {"count": amount},
-                "$set": {"expires": expires},
-                "$setOnInsert": {"body": b"", "rank": 0, "tags": []},
-            }
-            return UpdateOne({"_id": id_}, change, upsert=True)
-        case Delete(_, id_):
-            return DeleteOne({"_id": id_})
+def _within(error: Exception) -> object:
+    """What stopped a write to several collections."""
+    if isinstance(error, mongo.ClientBulkWriteException):
+        return error.error or next(iter(error.write_errors or ()), {}).get("errmsg", error)
+    return error
 
 
-def _row(document: Document) -> Row:
-    return {
-        "_id": document.id,
-        "body": document.body,
-        "rank": document.rank,
-        "tags": list(document.tags),
-        "expires": document.expires,
-        "count": document.count,
-    }
-
-
-def _document(row: Row) -> Document:
-    return Document(
-        row["_id"], row["body"], int(row["rank"]), tuple(row["tags"]), row["expires"], row["count"]
-    )
+def _code_of(error: mongo.OperationFailure) -> int | None:
+    return getattr(_within(error), "code", error.code)

@@ -21,7 +21,7 @@ class Seal:
     def __init__(self, secret: bytes) -> None:
         keys = HKDF(SHA256(), length=64, salt=None, info=b"memekin seal").derive(secret)
         self._cipher = AESGCM(keys[:32])
-        self._hash_key = keys[32:]
+        self._keyed = hashlib.blake2b(key=keys[32:], digest_size=16)
 
     def close(self, plain: bytes, place: str) -> bytes:
         """Encrypt, bound to `place`, so that the result cannot be moved to another record."""
@@ -36,5 +36,6 @@ class Seal:
 
     def digest(self, *words: str) -> str:
         """A stand-in for words that can be compared but not read."""
-        data = "\0".join(words).encode("utf-8", "surrogatepass")
-        return hashlib.blake2b(data, key=self._hash_key, digest_size=16).hexdigest()
+        digest = self._keyed.copy()
+        digest.update("\0".join(words).encode("utf-8", "surrogatepass"))
+        return digest.hexdigest()

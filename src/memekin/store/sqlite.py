@@ -3,11 +3,13 @@
 import asyncio
 import json
 import sqlite3
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from memekin.core.clock import Clock
 from memekin.core.errors import StoreUnavailable
@@ -17,14 +19,18 @@ from memekin.store.documents import (
     Damaged,
     Delete,
     Document,
+    Find,
+    Get,
     Increment,
     Page,
     Put,
     Query,
+    Read,
     Write,
 )
 
 T = TypeVar("T")
+Statement: TypeAlias = tuple[str, dict[str, Any]]
 
 BUSY_TIMEOUT_SECONDS = 10
 CHECKPOINT_WAIT_SECONDS = 1
@@ -60,6 +66,18 @@ _ADD = """INSERT INTO documents AS d
     ON CONFLICT (collection, id) DO UPDATE SET"""
 
 
+@dataclass(slots=True)
+class _Request:
+    """Statements that either all write or all read, and what came of them."""
+
+    statements: Sequence[Statement]
+    writes: bool = False
+    durable: bool = False
+    changed: int = 0
+    rows: Sequence[list[Any]] = ()
+    error: sqlite3.Error | None = None
+
+
 class SQLiteDocuments:
     """One connection on one thread, so the event loop never waits for the disk."""
 
@@ -69,17 +87,18 @@ class SQLiteDocuments:
         self._clock = clock
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
-        self._reads = Batcher(self._read)
-        self._finds = Batcher(self._find)
-        self._writes = Batcher(self._write)
+        self._requests = Batcher(self._send)
 
     async def get(self, collection: str, ids: Sequence[str]) -> list[Document]:
-        found = await self._reads.submit(collection, ids)
-        return [found[id_] for id_ in set(ids) if id_ in found]
+        return (await self.read([Get(collection, ids)]))[0]
 
     async def find(self, collection: str, query: Query) -> list[Document]:
-        rows = await self._finds.submit(collection, [query])
-        return [_document(*row) for row in rows[query]]
+        return (await self.read([Find(collection, query)]))[0]
+
+    async def read(self, reads: Sequence[Read]) -> list[list[Document]]:
+        now = self._now()
+        request = await self._submit(_Request([_select(read, now) for read in reads]))
+        return [[_document(*row) for row in rows] for rows in request.rows]
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
         sql = f"{_ADD} {_VALUES} WHERE NOT {_LIVE}"
@@ -95,7 +114,7 @@ class SQLiteDocuments:
         return await self._commit([(sql, row)], durable) > 0
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
-        await self._writes.submit(durable, writes)
+        await self._commit([_statement(write) for write in writes], durable)
 
     async def census(self) -> dict[str, int]:
         sql = "SELECT collection, count(*) FROM documents GROUP BY collection"
@@ -127,30 +146,13 @@ class SQLiteDocuments:
         await self._run(_truncate_log)
 
     async def close(self) -> None:
-        for batcher in (self._reads, self._finds, self._writes):
-            await batcher.close()
+        await self._requests.close()
         if self._connection:
             await self._run(lambda db: db.close())
         self._thread.shutdown(wait=False)
 
     def _now(self) -> float:
         return self._clock.now().timestamp()
-
-    async def _read(self, collection: str, ids: list[str]) -> dict[str, Document]:
-        sql = f"""{_SELECT} FROM documents d WHERE d.collection = :collection
-            AND d.id IN (SELECT value FROM json_each(:ids)) AND {_LIVE}"""
-        values = {"collection": collection, "ids": json.dumps(ids), "now": self._now()}
-        rows = await self._run(lambda db: db.execute(sql, values).fetchall())
-        return {row[0]: _document(*row) for row in rows}
-
-    async def _find(self, collection: str, queries: list[Query]) -> dict[Query, list[Any]]:
-        selects = {query: _select(collection, query, self._now()) for query in queries}
-        return await self._run(
-            lambda db: {query: db.execute(*select).fetchall() for query, select in selects.items()}
-        )
-
-    async def _write(self, durable: bool, writes: list[Write]) -> None:
-        await self._commit([_statement(write) for write in writes], durable)
 
     async def _delete(self, where: str, **values: object) -> None:
         """In batches, so that other writers get their turn."""
@@ -159,23 +161,29 @@ class SQLiteDocuments:
         while await self._commit([(sql, values)]):
             pass
 
-    async def _commit(
-        self, statements: Sequence[tuple[str, dict[str, Any]]], durable: bool = False
-    ) -> int:
-        """Run statements as one transaction, and count the documents that they changed."""
+    async def _commit(self, statements: Sequence[Statement], durable: bool = False) -> int:
+        """Run statements in one transaction, and count the documents that they changed."""
+        return (await self._submit(_Request(statements, writes=True, durable=durable))).changed
 
-        def transaction(db: sqlite3.Connection) -> int:
-            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                return sum(db.execute(sql, values).rowcount for sql, values in statements)
+    async def _submit(self, request: _Request) -> _Request:
+        await self._requests.submit(None, [request], weight=len(request.statements))
+        if request.error:
+            with self._translated_errors():
+                raise request.error
+        return request
 
-        return await self._run(transaction)
+    async def _send(self, _kind: None, requests: list[_Request]) -> None:
+        await self._run(lambda db: _carry_out(db, requests))
 
     async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         loop = asyncio.get_running_loop()
-        try:
+        with self._translated_errors():
             return await loop.run_in_executor(self._thread, lambda: work(self._connect()))
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
         except (sqlite3.OperationalError, OSError) as error:
             raise StoreUnavailable(
                 f"The database {self._path} cannot be used: {error}. "
@@ -206,6 +214,27 @@ class SQLiteDocuments:
         return sqlite3.connect(self._path, timeout=BUSY_TIMEOUT_SECONDS, isolation_level=None)
 
 
+def _carry_out(db: sqlite3.Connection, requests: Sequence[_Request]) -> None:
+    """The writes share a transaction. If it fails, as on a full disk, the reads are still made."""
+    if writing := [request for request in requests if request.writes]:
+        durable = any(request.durable for request in writing)
+        try:
+            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                for request in writing:
+                    request.changed = sum(db.execute(*it).rowcount for it in request.statements)
+        except sqlite3.Error as error:
+            for request in writing:
+                request.error = error
+    for request in requests:
+        if not request.writes:
+            try:
+                request.rows = [db.execute(*it).fetchall() for it in request.statements]
+            except sqlite3.Error as error:
+                request.error = error
+
+
 def _truncate_log(db: sqlite3.Connection) -> None:
     """Writers wait while this waits for readers, so a backup puts it off until the next sweep."""
     db.execute(f"PRAGMA busy_timeout = {CHECKPOINT_WAIT_SECONDS * 1000}")
@@ -221,7 +250,15 @@ def _document(
     return Document(id_, body, rank, tuple(json.loads(tags)), expires, count)
 
 
-def _select(collection: str, query: Query, now: float) -> tuple[str, dict[str, Any]]:
+def _select(read: Read, now: float) -> Statement:
+    if isinstance(read, Find):
+        return _select_page(read.collection, read.query, now)
+    sql = f"""{_SELECT} FROM documents d WHERE d.collection = :collection
+        AND d.id IN (SELECT value FROM json_each(:ids)) AND {_LIVE}"""
+    return sql, {"collection": read.collection, "ids": json.dumps(read.ids), "now": now}
+
+
+def _select_page(collection: str, query: Query, now: float) -> Statement:
     if query.tag is None:
         by, source = "d", "documents d WHERE"
     else:
@@ -236,7 +273,7 @@ def _select(collection: str, query: Query, now: float) -> tuple[str, dict[str, A
     return sql, where | {"limit": query.limit}
 
 
-def _statement(write: Write) -> tuple[str, dict[str, Any]]:
+def _statement(write: Write) -> Statement:
     match write:
         case Put(collection, document):
             return f"{_ADD} {_VALUES}", _row(collection, document)

@@ -1,14 +1,39 @@
 """Typed records, sealed on their way into either database."""
 
 import logging
-from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
-from memekin.store.documents import Delete, Document, Documents, Increment, Put, Query, Write
+from memekin.store.documents import (
+    Delete,
+    Document,
+    Documents,
+    Find,
+    Get,
+    Increment,
+    Put,
+    Query,
+    Read,
+    Write,
+)
+from memekin.store.foresight import Foresight, foreseen, outdate
 from memekin.store.sealing import BrokenSeal, Seal
-from memekin.store.tables import Addition, Change, Counter, Removal, Saving, Table, Tag
+from memekin.store.tables import (
+    Addition,
+    ById,
+    Change,
+    Counter,
+    FirstPage,
+    Lookup,
+    Newest,
+    Removal,
+    Saving,
+    Table,
+    Tag,
+)
 
 T = TypeVar("T")
 
@@ -25,6 +50,18 @@ class Store:
         self.documents = documents
         self._seal = seal
 
+    @asynccontextmanager
+    async def ahead(self, *lookups: Lookup) -> AsyncIterator[None]:
+        """Read in one trip what the block is about to ask for. A wrong guess costs only time.
+
+        Each answer serves once, and for half a second at most. A write in the block drops them
+        all, so storing and then looking is as safe as ever. `update` drops only its own table's.
+        """
+        reads = [self._read(lookup) for lookup in lookups]
+        reads = [read for read in reads if isinstance(read, Find) or read.ids]
+        with Foresight(reads, await self.documents.read(reads) if reads else []).in_force():
+            yield
+
     async def get(self, table: Table[T], id: str) -> T | None:
         return (await self.get_many(table, [id])).get(id)
 
@@ -39,16 +76,15 @@ class Store:
 
     async def newest(self, table: Table[T], tag: Tag | None = None, *, limit: int) -> list[T]:
         """The records of highest rank, the highest first."""
-        query = Query(limit, self._tag(table, tag), descending=True)
-        return self._open_all(table, await self.documents.find(table.name, query))
+        query = self._query(Newest(table.name, tag, limit))
+        return self._open_all(table, await self._find(table.name, query))
 
     async def pages(
         self, table: Table[T], tag: Tag | None = None, *, from_rank: int | None = None
     ) -> AsyncGenerator[list[T], None]:
         """All the records, or all with a tag, in order of rank."""
-        start = None if from_rank is None else (from_rank, "")
-        query = Query(PAGE_SIZE, self._tag(table, tag), after=start)
-        while page := await self.documents.find(table.name, query):
+        query = self._query(FirstPage(table.name, tag, from_rank))
+        while page := await self._find(table.name, query):
             yield self._open_all(table, page)
             if len(page) < PAGE_SIZE:
                 return
@@ -58,7 +94,7 @@ class Store:
         self, table: Table[T], tag: Tag | None = None, *, before: tuple[int, str] | None = None
     ) -> AsyncGenerator[tuple[tuple[int, str], T], None]:
         """Records from the highest rank down, each with the place from which to go on after it."""
-        query = Query(PAGE_SIZE, self._tag(table, tag), after=before, descending=True)
+        query = Query(PAGE_SIZE, self._tag(table.name, tag), after=before, descending=True)
         while page := await self.documents.find(table.name, query):
             for document in page:
                 if (record := self._open(table, document)) is not None:
@@ -72,6 +108,7 @@ class Store:
         return [record async for page in pages for record in page]
 
     async def insert(self, table: Table[T], record: T) -> bool:
+        outdate()
         return await self.documents.insert(table.name, self._close(table, record))
 
     async def update(self, table: Table[T], id: str, change: Callable[[T | None], T]) -> T:
@@ -83,6 +120,7 @@ class Store:
             if new == old:
                 return new
             sealed = self._close(table, new)
+            outdate(table.name)
             if document is None:
                 stored = await self.documents.insert(table.name, sealed)
             else:
@@ -92,6 +130,7 @@ class Store:
 
     async def amend(self, table: Table[T], id: str, change: Callable[[T], T]) -> None:
         """Like `update`, but a record that is gone stays gone."""
+        outdate()
         while document := (await self._fetch(table.name, [id])).get(id):
             old = self._open(table, document)
             if old is None or (new := change(old)) == old:
@@ -102,6 +141,7 @@ class Store:
     async def write(self, *changes: Change, durable: bool = False) -> None:
         for start in range(0, len(changes), PAGE_SIZE):
             writes = [self._write(change) for change in changes[start : start + PAGE_SIZE]]
+            outdate()
             await self.documents.write(writes, durable=durable)
 
     def digest(self, *words: str) -> str:
@@ -120,15 +160,36 @@ class Store:
 
     async def _fetch(self, collection: str, ids: Iterable[str]) -> dict[str, Document]:
         plain = {self._seal.digest(collection, id_): id_ for id_ in ids}
-        hashed = list(plain)
-        found = {}
+        hashed, found = [], {}
+        for id_ in plain:
+            if (known := foreseen(collection, id_)) is None:
+                hashed.append(id_)
+            elif known:
+                found[plain[id_]] = known[0]
         for start in range(0, len(hashed), PAGE_SIZE):
             for document in await self.documents.get(collection, hashed[start : start + PAGE_SIZE]):
                 found[plain[document.id]] = document
         return found
 
-    def _tag(self, table: Table[T], tag: Tag | None) -> str | None:
-        return self._seal.digest(table.name, *tag) if tag else None
+    async def _find(self, collection: str, query: Query) -> list[Document]:
+        known = foreseen(collection, query)
+        return await self.documents.find(collection, query) if known is None else known
+
+    def _read(self, lookup: Lookup) -> Read:
+        name = lookup.collection
+        if isinstance(lookup, ById):
+            return Get(name, [self._seal.digest(name, id_) for id_ in lookup.ids[:PAGE_SIZE]])
+        return Find(name, self._query(lookup))
+
+    def _query(self, lookup: Newest | FirstPage) -> Query:
+        tag = self._tag(lookup.collection, lookup.tag)
+        if isinstance(lookup, Newest):
+            return Query(lookup.limit, tag, descending=True)
+        start = None if lookup.from_rank is None else (lookup.from_rank, "")
+        return Query(PAGE_SIZE, tag, after=start)
+
+    def _tag(self, collection: str, tag: Tag | None) -> str | None:
+        return self._seal.digest(collection, *tag) if tag else None
 
     def _write(self, change: Change) -> Write:
         match change:
