@@ -155,6 +155,8 @@ def _load_failure(file: Path, code: int | None, output: str) -> ModelError:
         )
     reasons = [line for line in output.splitlines() if "error" in line.lower()]
     reason = reasons[0].strip()[:300] if reasons else f"it ended with code {code}"
+    if "libgomp" in reason:
+        return ModelError("llama.cpp needs OpenMP. Install the package `libgomp1` or `libgomp`.")
     return ModelError(
         f"llama.cpp cannot load {file}: {reason}. If the file is damaged, delete it and "
         "download it again; otherwise choose another `model`."
