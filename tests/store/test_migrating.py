@@ -29,8 +29,8 @@ SHOUT = Migration("shout", shout)
 async def words(database, home, clock):
     """Opens data that holds `wow` as a Memekin with these migrations would, and reads it."""
 
-    async def words(*migrations, at=database, **options):
-        store = await open_store(at, home, clock, migrations, **options)
+    async def words(*migrations, **options):
+        store = await open_store(database, home, clock, migrations, **options)
         try:
             return await store.all(WORDS)
         finally:
@@ -42,25 +42,29 @@ async def words(database, home, clock):
     return words
 
 
-async def restored(backup, home, clock, words):
-    for file in home.glob("memekin.db*"):
-        file.unlink()
-    await restore(None, home, clock, backup)
-    return await words(at=None)
+@pytest.fixture
+def restored(words, database, home, clock, monkeypatch):
+    monkeypatch.setattr("memekin.store.restore.GRACE_SECONDS", 0)
+
+    async def restored():
+        (backup,) = (home / "backups").iterdir()
+        await restore(database, home, clock, backup, replace=True)
+        return await words()
+
+    return restored
 
 
-async def test_the_earlier_version_can_go_back_to_the_data_as_it_was(words, home, clock):
+async def test_the_earlier_version_can_go_back_to_the_data_as_it_was(words, restored, home, clock):
     await words()
     assert not (home / "backups").exists()
     assert await words(SHOUT) == ["WOW"]
     clock.advance(days=2)
     await words(SHOUT)
-    (backup,) = (home / "backups").iterdir()
-    assert await restored(backup, home, clock, words) == ["wow"]
+    assert await restored() == ["wow"]
 
 
 @on_sqlite
-async def test_a_migration_that_keeps_failing_keeps_the_first_backup(words, home, clock):
+async def test_a_migration_that_keeps_failing_keeps_the_first_backup(words, restored, clock):
     async def half_way(store):
         await shout(store)
         raise StoreUnavailable("down")
@@ -69,8 +73,7 @@ async def test_a_migration_that_keeps_failing_keeps_the_first_backup(words, home
         clock.advance(minutes=1)
         with pytest.raises(StoreUnavailable):
             await words(Migration("half", half_way))
-    (backup,) = (home / "backups").iterdir()
-    assert await restored(backup, home, clock, words) == ["wow"]
+    assert await restored() == ["wow"]
 
 
 @on_sqlite

@@ -1,0 +1,10 @@
+# Every pod's settings. docs/settings.md has the other keys.
+database: ${DATABASE_URL}
+model: openai:gpt-5-mini
+cluster:
+  temporal: temporal-frontend.temporal.svc:7233
+  namespace: default
+api:
+  host: 0.0.0.0
+  port: 8420
+  names: [gateway, gateway.memekin, gateway.memekin.svc, gateway.memekin.svc.cluster.local]
