@@ -27,7 +27,7 @@ async def test_a_mistake_fails_the_test_at_once(files, actions, problem):
 
 
 async def test_the_documented_test_passes(monkeypatch):
-    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/testing.md").read_text(), re.DOTALL)
     exec(next(each for each in code if "Harness" in each), names := {})
     monkeypatch.chdir(ROOT)
     await names["test_dice"]()
