@@ -139,19 +139,23 @@ class App:
         self.tasks.spawn(self.embedder.start(), "the embedder")
         self.tasks.spawn(asyncio.to_thread(self.detector.read, "hi", None), "the emotion detector")
 
-    def start_chores(self) -> None:
-        """For a process that converses. Several may do them at once."""
+    def start_chores(self, *, shared: bool = True) -> None:
+        """For a process that converses. A cluster gives the `shared` ones to one worker."""
         project = self.project
         for name, failure in project.plugins.failures.items():
             self.notices.tell(f"plugin {name}", failure)
         self.knowledge.keep_fresh()
-        for chore in (
-            Chore("following the characters' files", self.recasting.follow, LOOK_EVERY_SECONDS),
+        own = Chore("following the characters' files", self.recasting.follow, LOOK_EVERY_SECONDS)
+        for chore in (own, *(self.shared_chores() if shared else ())):
+            self.tasks.spawn(chore.keep_doing(), chore.activity)
+
+    def shared_chores(self) -> tuple[Chore, ...]:
+        """The store's. One process is enough, and several may do them at once."""
+        return (
             Chore("deleting what has expired", self.store.sweep, every_seconds=600),
             Chore("forgetting", self.forgetting.what_is_due, every_seconds=3600),
             Chore("summarising", self.consolidation.run, every_seconds=60, at_once=False),
-        ):
-            self.tasks.spawn(chore.keep_doing(), chore.activity)
+        )
 
     async def close(self) -> None:
         await self.tasks.cancel()

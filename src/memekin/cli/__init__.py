@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -50,11 +50,17 @@ def options(
 
 
 @app.command()
-def run(settings: SettingsFile = None, user: User = None) -> None:
+def run(
+    settings: SettingsFile = None,
+    user: User = None,
+    role: Annotated[
+        Literal["gateway", "worker"] | None, typer.Option(help="This process's part in a cluster.")
+    ] = None,
+) -> None:
     """Run the cast and its console. With no account, open a room in this terminal."""
     from memekin.cli.run import run
 
-    run(settings, user)
+    run(settings, user, role)
 
 
 @app.command()

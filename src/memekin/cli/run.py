@@ -6,10 +6,12 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from socket import socket
+from typing import Any
 
 from memekin.api.gateway import Gateway
 from memekin.api.listening import listening, running_address
@@ -18,6 +20,7 @@ from memekin.app import App, Project, open_app, sole_runner
 from memekin.app.backups import start_backups
 from memekin.cli.health import small_model_warning
 from memekin.cli.owner import at_a_terminal, owner
+from memekin.core.cluster_settings import Role
 from memekin.core.errors import MemekinError, ModelError
 from memekin.core.settings_file import find_settings
 from memekin.runtime.accounts import Account
@@ -46,12 +49,21 @@ class _Ending:
             self.leaving.set()
 
 
-def run(path: Path | None, user: str | None) -> None:
+def run(path: Path | None, user: str | None, role: Role | None = None) -> None:
     environment = dict(os.environ)  # without `.env`, whose old values would outlive a restart
     project, ending = Project.load(path), _Ending()
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    if project.settings.cluster and not role:
+        raise MemekinError(
+            "The settings have `cluster`, so this process needs a role. Add `--role gateway` or "
+            "`--role worker`, or remove `cluster` to run on one machine."
+        )
+    file = path or find_settings()
+    if role:
+        _run_loop(_run_as(role, project, file, user, ending))
+        return
     with sole_runner(), listening(project.settings.api) as listener:
-        _run_loop(_run(project, path or find_settings(), user, listener, ending))
+        _run_loop(_run(project, file, user, listener, ending))
     if ending.restarts:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
 
@@ -69,25 +81,53 @@ async def _run(
             if sys.platform != "win32":  # where a process cannot replace itself
                 gateway.restart = ending.restart
             await stack.enter_async_context(serving(gateway, listener))
-            link = await gateway.logins.link(running_address() or "")
-            log.info("Open the console with this one-time link: %s", link)
-        if project.settings.model.is_local:
-            await _load_models(app)
-        app.warm_up()
+            await _offer_the_console(gateway)
+        await _warm_up(app)
         app.start_chores()
         start_backups(app)
         service = Service(pipeline, has_console=has_console)
-        running = asyncio.create_task(service.run(ending.leaving))
-        _stop_on_signals(ending, running)
-        with suppress(asyncio.CancelledError):
-            await running
+        await _until_stopped(service.run(ending.leaving), ending)
 
 
-async def _load_models(app: App) -> None:
-    """A first run downloads them, which is better seen before the cast seems to be listening."""
-    await app.start_models()
-    with suppress(ModelError):  # recall can do without, and `warm_up` reports it
-        await app.embedder.start()
+async def _run_as(
+    role: Role, project: Project, file: Path | None, user: str | None, ending: _Ending
+) -> None:
+    """Its port opens only once it has joined, so a healthy answer means that it can work."""
+    from memekin.cluster.joining import join
+
+    async with join(project, role) as node, AsyncExitStack() as stack:
+        app = node.app
+        pipeline = app.pipeline(app.accounts())
+        if listener := stack.enter_context(listening(project.settings.api)):
+            gateway = Gateway(app, pipeline, owner(user), file)
+            await stack.enter_async_context(serving(gateway, listener))
+            if role == "gateway":
+                await _offer_the_console(gateway)
+        if role == "worker":
+            await _warm_up(app)
+        app.start_chores(shared=False)
+        await _until_stopped(node.run(pipeline, ending.leaving), ending)
+
+
+async def _until_stopped(work: Coroutine[Any, Any, None], ending: _Ending) -> None:
+    running = asyncio.create_task(work)
+    _stop_on_signals(ending, running)
+    with suppress(asyncio.CancelledError):
+        await running
+
+
+async def _offer_the_console(gateway: Gateway) -> None:
+    link = await gateway.logins.link(running_address() or "")
+    log.info("Open the console with this one-time link: %s", link)
+
+
+async def _warm_up(app: App) -> None:
+    """A first run's downloads are better seen before the cast seems to be listening."""
+    if app.project.settings.model.is_local:
+        await app.start_models()
+        with suppress(ModelError):  # recall can do without, and `warm_up` reports it
+            await app.embedder.start()
+    app.warm_up()
 
 
 def _accounts(

@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_va
 from pydantic_core import PydanticCustomError
 
 from memekin.core.api_settings import ApiSettings
+from memekin.core.cluster_settings import ClusterSettings
 from memekin.core.errors import Invalid
 from memekin.core.form import listed
 from memekin.core.limit_settings import Limits, Owners
@@ -247,6 +248,8 @@ class Settings(Section):
     """A MongoDB URL. The embedded SQLite file if None."""
     backups: Path | None = BACKUPS_FOLDER
     """The folder for automatic backups, which starts at the home folder. Off if None."""
+    cluster: ClusterSettings | None = None
+    """One machine if None."""
     model: ModelSettings = ModelSettings()
     background_model: ModelSettings | None = None
     """For summarising. `model` if None."""

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from memekin.core.api_settings import ApiSettings
+from memekin.core.cluster_settings import TLS_FILES, ClusterSettings
 from memekin.core.envfile import load_env, variable
 from memekin.core.errors import Fault, FileFaults, Invalid
 from memekin.core.form import Form, did_you_mean, listed, shown
@@ -48,6 +49,7 @@ _FILE_NAME = re.compile(r"memekin\.ya?ml(\.txt)?", re.IGNORECASE)
 _REFERENCE = re.compile(r"\$\$\{|\$\{ *([A-Za-z_][A-Za-z0-9_]*) *\}|\$\{|\A\$[A-Z_][A-Z0-9_]*\Z")
 _ADVICE = {
     **dict.fromkeys(Settings.model_fields, "Move it to the top level, with no indentation"),
+    **dict.fromkeys(ClusterSettings.model_fields, "Indent it under `cluster`"),
     **dict.fromkeys(ModelSettings.model_fields, "Indent it under `model`"),
     **dict.fromkeys(ApiSettings.model_fields, "Indent it under `api`"),
     **dict.fromkeys(Limits.model_fields, "Indent it under `limits`"),
@@ -87,6 +89,9 @@ def load_settings(
     for key in ("characters", "memes", "plugins"):
         _settle_folder(binder, data, key, folder)
     _settle_backups(binder, data, folder)
+    for key in TLS_FILES:
+        if written := data.get("cluster", {}).get(key):
+            data["cluster"][key] = located(binder, ("cluster", key), written, folder)
     for name, server in data.get("mcp", {}).items():
         if "://" not in (server.get("command") or "://").partition(" ")[0]:
             server["cwd"] = located(binder, ("mcp", name), server.get("cwd") or ".", folder)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from memekin.characters import Cast
@@ -13,7 +14,7 @@ from memekin.core.platform import Host, Platform
 from memekin.core.schedules import PostMode
 from memekin.core.settings import AccountSettings
 from memekin.core.tasks import report
-from memekin.runtime.pacing import Pacer
+from memekin.runtime.pacing import Pacer, Pacing
 
 STEADY_AFTER = timedelta(minutes=2)
 """A connection that lasted this long starts the backoff afresh."""
@@ -22,6 +23,16 @@ LONGEST_PAUSE_SECONDS = 120
 """Even at this pace, reconnecting all day stays under Discord's 1,000 logins."""
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    """How an account stands, as one process tells another. See `Account` for the fields."""
+
+    online: bool = False
+    caught_up: int = 0
+    needs_owner: bool = False
+    trouble: str = ""
 
 
 class Account:
@@ -33,7 +44,7 @@ class Account:
         self.settings = settings
         self.is_owners = settings is None
         self.characters = tuple(persona.id for persona in platform.cast)
-        self.pacer = Pacer(clock) if settings and settings.pacing else None
+        self.pacer: Pacing | None = Pacer(clock) if settings and settings.pacing else None
         self.online = False
         self.caught_up = 0
         """The tick at which it first went online. What it handed over before then is backlog."""
@@ -52,6 +63,16 @@ class Account:
         self.characters = tuple(persona.id for persona in personas)
         if personas:
             self.platform.recast(personas)
+
+    @property
+    def connection(self) -> Connection:
+        return Connection(self.online, self.caught_up, self.needs_owner, self.trouble)
+
+    def follow(self, connection: Connection) -> None:
+        """Stand as a connection does that another process has."""
+        self.online, self.caught_up = connection.online, connection.caught_up
+        self.needs_owner, self.trouble = connection.needs_owner, connection.trouble
+        self._offline_since = None if self.online else self._offline_since or self._clock.now()
 
     def went_online(self) -> None:
         if not self.online:

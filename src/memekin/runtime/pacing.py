@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Protocol
 
 from cachetools import LRUCache
 
@@ -11,13 +12,19 @@ from memekin.core.platform import Rate
 MOST_RATES = 20_000
 
 
+class Pacing(Protocol):
+    async def wait(self, rates: Sequence[Rate]) -> None:
+        """Return when one more send fits every rate, and count it."""
+
+
 class Pacer:
+    """The `Pacing` of a process that is an account's only sender."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._sends: LRUCache[Rate, deque[float]] = LRUCache(MOST_RATES)
 
     async def wait(self, rates: Sequence[Rate]) -> None:
-        """Return when one more send fits every rate, and count it."""
         while (delay := max(map(self._delay, rates), default=0)) > 0:
             await self._clock.sleep(delay)
         for rate in rates:

@@ -1,6 +1,6 @@
 """A message's way, from the inbox to the outbox and into memory."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from memekin.analytics.counts import platform_of
@@ -57,8 +57,8 @@ class Pipeline:
     sequels: Sequels
     store: Store
 
-    async def serve(self, room: str) -> None:
-        """Deal with everything that waits in one room."""
+    async def serve(self, room: str, until: Callable[[], bool] = bool) -> None:
+        """Deal with everything that waits in one room. `until` may end that between two turns."""
         held = await self._resume(room)
         while messages := await self._waiting(room, held):
             agenda = await self.floor.decide(messages)
@@ -68,6 +68,8 @@ class Pipeline:
                     await self.outbox.add(exchange)
                 if not await self._finish(exchange):
                     held.append(exchange)
+                if until():
+                    return
 
     async def settle(self, exchange: Exchange) -> None:
         """Remember what was said, and leave only its traces and its sequel in the queues' place."""

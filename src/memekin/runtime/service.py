@@ -36,14 +36,14 @@ class Service:
             for account in accounts:
                 self._listeners.spawn(self._listen(account, stop), account.id)
             self._listeners.spawn(self._pipeline.posts.keep_posting(), "scheduled posts")
-            for chore in self._chores():
+            for chore in chores_of(self._pipeline, self._dispatcher):
                 self._listeners.spawn(chore.keep_doing(), chore.activity)
             await stop.wait()
             await self._listeners.cancel()
             await asyncio.wait_for(self.idle(), DRAIN_SECONDS)
             if self._all_stopped():
                 with suppress(TimeoutError, StoreUnavailable):
-                    await asyncio.wait_for(self._tell_the_owner(), LAST_WORD_SECONDS)
+                    await asyncio.wait_for(_tell_the_owner(self._pipeline), LAST_WORD_SECONDS)
         except TimeoutError:
             log.warning("Some replies were not finished. They are kept for the next start.")
         finally:
@@ -59,48 +59,52 @@ class Service:
         await self._dispatcher.idle()
 
     async def _listen(self, account: Account, stop: asyncio.Event) -> None:
-        pipeline = self._pipeline
-        host = Intake(
-            account=account,
-            own_ids=pipeline.accounts,
-            counting=pipeline.counting,
-            inbox=pipeline.inbox,
-            rooms=pipeline.memory.rooms,
-            store=pipeline.store,
-            clock=pipeline.clock,
-            wake=self._dispatcher.wake,
-            wake_all=self._dispatcher.wake_all,
-            commands=pipeline.orders.action_commands.menu_for(account.characters),
-        )
-        await account.stay_connected(host)
+        await account.stay_connected(intake_for(account, self._pipeline, self._dispatcher))
         if self._all_stopped() and self._has_console:
             log.error("%s The console stays open.", NO_ACCOUNT)
         elif self._all_stopped():
             stop.set()
 
-    def _chores(self) -> tuple[Chore, ...]:
-        initiative, errands = self._pipeline.initiative, self._pipeline.errands
-        return (
-            Chore("telling the owner", self._tell_the_owner, every_seconds=2),
-            Chore("taking the initiative", partial(self._wake, initiative.due), every_seconds=60),
-            Chore(
-                "work that was left for later", partial(self._wake, errands.due), every_seconds=1
-            ),
-            Chore("actions that were cut off", errands.performer.report_interrupted, 60),
-        )
-
-    async def _tell_the_owner(self) -> None:
-        accounts, notices = self._pipeline.accounts.values(), self._pipeline.notices
-        for account in accounts:
-            if news := account.news():
-                # A stop is in the log already, as an error.
-                (notices.pass_on if account.needs_owner else notices.tell)(*news)
-        await notices.deliver(accounts)
-
-    async def _wake(self, due: Callable[[], Awaitable[list[str]]]) -> None:
-        for room in await due():
-            self._dispatcher.wake(room)
-
     def _all_stopped(self) -> bool:
         accounts = self._pipeline.accounts.values()
         return bool(accounts) and all(account.needs_owner for account in accounts)
+
+
+def intake_for(account: Account, pipeline: Pipeline, dispatcher: Dispatcher) -> Intake:
+    return Intake(
+        account=account,
+        own_ids=pipeline.accounts,
+        counting=pipeline.counting,
+        inbox=pipeline.inbox,
+        rooms=pipeline.memory.rooms,
+        store=pipeline.store,
+        clock=pipeline.clock,
+        wake=dispatcher.wake,
+        wake_all=dispatcher.wake_all,
+        commands=pipeline.orders.action_commands.menu_for(account.characters),
+    )
+
+
+def chores_of(pipeline: Pipeline, dispatcher: Dispatcher) -> tuple[Chore, ...]:
+    """Those that one process does for the accounts."""
+
+    async def wake(due: Callable[[], Awaitable[list[str]]]) -> None:
+        for room in await due():
+            dispatcher.wake(room)
+
+    initiative, errands = pipeline.initiative, pipeline.errands
+    return (
+        Chore("telling the owner", partial(_tell_the_owner, pipeline), every_seconds=2),
+        Chore("taking the initiative", partial(wake, initiative.due), every_seconds=60),
+        Chore("work that was left for later", partial(wake, errands.due), every_seconds=1),
+        Chore("actions that were cut off", errands.performer.report_interrupted, 60),
+    )
+
+
+async def _tell_the_owner(pipeline: Pipeline) -> None:
+    accounts, notices = pipeline.accounts.values(), pipeline.notices
+    for account in accounts:
+        if news := account.news():
+            # A stop is in the log already, as an error.
+            (notices.pass_on if account.needs_owner else notices.tell)(*news)
+    await notices.deliver(accounts)

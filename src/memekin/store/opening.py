@@ -103,6 +103,8 @@ async def _connect(database: object, home: Path, clock: Clock) -> Documents:
     await asyncio.to_thread(importlib.import_module, "pymongo")
     from memekin.store.mongo import MongoDocuments
 
+    if isinstance(database, MongoDocuments):
+        return database
     if isinstance(database, str):
         return MongoDocuments.connect(database, clock)
     return MongoDocuments(database, clock)

@@ -77,7 +77,7 @@ class Posts:
         self._rung: set[str] = set()
         self._in_hand: set[str] = set()
         self.drafts = Drafts(clock, self.steps, self._stirred.set)
-        scheduling = Scheduling(memory.rooms, roster, rules, self._read_again)
+        scheduling = Scheduling(memory.rooms, roster, rules, self.read_again)
         self.handlers: Mapping[str, Handler] = {
             "schedule": scheduling.schedule,
             **self.drafts.handlers,
@@ -105,6 +105,11 @@ class Posts:
             await work.cancel()
             await _drain(self.steps.sender.under_way)
             self._in_hand.clear()
+
+    def read_again(self) -> None:
+        """Say that the schedules may have changed."""
+        self._entries_for = None
+        self._stirred.set()
 
     async def extra(self, entry: Entry) -> Post:
         """Book a post that is due now, beside the schedule's slots."""
@@ -159,10 +164,6 @@ class Posts:
 
     def _ring(self, id_: str) -> None:
         self._rung.add(id_)
-        self._stirred.set()
-
-    def _read_again(self) -> None:
-        self._entries_for = None
         self._stirred.set()
 
 

@@ -1,0 +1,98 @@
+"""Joining a cluster, or saying why this process cannot."""
+
+import asyncio
+import importlib
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from memekin.analytics.counts import SHEETS
+from memekin.analytics.receptions import RECEPTIONS
+from memekin.analytics.visitors import VISITORS
+from memekin.app import App, Project, database_url, open_app
+from memekin.cluster.pacing import PACES
+from memekin.core.clock import Clock
+from memekin.core.cluster_settings import ClusterSettings, Role
+from memekin.core.errors import MemekinError
+from memekin.core.settings import Settings
+from memekin.memory.changes import CHANGES
+from memekin.runtime.notices import NOTICES
+from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.spending.books import BOOKS
+from memekin.runtime.spending.history import LINES
+from memekin.runtime.spending.shares import SHARES
+from memekin.store.keys import KEY_VARIABLE
+from memekin.store.replica_set import ReplicaSetDocuments
+
+if TYPE_CHECKING:
+    from memekin.cluster.temporal import Temporal
+
+UNCLAIMED = frozenset(
+    each.name
+    for each in (BOOKS, LINES, SHARES, SHEETS, RECEPTIONS, VISITORS, NOTICES, CHANGES, PACES)
+)
+"""They record what has happened, whoever did it. All rooms share them, so none may lock them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """One process of a cluster."""
+
+    app: App
+    role: Role
+    temporal: "Temporal"
+    documents: ReplicaSetDocuments
+
+    async def run(self, pipeline: Pipeline, stop: asyncio.Event) -> None:
+        from memekin.cluster.gateway import GatewayRole
+        from memekin.cluster.worker import WorkerRole
+
+        if self.role == "gateway":
+            await GatewayRole(pipeline, self.temporal).run(stop)
+        else:
+            await WorkerRole(self.app, pipeline, self.temporal, self.documents).run(stop)
+
+
+@asynccontextmanager
+async def join(project: Project, role: Role) -> AsyncIterator[Node]:
+    """Raises `MemekinError` for a wrong set-up, before anything is stored."""
+    settings, url = _checked(project.settings)
+    try:
+        await asyncio.to_thread(importlib.import_module, "temporalio.worker")
+    except ImportError:
+        raise MemekinError(
+            "A cluster needs the `cluster` extra. Install it with: pip install 'memekin[cluster]'"
+        ) from None
+    from memekin.cluster.temporal import Temporal, connect
+
+    clock = Clock()
+    documents = ReplicaSetDocuments.connect(url, clock)
+    documents.unclaimed = UNCLAIMED
+    try:
+        await documents.check()
+        client = await connect(settings)
+    except BaseException:
+        await documents.close()
+        raise
+    async with open_app(project, database=documents, clock=clock) as app:
+        yield Node(app, role, Temporal(client, settings, app.store), documents)
+
+
+def _checked(settings: Settings) -> tuple[ClusterSettings, str]:
+    if settings.cluster is None:
+        raise MemekinError(
+            "`--role` is for a cluster, and the settings have no `cluster`. "
+            "Add `cluster: {temporal: HOST:PORT}`, or leave `--role` out."
+        )
+    if (url := database_url(settings)) is None:
+        raise MemekinError(
+            "A cluster cannot share a SQLite file. Set `database` to a MongoDB replica set."
+        )
+    if not os.environ.get(KEY_VARIABLE, "").strip():
+        raise MemekinError(
+            f"A cluster's processes must share one key, and ${KEY_VARIABLE} is not set. Set it on "
+            "each: to the text of memekin.key or, for a new database, to 32 random characters."
+        )
+    return settings.cluster, url

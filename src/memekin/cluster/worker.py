@@ -1,0 +1,168 @@
+"""A worker: it serves the rooms that Temporal hands it, and may have the cluster's duties."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from temporalio import activity
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from memekin.app import App
+from memekin.app.backups import daily_backups
+from memekin.cluster.attempts import BEATS, Attempts, Work
+from memekin.cluster.leases import RENEWALS, Leases
+from memekin.cluster.pacing import SharedPacer
+from memekin.cluster.temporal import Temporal
+from memekin.cluster.workflows import DO, SERVE, DutyWorkflow, RoomWorkflow, Ticket, duties_queue
+from memekin.core.errors import MemekinError
+from memekin.core.tasks import Tasks, report, together
+from memekin.runtime.chores import Chore
+from memekin.runtime.dispatcher import Dispatcher
+from memekin.runtime.pipeline import Pipeline
+from memekin.runtime.service import DRAIN_SECONDS, chores_of
+from memekin.store.replica_set import ReplicaSetDocuments
+
+SHIFT_SECONDS = 10
+"""After this, a room with more to do goes to the back of the queue, and its history can end."""
+ASSIGN_EVERY_SECONDS = 30
+SCHEDULES_TRUSTED_SECONDS = 5
+STICKY_FOR = timedelta(seconds=2)
+"""How long a workflow waits for the worker that has it in memory, which may have died."""
+
+log = logging.getLogger(__name__)
+
+
+class WorkerRole:
+    def __init__(
+        self, app: App, pipeline: Pipeline, temporal: Temporal, documents: ReplicaSetDocuments
+    ) -> None:
+        self._app = app
+        self._pipeline = pipeline
+        self._accounts = pipeline.accounts.values()
+        self._temporal = temporal
+        self._attempts = Attempts(documents, app.clock)
+        self._leases = Leases(app.store, app.clock, temporal.settings.failover_seconds)
+        self._dispatcher = Dispatcher(temporal.wake, pipeline.rooms_with_work, app.clock)
+        self._duties = {"posts": self._post, "upkeep": self._keep_up}
+        for account in self._accounts:
+            account.pacer = SharedPacer(account, app.store, app.clock, documents.confirm)
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Until `stop` is set, then finish the turns under way. Cancelling stops at once."""
+        queue, tasks = self._temporal.queue, Tasks()
+        turns = self._temporal.settings.turns_per_worker
+        workers = (
+            self._worker(queue, self._serve, turns, RoomWorkflow, DutyWorkflow),
+            self._worker(duties_queue(queue), self._do, len(self._duties)),
+        )
+        follow = partial(self._leases.follow, self._accounts)
+        try:
+            for chore in (
+                Chore("following the gateways", follow, self._leases.seconds / RENEWALS),
+                Chore("assigning the duties", self._assign, ASSIGN_EVERY_SECONDS),
+            ):
+                tasks.spawn(chore.keep_doing(), chore.activity)
+            log.info("This worker serves up to %d rooms at once.", turns)
+            await together(*(self._work(worker, stop) for worker in workers))
+        finally:
+            await tasks.cancel()
+            await self._dispatcher.cancel()
+            closing = (account.platform.close() for account in self._accounts)
+            await asyncio.gather(*closing, return_exceptions=True)
+
+    def _worker(
+        self, queue: str, work: Callable[..., Any], at_once: int, *workflows: type
+    ) -> Worker:
+        return Worker(
+            self._temporal.client,
+            task_queue=queue,
+            activities=[work],
+            workflows=workflows,
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            max_concurrent_activities=at_once,
+            disable_eager_activity_execution=True,  # or a room could pass those that wait
+            sticky_queue_schedule_to_start_timeout=STICKY_FOR,
+            max_heartbeat_throttle_interval=timedelta(seconds=self._leases.seconds / BEATS),
+            graceful_shutdown_timeout=timedelta(seconds=DRAIN_SECONDS),
+        )
+
+    async def _work(self, worker: Worker, stop: asyncio.Event) -> None:
+        async def shut_down() -> None:
+            await stop.wait()
+            await worker.shutdown()
+
+        try:
+            await together(worker.run(), shut_down())
+        except RuntimeError as error:
+            raise MemekinError(
+                f"Temporal at {self._temporal.settings.temporal} no longer takes this worker. "
+                "Check its namespace and key, and start the worker again."
+            ) from error
+
+    @activity.defn(name=SERVE)
+    async def _serve(self, ticket: Ticket) -> bool:
+        room = self._temporal.room_on(ticket)
+        return await self._attempt("a room", ticket, partial(self._shift, room))
+
+    @activity.defn(name=DO)
+    async def _do(self, ticket: Ticket) -> bool:
+        return await self._attempt(ticket.subject, ticket, partial(self._duty, ticket.subject))
+
+    async def _attempt(self, what: str, ticket: Ticket, work: Callable[[], Work]) -> bool:
+        try:
+            return await self._attempts.make(ticket, work)
+        except Exception as error:
+            report(f"{what}, which will be tried again", error)
+            raise
+
+    async def _shift(self, room: str) -> bool:
+        ends = time.monotonic() + SHIFT_SECONDS
+        was_cut_short = False
+
+        def is_over() -> bool:
+            nonlocal was_cut_short
+            was_cut_short = activity.is_worker_shutdown() or time.monotonic() > ends
+            return was_cut_short
+
+        if not all(account.online for account in self._accounts):
+            await self._leases.follow(self._accounts)
+        await self._pipeline.serve(room, until=is_over)
+        return was_cut_short
+
+    async def _duty(self, name: str) -> bool:
+        log.info("This worker now has the cluster's %s.", name)
+        tasks = Tasks()
+        try:
+            await self._leases.follow(self._accounts)
+            self._duties[name](tasks)
+            await activity.wait_for_worker_shutdown()
+        finally:
+            await tasks.cancel()
+        return True
+
+    def _post(self, tasks: Tasks) -> None:
+        posts = self._pipeline.posts
+
+        async def read_again() -> None:
+            posts.read_again()  # `/schedule` may have been given to another worker
+
+        _start([Chore("reading the schedules", read_again, SCHEDULES_TRUSTED_SECONDS)], tasks)
+        tasks.spawn(posts.keep_posting(), "scheduled posts")
+
+    def _keep_up(self, tasks: Tasks) -> None:
+        chores = chores_of(self._pipeline, self._dispatcher)
+        _start([*chores, *self._app.shared_chores(), *daily_backups(self._app)], tasks)
+
+    async def _assign(self) -> None:
+        """Again and again, in case Temporal has lost its data."""
+        for duty in self._duties:
+            await self._temporal.assign(duty)
+
+
+def _start(chores: Sequence[Chore], tasks: Tasks) -> None:
+    for chore in chores:
+        tasks.spawn(chore.keep_doing(), chore.activity)
