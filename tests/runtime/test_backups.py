@@ -10,7 +10,7 @@ from memekin.app.backups import probe_backups, start_backups
 from memekin.core.errors import FileFaults, MemekinError
 from memekin.core.findings import Level
 from memekin.core.settings_file import load_settings
-from memekin.runtime.backups import DailyBackups
+from memekin.runtime.backups import DailyBackups, copy_in_a_child
 from memekin.store import Filing, Table, open_store
 from memekin.store.backup import back_up
 from memekin.store.backup_folder import DAILY, BackupFolder
@@ -125,13 +125,15 @@ async def test_the_size_is_known_beforehand(store, database, home, clock):
 
 
 @on_telegram
-async def test_a_running_cast_backs_itself_up(stage, home, clock, tmp_path, monkeypatch):
+async def test_a_running_cast_backs_itself_up(stage, home, clock, tmp_path, monkeypatch, caplog):
+    caplog.set_level("INFO", "memekin")
     monkeypatch.setattr(starting, "LOOK_EVERY_SECONDS", 0.01)
     stage.configure(backups="./safe")
     async with stage.running():
         await stage.app.store.write(WORDS.put("wow"))
         start_backups(stage.app)
-        (backup,) = await eventually(lambda: list(Path("safe").glob("*.backup")), timeout=60)
+        await eventually(lambda: "Backed up to" in caplog.text, timeout=60)
+    (backup,) = Path("safe").iterdir()
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     assert backup.name in (await probe_backups(load_settings()))[1].text
     monkeypatch.setenv("MEMEKIN_KEY", (home / "memekin.key").read_text())
@@ -152,6 +154,14 @@ async def test_a_failure_reaches_the_owner(stage, monkeypatch):
     assert "The daily backup failed" in notice
     assert "unmounted/safe cannot be used" in notice
     assert (await probe_backups(load_settings()))[1].level is Level.FAILURE
+
+
+@on_sqlite
+async def test_a_backup_that_hangs_counts_as_failed(store, home, monkeypatch):
+    monkeypatch.setattr("memekin.runtime.backups.LONGEST_HOURS", 0)
+    with pytest.raises(MemekinError, match="not done in 0 hours"):
+        await copy_in_a_child(None, home, Path("b"))
+    assert not any(Path().glob("*.draft"))
 
 
 @on_sqlite

@@ -15,6 +15,7 @@ from memekin.store.backup_folder import DAILY, BackupFolder, unusable
 
 LOOK_EVERY_SECONDS = 600
 TRY_AGAIN_AFTER = timedelta(hours=1)
+LONGEST_HOURS = 20
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,12 @@ async def copy_in_a_child(database: str | None, home: Path, path: Path) -> None:
             f"Its process cannot be started: {error.strerror}. Check the machine's free memory."
         ) from error
     try:
-        report = await child.report()
+        report = await asyncio.wait_for(child.report(), LONGEST_HOURS * 3600)
+    except TimeoutError:
+        raise MemekinError(
+            f"It was not done in {LONGEST_HOURS} hours. Check the disk of {path.parent}, or set "
+            "`backups: off` and use the database's own tools."
+        ) from None
     finally:
         await child.stop()
     if report is None:

@@ -62,6 +62,9 @@ class BackupFolder:
             is_spent = each in daily[DAILY_ONES_KEPT:] or now - each.made >= KEPT_FOR
             if is_spent and each not in daily[:1]:
                 each.path.unlink(missing_ok=True)
+        self.drop_dead_drafts()
+
+    def drop_dead_drafts(self) -> None:
         for draft in drafts_in(self.path):
             with suppress(FileNotFoundError):
                 if time.time() - draft.stat().st_mtime > DRAFT_IS_DEAD_AFTER_SECONDS:

@@ -161,6 +161,7 @@ async def _back_up(original: Original, folder: BackupFolder, clock: Clock) -> No
     log.info("Backing up, before the data is brought up to date.")
     try:
         if not (path := await asyncio.to_thread(folder.fresh, occasion, now)):
+            await asyncio.to_thread(folder.drop_dead_drafts)
             await keep_copy(original, path := folder.name(occasion, now), now)
     except (MemekinError, OSError) as error:
         cause = unusable(folder.path, error) if isinstance(error, OSError) else error
