@@ -31,7 +31,7 @@ open_encoder_once = functools.cache(embedder._open_encoder)
 
 
 def pytest_configure():
-    """As the `memekin` command does. On busy cores, numpy's threads wait for each other."""
+    """For xdist's workers. On busy cores, numpy's threads spin while they wait for each other."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
