@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from memekin.core.api_settings import ApiSettings
-from memekin.core.errors import MemekinError
+from memekin.core.errors import MemekinError, unwritable
 from memekin.core.paths import home_folder
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,10 @@ def listening(settings: ApiSettings | None) -> Iterator[socket.socket | None]:
         )
     here = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     with listener:
-        _note().write_text(settings.url or f"http://{_place(here, port)}", encoding="ascii")
+        try:
+            _note().write_text(settings.url or f"http://{_place(here, port)}", encoding="ascii")
+        except OSError as error:
+            raise unwritable(_note(), error) from None
         try:
             yield listener
         finally:

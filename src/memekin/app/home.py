@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memekin.core.errors import MemekinError
+from memekin.core.errors import MemekinError, unwritable
 from memekin.core.paths import home_folder
 from memekin.core.settings import Settings
 
@@ -22,10 +22,7 @@ def make_home() -> Path:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=home).close()
     except OSError as error:
-        raise MemekinError(
-            f"The folder {home} cannot be written: {error.strerror}. "
-            "Set MEMEKIN_HOME to a folder that can."
-        ) from error
+        raise unwritable(home, error, "Set MEMEKIN_HOME to a folder that can") from error
     return home
 
 
@@ -42,9 +39,7 @@ def sole_runner() -> Iterator[None]:
             "Stop that one first, or set MEMEKIN_HOME to another folder for a second cast."
         ) from None
     except OSError as error:
-        raise MemekinError(
-            f"{lock.lock_file} cannot be opened: {error.strerror}. Delete it."
-        ) from None
+        raise unwritable(Path(lock.lock_file), error, "Delete it") from None
     try:
         yield
     finally:

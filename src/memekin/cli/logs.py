@@ -10,6 +10,8 @@ from typing import NoReturn
 
 from cachetools import TTLCache
 
+from memekin.core.errors import DiskTrouble
+
 REPEAT_AFTER_SECONDS = 60
 LINES_REMEMBERED = 1_000
 
@@ -63,14 +65,23 @@ class _Handler(logging.Handler):
             # The terminal's prompt replaces `sys.stderr` while it is open, so it cannot be kept.
             print(line, file=sys.stderr, flush=True)
         except (OSError, ValueError):
-            self.handleError(record)
+            # Perhaps the log's own disk is full. A complaint would go there too.
+            self._shown.pop(_gist(record), None)
 
     def _is_repeat(self, record: logging.LogRecord) -> bool:
-        text = record.getMessage()
-        if text in self._shown:
-            return True
-        self._shown[text] = True
-        return False
+        gist = _gist(record)
+        is_repeat = gist in self._shown
+        if not is_repeat or _disk_trouble_in(record):
+            self._shown[gist] = True
+        return is_repeat
+
+
+def _gist(record: logging.LogRecord) -> str:
+    return str(_disk_trouble_in(record) or record.getMessage())
+
+
+def _disk_trouble_in(record: logging.LogRecord) -> DiskTrouble | None:
+    return next((each for each in record.args or () if isinstance(each, DiskTrouble)), None)
 
 
 def start_logging(*, verbose: bool, as_json: bool = False) -> None:

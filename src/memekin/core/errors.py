@@ -1,5 +1,6 @@
 """Errors whose text is fit to show the owner: each names its cause and, if it can, a remedy."""
 
+import errno
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,10 @@ class Invalid(ValueError):
 
 class StoreUnavailable(MemekinError):
     """The database cannot be reached or written just now. Trying again may work."""
+
+
+class DiskTrouble(StoreUnavailable):
+    """All work meets the same one, so the log shows it once for as long as it lasts."""
 
 
 class BadLinkCode(MemekinError):
@@ -114,6 +119,12 @@ class TooLong(MemekinError):
 
 class NeedsOwner(PlatformError):
     """The account cannot connect until the owner acts: a revoked token, a missing intent."""
+
+
+def unwritable(path: Path, error: OSError, remedy: str = "Check its permissions") -> MemekinError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        remedy = "Free some space on its disk, and start again"
+    return MemekinError(f"{path} cannot be written: {error.strerror}. {remedy}.")
 
 
 def cause_of(error: BaseException) -> str:

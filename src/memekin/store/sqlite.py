@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from memekin.core.clock import Clock
-from memekin.core.errors import StoreUnavailable
 from memekin.store.batching import Batcher
+from memekin.store.disk import Disk
 from memekin.store.documents import (
     SCAN_PAGE_SIZE,
     Damaged,
@@ -85,6 +85,7 @@ class SQLiteDocuments:
         self.description = str(path)
         self._path = path
         self._clock = clock
+        self._disk = Disk(path, clock)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
         self._requests = Batcher(self._send)
@@ -173,7 +174,10 @@ class SQLiteDocuments:
         return request
 
     async def _send(self, _kind: None, requests: list[_Request]) -> None:
-        await self._run(lambda db: _carry_out(db, requests))
+        with self._disk.timed():
+            await self._run(lambda db: _carry_out(db, requests))
+        if any(request.changed and not request.error for request in requests):
+            self._disk.wrote()
 
     async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         loop = asyncio.get_running_loop()
@@ -185,10 +189,7 @@ class SQLiteDocuments:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise StoreUnavailable(
-                f"The database {self._path} cannot be used: {error}. "
-                "Check the disk's free space and the folder's permissions."
-            ) from error
+            raise self._disk.failed(error) from error
         except sqlite3.DatabaseError as error:
             raise Damaged(
                 f"The database {self._path} is damaged: {error}. "
