@@ -61,7 +61,13 @@ class App:
         self.project, self.clock, self.store = project, clock, store
         self.embedder, self.notices = embedder, notices
         self.detector = detector = Detector(embedder.name)
-        self.memory = Memory(store, embedder, clock, lambda *said: detector.read(*said).labels)
+        self.memory = Memory(
+            store,
+            embedder,
+            clock,
+            lambda *said: detector.read(*said).labels,
+            embeds_ahead=settings.embedder.is_local,
+        )
         self.knowledge = CurrentKnowledge(
             lambda own: Knowledge(store, embedder, clock, own, settings.knowledge), project.sources
         )

@@ -161,6 +161,7 @@ class Wiring:
             meter=app.meter,
             pauses=app.pauses,
             settings=self.settings,
+            store=self.store,
             voice=Voice(app.models, app.screen, self.gallery, self.herald, clock),
         )
 

@@ -15,7 +15,7 @@ from memekin.core.temperaments import Emotion, Temperament
 from memekin.emotion.detector import Reading
 from memekin.emotion.mood import Bond, Mood
 from memekin.emotion.stance import Stance
-from memekin.store import Change, Filing, Store, Table, Tag
+from memekin.store import Change, Filing, Lookup, Store, Table, Tag
 
 MOST_PUSHERS = 24
 """A mood is made by those who pushed it last."""
@@ -104,6 +104,11 @@ class Moods:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock
+
+    def lookups(self, seat: Seat) -> list[Lookup]:
+        """What `stance` and `stirred` read."""
+        own = BONDS.with_ids([_bond_id(seat)])
+        return [own] if seat.alone else [own, BONDS.newest(_mood(seat), limit=MOST_PUSHERS)]
 
     async def stance(self, seat: Seat) -> Stance:
         return self._stance(seat, *await self._bonds(seat))

@@ -5,18 +5,17 @@ stores it and then looks for its sources. However the two interleave, one of the
 """
 
 import uuid
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from memekin.core.clock import microseconds
-from memekin.memory.changes import ChangeLog
+from memekin.memory.changes import ChangeLog, by_shelf
 from memekin.memory.episodes import EPISODES, PREFIX, Episode
-from memekin.memory.members import Member, Members
+from memekin.memory.members import MEMBERS, Member, Members
 from memekin.memory.turns import TURNS, StoredTurn
 from memekin.memory.words import terms
-from memekin.store import Filing, Store, Table, Tag
+from memekin.store import Filing, Lookup, Store, Table, Tag
 
 COARSE_TIMES = timedelta(seconds=2)
 """A platform's time for a message may be this much before the true one."""
@@ -88,12 +87,20 @@ class Eraser:
 
     async def revoked(self, turns: Sequence[StoredTurn], *, or_unwanted: bool) -> set[str]:
         """The keys of turns whose speaker or sources were forgotten, or also who opted out."""
-        members = await self._members.get({turn.speaker_id for turn in turns if not turn.answers})
-        drawn_on = {key for turn in turns for key in turn.draws_on}
-        episodes = {key for key in drawn_on if key.startswith(PREFIX)}
-        missing = drawn_on - {
-            *await self._store.get_many(TURNS, drawn_on - episodes),
-            *await self._store.get_many(EPISODES, episodes),
+        async with self._store.ahead(*self.lookups(turns)):
+            return await self.revoked_as_read(turns, or_unwanted=or_unwanted)
+
+    def lookups(self, turns: Sequence[StoredTurn]) -> list[Lookup]:
+        speakers, keys, episodes = _grounds_of(turns)
+        return [MEMBERS.with_ids(speakers), TURNS.with_ids(keys), EPISODES.with_ids(episodes)]
+
+    async def revoked_as_read(self, turns: Sequence[StoredTurn], *, or_unwanted: bool) -> set[str]:
+        """The same for a caller who has just read the `lookups` ahead."""
+        speakers, keys, episodes = _grounds_of(turns)
+        members = await self._members.get(speakers)
+        missing = (keys | episodes) - {
+            *await self._store.present(TURNS, keys),
+            *await self._store.present(EPISODES, episodes),
         }
         for turn in turns:
             member = members.get(turn.speaker_id)
@@ -103,12 +110,8 @@ class Eraser:
 
     async def announce(self, shelves: Iterable[tuple[str, Sequence[str]]]) -> None:
         """Tell every process's indexes of changes, given as keys with their shelves."""
-        changed: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        for key, names in shelves:
-            for name in names:
-                changed[name][key] = None
-        for name, keys in changed.items():
-            await self._changes.append(name, list(keys))
+        for name, keys in by_shelf(shelves).items():
+            await self._changes.append(name, keys)
 
     async def _carry_out(self, erasure: Erasure) -> None:
         await self._store.write(*map(TURNS.delete, erasure.shelves))
@@ -138,6 +141,13 @@ class Eraser:
             await self._store.write(EPISODES.delete(episode.id))
             for key in await self._store.get_many(TURNS, episode.sources):
                 await self._store.amend(TURNS, key, lambda turn: replace(turn, episode=None))
+
+
+def _grounds_of(turns: Sequence[StoredTurn]) -> tuple[set[str], set[str], set[str]]:
+    """Their speakers, and the turns and the episodes that they drew on."""
+    drawn_on = {key for turn in turns for key in turn.draws_on}
+    episodes = {key for key in drawn_on if key.startswith(PREFIX)}
+    return {turn.speaker_id for turn in turns if not turn.answers}, drawn_on - episodes, episodes
 
 
 def _is_buried(turn: StoredTurn, member: Member) -> bool:

@@ -13,12 +13,12 @@ from memekin.core.clock import Clock
 from memekin.core.models import Embedder, Vectors
 from memekin.core.tasks import Tasks
 from memekin.memory.audience import Listener, Place, Reach
-from memekin.memory.changes import ChangeLog
+from memekin.memory.changes import ChangeLog, by_shelf
 from memekin.memory.episodes import EPISODES, Episode
 from memekin.memory.erasing import Eraser
 from memekin.memory.facts.reading import claims_in
 from memekin.memory.index import Index
-from memekin.memory.members import Members
+from memekin.memory.members import MEMBERS, Members
 from memekin.memory.personal import Dossiers
 from memekin.memory.ranking import Query, View
 from memekin.memory.recollection import Hit, Recollection, recollect
@@ -27,7 +27,7 @@ from memekin.memory.search.address import unaddressed
 from memekin.memory.shelves import Shelves
 from memekin.memory.turns import TURNS, StoredTurn
 from memekin.memory.vectors import Vectorizer
-from memekin.store import Store
+from memekin.store import Lookup, Store
 
 WINDOW_TURNS = 20
 BATCH_TURNS = 128
@@ -42,14 +42,20 @@ EmotionsOf: TypeAlias = Callable[[str, "Vectors | None"], Collection[str]]
 
 class Memory:
     def __init__(
-        self, store: Store, embedder: Embedder, clock: Clock, emotions_of: EmotionsOf | None = None
+        self,
+        store: Store,
+        embedder: Embedder,
+        clock: Clock,
+        emotions_of: EmotionsOf | None = None,
+        *,
+        embeds_ahead: bool = False,
     ) -> None:
-        changes = ChangeLog(store)
+        self._changes = changes = ChangeLog(store)
         self.rooms = Rooms(store)
         self.members = Members(store, clock)
         self.dossiers = Dossiers(store)
         self.eraser = Eraser(store, changes, self.members)
-        self.vectors = Vectorizer(embedder, clock)
+        self.vectors = Vectorizer(embedder, clock, works_ahead=embeds_ahead)
         self._store = store
         self._clock = clock
         self._emotions_of = emotions_of
@@ -66,6 +72,21 @@ class Memory:
             turns[start : start + BATCH_TURNS] for start in range(0, len(turns), BATCH_TURNS)
         )
         return sum([await self._record(batch) for batch in batches])
+
+    def lookups(self, listener: Listener) -> list[Lookup]:
+        """What `latest` and `recollect` read, for a person who has one account."""
+        place, style = listener.place, listener.style
+        asker, room = place.owner or listener.asker, ("room", place.room)
+        askers = [asker] if asker else []
+        lookups = [TURNS.newest(room, limit=WINDOW_TURNS), MEMBERS.with_ids(askers)]
+        if place.community:
+            lookups.append(self.rooms.lookup_of_closed(place.community))
+        if style.lasting:
+            reach = Reach.of(listener, askers=askers, sharing=(), closed=())
+            lookups += self._shelves.lookups(reach.shelves)
+        if style.lasting and style.summarised:
+            lookups.append(EPISODES.newest(room, limit=2 * ROLLING_EPISODES))
+        return lookups
 
     async def latest(self, place: Place) -> list[StoredTurn]:
         """The last turns in a room that may still be repeated there, the oldest first."""
@@ -121,23 +142,44 @@ class Memory:
     async def close(self) -> None:
         await self._tasks.cancel()
         await self._shelves.close()
+        await self.vectors.close()
 
     async def _record(self, turns: Sequence[StoredTurn]) -> int:
-        refused = await self.eraser.revoked(turns, or_unwanted=True)
-        turns = [_with_claims(turn) for turn in turns if turn.key not in refused]
-        turns = await self.vectors.attach(turns)
-        feel = partial(self._with_emotions, turns)
-        turns = feel() if len(turns) <= FELT_INLINE else await asyncio.to_thread(feel)
-        earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
-        turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
+        # What a write is merged with is read after any wait for the embedder, or it would be stale.
+        is_quick = len(turns) <= FELT_INLINE and await self.vectors.has_all(turns)
+        early = self._lookups_to_write(turns) if is_quick else []
+        async with self._store.ahead(*self.eraser.lookups(turns), *early):
+            refused = await self.eraser.revoked_as_read(turns, or_unwanted=True)
+            turns = [_with_claims(turn) for turn in turns if turn.key not in refused]
+            turns = await self.vectors.attach(turns)
+            feel = partial(self._with_emotions, turns)
+            turns = feel() if len(turns) <= FELT_INLINE else await asyncio.to_thread(feel)
+            earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
+            turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
+            changed = by_shelf((turn.key, turn.shelves) for turn in (*turns, *earlier.values()))
+            heads = {shelf: await self._changes.head(shelf) for shelf in changed}
         await self._store.write(*map(TURNS.put, turns))
-        await self.eraser.announce((turn.key, turn.shelves) for turn in (*turns, *earlier.values()))
+        overtaken, _ = await asyncio.gather(
+            self.eraser.revoked(turns, or_unwanted=False), self._announce(turns, changed, heads)
+        )
         for turn in turns:
             if turn.key in earlier and earlier[turn.key].text != turn.text:
                 await self.eraser.outdate(earlier[turn.key], turn.text)
-        overtaken = await self.eraser.revoked(turns, or_unwanted=False)
         await self.eraser.erase([turn for turn in turns if turn.key in overtaken])
         return len(turns) - len(overtaken)
+
+    def _lookups_to_write(self, turns: Sequence[StoredTurn]) -> list[Lookup]:
+        shelves = {shelf for turn in turns for shelf in turn.shelves}
+        return [TURNS.with_ids(t.key for t in turns), *map(self._changes.lookup_of_head, shelves)]
+
+    async def _announce(
+        self, turns: Sequence[StoredTurn], changed: dict[str, list[str]], heads: dict[str, int]
+    ) -> None:
+        written = {turn.key: turn for turn in turns}
+        for shelf, keys in changed.items():
+            number = await self._changes.append(shelf, keys, heads[shelf])
+            if number == heads[shelf] + 1:
+                self._shelves.follow(shelf, number, [written[key] for key in keys])
 
     def _with_emotions(self, turns: Sequence[StoredTurn]) -> list[StoredTurn]:
         def felt(turn: StoredTurn) -> StoredTurn:

@@ -12,7 +12,7 @@ from memekin.memory.changes import ChangeLog
 from memekin.memory.index import Index
 from memekin.memory.search import thesaurus
 from memekin.memory.turns import TURNS, StoredTurn
-from memekin.store import Store
+from memekin.store import Lookup, Store
 
 BUDGET_BYTES = 512 * 2**20
 SHELF_OVERHEAD_BYTES = 20_000
@@ -85,6 +85,34 @@ class Shelves:
                 for name, shelf in shelves.items():
                     shelves[name] = await self._loaded(name, shelf, in_a_hurry)
             yield indexes
+
+    def lookups(self, names: Iterable[str]) -> list[Lookup]:
+        """What opening them reads first."""
+        return [
+            self._changes.lookup_since(name, shelf.position)
+            if (shelf := self._shelves.get(name)) and shelf.index is not None
+            else self._changes.lookup_of_head(name)
+            for name in names
+        ]
+
+    def follow(self, name: str, number: int, turns: Sequence[StoredTurn]) -> None:
+        """Take an entry's turns from their writer, so that catching up need not read them back.
+
+        It must have read the log's head before it wrote them, and `number` must be the next.
+        Then any later change to them has a later entry.
+        """
+        shelf = self._shelves.get(name)
+        if shelf is None or (index := shelf.index) is None or shelf.position != number - 1:
+            return
+        if len(turns) > TURNS_PER_STEP or shelf.lock.locked() or index.busy.locked():
+            return
+        with index.busy:
+            index.remove(turn.key for turn in turns)
+            index.add(turn for turn in turns if name in turn.shelves)
+        shelf.position = number
+        if index.is_wasteful and not shelf.is_fresh:
+            shelf.index = None
+        self._count(name, shelf)
 
     async def close(self) -> None:
         await self._loads.cancel()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -12,11 +12,14 @@ from cachetools import LRUCache
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
 from memekin.core.models import Embedder, Vectors
+from memekin.core.tasks import Tasks
 from memekin.memory.search.address import unaddressed
 from memekin.memory.search.calibration import KNOWN, PROBES, Calibration
 from memekin.memory.turns import StoredTurn
 
 QUERIES_KEPT = 512
+MOST_AHEAD = 2
+"""As many as the local embedder has threads, so that guesses never queue."""
 CALIBRATION_WAIT_SECONDS = 3
 REST_AFTER_FAILURE = timedelta(minutes=1)
 
@@ -24,7 +27,8 @@ log = logging.getLogger(__name__)
 
 
 class Vectorizer:
-    def __init__(self, embedder: Embedder, clock: Clock) -> None:
+    def __init__(self, embedder: Embedder, clock: Clock, *, works_ahead: bool = False) -> None:
+        """Only an embedder on this machine may work ahead, on words that may never be kept."""
         self.name = embedder.name
         self._embedder = embedder
         self._clock = clock
@@ -33,6 +37,22 @@ class Vectorizer:
         self._calibrating = asyncio.Lock()
         self._queries: LRUCache[str, Vectors] = LRUCache(QUERIES_KEPT)
         """A message is a query first and is stored a moment later. It is embedded once."""
+        self._works_ahead = works_ahead
+        self._ahead: dict[str, asyncio.Task[None]] = {}
+        self._tasks = Tasks()
+
+    def expect(self, text: str, characters: Iterable[str]) -> None:
+        """Begin on a text that will soon be needed, unless this process has never needed one."""
+        if self._works_ahead and self._queries and len(self._ahead) < MOST_AHEAD:
+            text = unaddressed(text, characters)
+            if text and text not in self._queries and text not in self._ahead:
+                self._ahead[text] = self._tasks.start(self._embed_ahead(text))
+
+    async def has_all(self, turns: Sequence[StoredTurn]) -> bool:
+        """Whether `attach` will have nothing to wait for, once what was begun is done."""
+        texts = [unaddressed(turn.text, turn.heard_by) for turn in turns if not turn.chatter]
+        await self._finish(texts)
+        return self._calibration is not None and all(text in self._queries for text in texts)
 
     async def query(self, text: str, character: str = "") -> "Vectors | None":
         """Its product with a turn's vector reads like a cosine of the default embedder.
@@ -51,6 +71,7 @@ class Vectorizer:
 
     async def plain(self, text: str) -> "Vectors | None":
         """The embedder's own vector, or None if it is out."""
+        await self._finish([text])
         if (vector := self._queries.get(text)) is None:
             vector = (await self._embed([text])).get(text)
         if vector is not None:
@@ -73,6 +94,19 @@ class Vectorizer:
             else turn
             for text, turn in zip(texts, turns, strict=True)
         ]
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    async def _embed_ahead(self, text: str) -> None:
+        try:
+            self._queries.update(await self._embed([text]))
+        finally:
+            del self._ahead[text]
+
+    async def _finish(self, texts: Sequence[str]) -> None:
+        if begun := [self._ahead[text] for text in texts if text in self._ahead]:
+            await asyncio.wait(begun)
 
     async def _calibrate(self) -> None:
         if self._calibration is None:

@@ -19,6 +19,7 @@ from memekin.runtime.persona import ROOMY_TOKENS, left_out_on, stable_part
 from memekin.runtime.priority import SharedModels
 from memekin.runtime.prompt import Prompt
 from memekin.runtime.showing import Gallery
+from memekin.store import Lookup
 
 MOST_MEMORIES, MOST_PASSAGES = 6, 3
 MOST_WINDOWS = 10_000
@@ -49,6 +50,9 @@ class Briefings:
         self._knowledge = knowledge
         self._gallery = gallery
         self._window_starts: LRUCache[tuple[str, str], str | None] = LRUCache(MOST_WINDOWS)
+
+    def lookups(self, cue: Cue) -> list[Lookup]:
+        return self._memory.lookups(_listener(cue))
 
     async def window(self, cue: Cue) -> list[StoredTurn]:
         keys = {cue.replaces, *(turn.key for turn in cue.said)}
@@ -100,7 +104,7 @@ class Briefings:
         self._window_starts[seat] = prompt.window[0].key if prompt.window else None
         shows_all = len(prompt.window) == len(window) < WINDOW_TURNS - len(cue.said)
         found = await self._memory.recollect(
-            Listener(character.id, cue.place, cue.message.author.id, character.memory),
+            _listener(cue),
             cue.text,
             limit=MOST_MEMORIES,
             shown=prompt.shown | cleared | {cue.replaces},
@@ -123,3 +127,7 @@ class Briefings:
         namesakes = map(self._cast.find, {turn.speaker for turn in (*window, *cue.said)})
         ids |= {each.id for each in namesakes if each}
         return {id_: self._cast[id_] for id_ in sorted(ids) if id_ in self._cast}
+
+
+def _listener(cue: Cue) -> Listener:
+    return Listener(cue.character.id, cue.place, cue.message.author.id, cue.character.memory)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from memekin.characters import Cast
-from memekin.core.messages import Addressing
+from memekin.core.messages import Addressing, Message
 from memekin.runtime.events import Event
 from memekin.runtime.marks import Marks
 from memekin.runtime.outbox import Outbox
 from memekin.runtime.partners import Partners
 from memekin.runtime.summons import Summons
+from memekin.store import Lookup
 
 
 class Grounds(StrEnum):
@@ -57,6 +58,9 @@ class Calls:
         self._outbox = outbox
         self._pauses = pauses
         self._known: tuple[int, Summons] | None = None
+
+    def lookups(self, message: Message) -> list[Lookup]:
+        return [] if message.addressing is Addressing.NONE else self._partners.lookups(message)
 
     async def in_(self, event: Event, present: Sequence[str], partner: str | None) -> Call | None:
         """The call in one sighting. `partner` overrides the one that the author has on record."""

@@ -19,7 +19,7 @@ from memekin.runtime.manners import HUSHED, IGNORED, RESUME, STOP, Manners, agai
 from memekin.runtime.pulse import PULSES, Pulse
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Verdict
-from memekin.store import Store
+from memekin.store import Lookup, Store
 
 LONGEST_BURST = 8
 """In messages. It also bounds how long one person can keep a reply waiting."""
@@ -43,6 +43,14 @@ class Floor:
     manners: Manners
     rules: HouseRules
     store: Store
+
+    async def lookups(self, last: Message) -> list[Lookup]:
+        """What `decide` most likely reads, going by the last of the messages."""
+        if last.action is not Action.SAID or self.manners.is_sparing(last):
+            return []
+        pulses = [] if last.room.visibility is Visibility.DIRECT else [last.room.id]
+        rules = await self.rules.lookup(last.room)
+        return [rules, PULSES.with_ids(pulses), *self.calls.lookups(last)]
 
     async def decide(self, messages: list[Heard]) -> Agenda:
         agenda = await self._open(messages)

@@ -10,7 +10,7 @@ from memekin.core.clock import Clock
 from memekin.core.messages import Room, Visibility
 from memekin.core.social import Mode
 from memekin.memory.rooms import ROOMS
-from memekin.store import Filing, Store, Table
+from memekin.store import Filing, Lookup, Store, Table
 
 MOST_IGNORED = 200
 """In one server. Every message there reads the list."""
@@ -77,6 +77,9 @@ class HouseRules:
         self._first_ids: TTLCache[str, str] = TTLCache(
             MOST_CHATS_KEPT, FIRST_ID_TRUSTED_SECONDS, lambda: clock.now().timestamp()
         )
+
+    async def lookup(self, room: Room) -> Lookup:
+        return SHEETS.with_ids(await self._sheet_ids(room))
 
     async def of(self, room: Room) -> Rules:
         ids = await self._sheet_ids(room)

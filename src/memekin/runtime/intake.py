@@ -6,7 +6,7 @@ from functools import partial
 
 from memekin.core.clock import Clock
 from memekin.core.menu import MENU
-from memekin.core.messages import Action, Message, Person, Picture, Reactions, Room
+from memekin.core.messages import Action, Addressing, Message, Person, Picture, Reactions, Room
 from memekin.core.platform import Bookmark, CommandSpec
 from memekin.core.text import LONGEST_MESSAGE, well_formed
 from memekin.memory.rooms import Rooms
@@ -15,6 +15,7 @@ from memekin.runtime.accounts import Account
 from memekin.runtime.commands import parse_command
 from memekin.runtime.counting import Counting
 from memekin.runtime.events import Event
+from memekin.runtime.house_rules import MOST_REGULARS
 from memekin.runtime.inbox import Inbox
 from memekin.runtime.moving import move
 from memekin.runtime.patience import until_stored
@@ -38,6 +39,8 @@ class Intake:
     wake: Callable[[str], None]
     wake_all: Callable[[], None]
     commands: Sequence[CommandSpec] = MENU
+    expect: Callable[[str, Sequence[str]], None] = lambda text, characters: None
+    """Told of words that will most likely be answered, while they are still being stored."""
 
     async def accept(self, messages: Sequence[Message]) -> None:
         admitted, refused = [], []
@@ -47,6 +50,8 @@ class Intake:
                 refused.append(Trace.of(event, Verdict.silent(reason, called=False)))
             else:
                 admitted.append(event)
+                if message.addressing is not Addressing.NONE and not parse_command(message.text):
+                    self.expect(event.message.text, self.account.characters[:MOST_REGULARS])
         await until_stored(self.clock, partial(self._store, admitted, refused))
         self.counting.refused(refused)
         for event in admitted:

@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 
 from memekin.core.clock import Clock
 from memekin.core.limit_settings import Limits
-from memekin.store import Filing, Store, Table
+from memekin.store import Filing, Lookup, Store, Table
 
 MINUTE = timedelta(minutes=1)
 QUIET_AFTER_NOTICE = timedelta(minutes=10)
@@ -46,6 +46,9 @@ class Budget:
         self._store = store
         self._limits = limits
         self._clock = clock
+
+    def lookups(self, person: str | None) -> list[Lookup]:
+        return [USAGE.with_ids([person])] if person else []
 
     async def admit(self, person: str, message: str) -> Refusal | None:
         """Count a reply against the limit, or refuse it."""

@@ -89,12 +89,13 @@ class Outbox:
                     return exchange
                 return exchange.undelivered(f"not delivered: {cause_of(error)}")
             exchange = replace(exchange, sent=(*exchange.sent, id_))
-            # Were this lost with the database's cache, the room would get the reply again.
-            await self._write(OUTBOX.put(exchange), durable=True)
+            changes = [OUTBOX.put(exchange)]
             if id_ and part.persona and not part.reaction:
                 turn, now = exchange.reply.key if exchange.reply else "", self._clock.now()
                 sent = Sent(id_, part.persona.id, turn, now, account.id, part.room.id, exchange.id)
-                await self._write(SENT.put(sent))
+                changes.append(SENT.put(sent))
+            # Were this lost with the database's cache, the room would get the reply again.
+            await self._write(*changes, durable=True)
         return exchange
 
     async def _send(self, part: Part, account: Account, give_up: datetime) -> str:
@@ -114,5 +115,5 @@ class Outbox:
                 await self._clock.sleep(error.after or next(pauses))
         raise SendRefused("It was too old to send by the time that the platform would take it.")
 
-    async def _write(self, change: Change, *, durable: bool = False) -> None:
-        await until_stored(self._clock, partial(self._store.write, change, durable=durable))
+    async def _write(self, *changes: Change, durable: bool = False) -> None:
+        await until_stored(self._clock, partial(self._store.write, *changes, durable=durable))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from memekin.core.messages import Message
-from memekin.store import Filing, Store, Table
+from memekin.core.messages import Addressing, Message
+from memekin.store import Filing, Lookup, Store, Table
 
 TALK_LASTS = timedelta(minutes=5)
 
@@ -39,6 +39,11 @@ TALKS = Table("talks", Partner, _filing)
 class Partners:
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def lookups(self, message: Message) -> list[Lookup]:
+        ids = [_id(message.room.id, message.author.id)]
+        in_a_group = message.addressing is not Addressing.DIRECT
+        return [PARTNERS.with_ids(ids), TALKS.with_ids(ids * in_a_group)]
 
     async def of(self, message: Message) -> str | None:
         """The character that the message's author last chose in its room."""

@@ -31,7 +31,7 @@ from memekin.runtime.partners import TALKS
 from memekin.runtime.posts.posts import Posts
 from memekin.runtime.pulse import PULSES
 from memekin.runtime.sequels import Sequels
-from memekin.runtime.sightings import Heard, gather
+from memekin.runtime.sightings import gather
 from memekin.runtime.traces import TRACES, Trace
 from memekin.store import Store
 
@@ -59,9 +59,10 @@ class Pipeline:
 
     async def serve(self, room: str, until: Callable[[], bool] = bool) -> None:
         """Deal with everything that waits in one room. `until` may end that between two turns."""
-        held = await self._resume(room)
-        while messages := await self._waiting(room, held):
-            agenda = await self.floor.decide(messages)
+        async with self.store.ahead(OUTBOX.all(("room", room)), INBOX.all(("room", room))):
+            held = await self._resume(room)
+            agenda = await self._agenda(room, held)
+        while agenda:
             if exchange := await self._next(agenda):
                 exchange = await self.sequels.added_to(exchange, agenda)
                 if exchange.parts:
@@ -70,6 +71,7 @@ class Pipeline:
                     held.append(exchange)
                 if until():
                     return
+            agenda = await self._agenda(room, held)
 
     async def settle(self, exchange: Exchange) -> None:
         """Remember what was said, and leave only its traces and its sequel in the queues' place."""
@@ -104,13 +106,18 @@ class Pipeline:
         """Finish what a crash interrupted, and return what must wait for its account."""
         return [each for each in await self.outbox.unfinished(room) if not await self._finish(each)]
 
-    async def _waiting(self, room: str, held: Sequence[Exchange]) -> list[Heard]:
+    async def _agenda(self, room: str, held: Sequence[Exchange]) -> Agenda | None:
+        """None if nothing waits."""
+        if not (events := await self.inbox.waiting(room, self._is_online)):
+            return None
         traces = [trace for exchange in held for trace in exchange.traces]
-        events = await self.inbox.waiting(room, self._is_online)
-        events = await self.inbox.unrepeated(events, in_hand=traces)
-        if events and self._others_may_see(events[0].message):
-            traces += await self.inbox.earlier_sightings(events)
-        return gather(events, traces)
+        traced = TRACES.with_ids(event.id for event in events)
+        async with self.store.ahead(traced, *await self.floor.lookups(events[-1].message)):
+            events = await self.inbox.unrepeated(events, in_hand=traces)
+            if events and self._others_may_see(events[0].message):
+                traces += await self.inbox.earlier_sightings(events)
+            messages = gather(events, traces)
+            return await self.floor.decide(messages) if messages else None
 
     async def _next(self, agenda: Agenda) -> Exchange | None:
         """What comes of the agenda's first item, or None if the room must be looked at again."""

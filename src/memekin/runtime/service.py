@@ -82,6 +82,7 @@ def intake_for(account: Account, pipeline: Pipeline, dispatcher: Dispatcher) -> 
         wake=dispatcher.wake,
         wake_all=dispatcher.wake_all,
         commands=pipeline.orders.action_commands.menu_for(account.characters),
+        expect=pipeline.memory.vectors.expect,
     )
 
 

@@ -27,6 +27,7 @@ from memekin.runtime.spending.meter import Meter
 from memekin.runtime.traces import Excerpt, Outcome, Verdict
 from memekin.runtime.voice import Speech, Voice
 from memekin.safety.earnest import asks_if_bot, in_distress
+from memekin.store import Store
 
 CROWDED_FOR = timedelta(minutes=5)
 GENTLE_FOR = timedelta(hours=1)
@@ -57,11 +58,19 @@ class Turns:
     meter: Meter
     pauses: Marks
     settings: Settings
+    store: Store
     voice: Voice
 
     async def take(self, cue: Cue) -> Answer:
-        window = await self.briefings.window(cue)
-        answer = await self._without_the_model(cue, window) or await self._in_character(cue, window)
+        self.heart.vectors.expect(cue.text, [cue.character.id])
+        async with self.store.ahead(
+            *self.briefings.lookups(cue),
+            *self.budget.lookups(cue.payer),
+            *self.heart.moods.lookups(cue.seat),
+        ):
+            window = await self.briefings.window(cue)
+            answer = await self._without_the_model(cue, window)
+            answer = answer or await self._in_character(cue, window)
         return replace(answer, crowded=answer.crowded or self._crowded(cue, window))
 
     def out_of_character(self, cue: Cue) -> str:
@@ -146,6 +155,7 @@ class Turns:
         hints, stint = await self.hooks.hints(cue), await self.acts.stint_for(cue, window)
         briefing = await self._brief(felt, window, hints, stint.reserved if stint else 0)
         speech = await self.voice.speak(cue, briefing, stint)
+        self.heart.vectors.expect(speech.words.remembered, cue.said[0].heard_by)
         deeds = tuple(stint.deeds) if stint else ()
         written = " ".join((speech.words.remembered, *(deed.arguments for deed in deeds)))
         basis = replace(briefing.prompt.basis_of(written), confided=briefing.confided)

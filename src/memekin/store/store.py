@@ -70,6 +70,10 @@ class Store:
         opened = {id_: self._open(table, document) for id_, document in found.items()}
         return {id_: record for id_, record in opened.items() if record is not None}
 
+    async def present(self, table: Table[T], ids: Iterable[str]) -> set[str]:
+        """The ids that have a record. None is unsealed."""
+        return set(await self._fetch(table.name, ids))
+
     async def counts(self, counter: Counter, *ids: str) -> list[int]:
         found = await self._fetch(counter.name, ids)
         return [found[id_].count if id_ in found else 0 for id_ in ids]
