@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from memekin.characters import Cast, Character
 from memekin.core.clock import Clock
@@ -29,6 +30,7 @@ from memekin.runtime.exchanges import (
 from memekin.runtime.house_rules import Rules
 from memekin.runtime.impulses import Footings, Moot, addressed
 from memekin.runtime.partners import Partners
+from memekin.runtime.patience import until_stored
 from memekin.runtime.retries import Retries
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome, Verdict
@@ -84,7 +86,8 @@ class Answers:
             return Exchange(traces=traces_of([urged.heard], Verdict.silent(str(why))))
         exchange = await self._spoken(cue, [urged.heard], agenda) if cue else None
         if exchange and exchange.reply and urged.impulse.urge is Urge.RETRY:
-            await self.retries.make_way(exchange.reply.key, urged.heard.message.room)
+            make_way = partial(self.retries.make_way, exchange.reply.key, urged.heard.message.room)
+            await until_stored(self.clock, make_way)
         return exchange
 
     async def cue_of(self, item: Burst | Urged, agenda: Agenda) -> Cue | None:
@@ -152,8 +155,9 @@ class Answers:
         author = cue.message.author
         due = self.notice and exchange.reply and not (exchange.reply.chatter or author.is_bot)
         due = due and not cue.is_sparing
-        first = due and await self.memory.members.first_notice(author.id, cue.message.id)
-        return self.notice if first else ""
+        is_first = partial(self.memory.members.first_notice, author.id, cue.message.id)
+        # Giving up here would have the model paid for the same reply again.
+        return self.notice if due and await until_stored(self.clock, is_first) else ""
 
     async def _called(self, burst: Burst, rules: Rules) -> Cue | None:
         call, message = burst.call, burst.call.event.message

@@ -1,6 +1,7 @@
 """What an exchange sets in motion. It is stored with the exchange, so a crash cannot drop it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from memekin.core.clock import Clock
 from memekin.core.messages import Action, Visibility
@@ -14,6 +15,7 @@ from memekin.runtime.house_rules import HouseRules
 from memekin.runtime.initiative import Initiative
 from memekin.runtime.manners import Manners
 from memekin.runtime.partners import TALK_LASTS, Partner
+from memekin.runtime.patience import until_stored
 from memekin.runtime.pulse import Pulse
 from memekin.runtime.sightings import Heard
 from memekin.runtime.traces import Outcome
@@ -67,7 +69,8 @@ class Sequels:
         if message.room.visibility is Visibility.DIRECT:
             return sequel
         if self.attendance.is_crowded(message.account, agenda.rules):
-            await self.rules.seat(message.room, verdict.character)
+            seat = partial(self.rules.seat, message.room, verdict.character)
+            await until_stored(self.clock, seat)
         if not message.author.is_bot:
             until = self.clock.now() + TALK_LASTS
             talk = Partner(message.room.id, message.author.id, verdict.character, until)
