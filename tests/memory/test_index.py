@@ -127,3 +127,58 @@ async def test_a_search_that_starts_after_a_change_is_refused(store, shelves):
     await index_of(shelves, "room")
     with pytest.raises(StaleView):
         rank([view], query("kayak"), 5)
+
+
+@pytest.mark.parametrize("database", [None], ids=["sqlite"])
+async def test_a_reply_makes_do_with_the_newest_turns_while_a_load_follows_every_change(
+    store, shelves, monkeypatch
+):
+    for name, value in {"PATIENCE_SECONDS": 0, "NEWEST_TURNS": 2, "LOADED_AT_ONCE": 0}.items():
+        monkeypatch.setattr(shelving, name, value)
+    monkeypatch.setattr("memekin.memory.changes.ENTRIES_KEPT", 2)
+    monkeypatch.setattr("memekin.memory.changes.TRIM_EVERY", 1)
+    turns = [said("Ana", f"line {n}", id=str(n), order=n) for n in range(9)]
+    await put(store, "room", *turns[:5])
+    wanted, taken, pages, loads = asyncio.Semaphore(0), asyncio.Semaphore(0), store.pages, []
+
+    async def turn_by_turn(table, tag=None, **more):
+        async for page in pages(table, tag, **more):
+            if table is not TURNS:
+                yield page
+                continue
+            loads.append(tag)
+            for turn in page:
+                await wanted.acquire()
+                yield [turn]
+                taken.release()
+
+    async def in_a_hurry():
+        async with shelves.open(["room"], in_a_hurry=True) as indexes:
+            return sorted(turn.id for turn in indexes["room"].turns if turn)
+
+    monkeypatch.setattr(store, "pages", turn_by_turn)
+    assert await in_a_hurry() == ["3", "4"]
+    await store.write(TURNS.delete(turns[4].key))
+    await ChangeLog(store).append("room", [turns[4].key])
+    assert await in_a_hurry() == ["3"]
+    for turn in turns[5:]:
+        await put(store, "room", turn)
+        wanted.release()
+        await taken.acquire()
+    wanted.release()
+    await index_of(shelves, "room")
+    assert (await in_a_hurry(), len(loads)) == ([*"01235678"], 1)
+
+
+@pytest.mark.parametrize("database", [None], ids=["sqlite"])
+async def test_an_unused_index_goes_and_a_larger_one_stays_longer(store, monkeypatch):
+    time = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(shelving, "time", time)
+    monkeypatch.setattr(shelving, "IDLE_SECONDS", 15)
+    shelves = Shelves(store, ChangeLog(store), EMBEDDER)
+    await put(store, "room", *(said("Ana", f"line {n}") for n in range(30)))
+    large, small = await index_of(shelves, "room"), await index_of(shelves, "empty")
+    time.monotonic = lambda: 20
+    await index_of(shelves, "another")
+    assert await index_of(shelves, "room") is large
+    assert await index_of(shelves, "empty") is not small

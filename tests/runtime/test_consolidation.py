@@ -209,3 +209,15 @@ async def test_retention_erases_old_turns_with_what_came_of_them(owner):
     await owner.app.forgetting.what_is_due()
     kept = "".join((await decrypted(owner.app.store)).values())
     assert ("pottery" in kept, "pizza" in kept) == (False, True)
+
+
+@pytest.mark.parametrize("database", [None], ids=["sqlite"])
+async def test_talks_that_go_on_in_many_rooms_do_not_hold_up_one_that_has_ended(owner, monkeypatch):
+    monkeypatch.setattr("memekin.runtime.consolidation.TURNS_PER_PASS", 2)
+    await owner.say(*POTTERY)
+    owner.app.clock.advance(hours=1)
+    for user in ("ben", "cy"):
+        await owner.say("my kayak leaks near the stern", user=user)
+    assert await owner.app.consolidation.run() == 1
+    (episode,) = await owner.app.store.all(EPISODES)
+    assert len(episode.sources) == len(POTTERY)

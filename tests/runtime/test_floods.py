@@ -1,0 +1,79 @@
+"""What is shed, and what never is."""
+
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from memekin.analytics.reasons import kind_of_silence
+from memekin.runtime.backlog import FLOODED
+from memekin.runtime.places import OVERLOADED
+from memekin.runtime.roaming import ROAMING
+from tests.support.host import eventually
+
+pytestmark = [
+    pytest.mark.parametrize("database", [None], ids=["sqlite"]),
+    pytest.mark.parametrize("platform", ["telegram"]),
+]
+DISTRESS = "doge, i want to kill myself"
+
+
+async def test_a_flooded_room_sheds_the_flooders_oldest_calls(stage, monkeypatch):
+    monkeypatch.setattr("memekin.runtime.backlog.MOST_CALLS", 3)
+    async with stage.running():
+        stage.say(stage.group, stage.ana, "doge, hello")
+        stage.say(stage.group, stage.ben, DISTRESS)
+        for number in range(6):
+            stage.say(stage.group, stage.ben, f"doge, spam {number}")
+        stage.server.command(stage.group, stage.ben, stage.bot, "whoami")
+        reasons = [verdict.reason for verdict in await stage.verdicts(9)]
+    assert reasons == [
+        "spoken to by name",
+        "out of character: a sign of distress",
+        *[FLOODED] * 5,
+        "spoken to by name",
+        "the command /whoami",
+    ]
+    assert kind_of_silence(FLOODED) == "overload"
+
+
+async def test_one_person_in_too_many_rooms_is_shed_but_for_commands_and_distress(stage):
+    stage.configure(limits={"replies_per_minute": 1})
+    rooms, now = [stage.server.add_group("g") for _ in range(10)], datetime.now(UTC)
+    async with stage.running():
+        for room in rooms[:7]:
+            stage.say(room, stage.ben, "buy my coin", at=now)
+        stage.say(rooms[0], stage.ben, "doge, still here", at=now)
+        stage.say(rooms[7], stage.ben, DISTRESS, at=now)
+        stage.say(rooms[8], stage.ben, "/whoami", at=now)
+        stage.say(rooms[9], stage.ben, "said a while ago", at=now - timedelta(minutes=1))
+        stage.say(rooms[6], stage.ana, "doge, hi", at=now)
+        reasons = [verdict.reason for verdict in await stage.verdicts(12)]
+    assert reasons[4:] == [
+        "not addressed to a character",
+        *[ROAMING] * 2,
+        "spoken to by name",
+        "out of character: a sign of distress",
+        "the command /whoami",
+        "not addressed to a character",
+        "spoken to by name",
+    ]
+
+
+async def test_commands_and_distress_pass_a_model_that_is_behind(stage, monkeypatch):
+    monkeypatch.setattr("memekin.runtime.places.BEHIND_AFTER", timedelta())
+    monkeypatch.setattr("memekin.runtime.places.WAIT_WHEN_BEHIND", timedelta())
+    stage.configure(model={"name": "m", "base_url": stage.model.base_url, "concurrency": 1})
+    people = [stage.server.add_user(f"Member {number}") for number in range(4)]
+    stage.model.hold()
+    async with stage.running():
+        for person in people:
+            stage.say(stage.server.dm(person, stage.bot), person, "hi")
+        await eventually(lambda: stage.app.models.background._live == len(people))
+        assert "helpline" in await stage.ask(stage.group, stage.ana, DISTRESS)
+        await stage.command(stage.dm, stage.ana, "forget", "all")
+        stage.model.release()
+        reasons = Counter(verdict.reason for verdict in await stage.verdicts(6))
+    assert (reasons["a direct message"], reasons[OVERLOADED]) == (1, 3)
+    assert sum("(Back in " in line for line in stage.lines) == 3
+    assert len(stage.model.requests) == 1
