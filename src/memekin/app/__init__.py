@@ -1,9 +1,13 @@
 """The one place where the parts are built and wired together."""
 
-from memekin.app.home import database_url, make_home, sole_runner
-from memekin.app.parts import App, open_app
-from memekin.app.platforms import open_platform
-from memekin.app.project import Project
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memekin.app.home import database_url, make_home, sole_runner
+    from memekin.app.parts import App, open_app
+    from memekin.app.platforms import open_platform
+    from memekin.app.project import Project
 
 __all__ = [
     "App",
@@ -14,3 +18,20 @@ __all__ = [
     "open_platform",
     "sole_runner",
 ]
+
+_HOMES = {
+    "App": "parts",
+    "Project": "project",
+    "database_url": "home",
+    "make_home": "home",
+    "open_app": "parts",
+    "open_platform": "platforms",
+    "sole_runner": "home",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Exports load at first use, so that checking the owner's files does not load the runtime."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,5 +1,6 @@
 """The `memekin` command. Each command imports what it needs, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -11,6 +12,9 @@ from memekin.cli import characters, keys, memory, plugins, posts
 from memekin.cli.logs import exit_with, start_logging
 from memekin.cli.options import CharacterId, Force, SettingsFile, User
 from memekin.core.errors import MemekinError
+
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's 700, all that imports and turns under way hold is scanned again and again."""
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -205,6 +209,7 @@ def rotate_key(settings: SettingsFile = None) -> None:
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the cores that replies need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     encoding = "utf-8" if sys.platform == "win32" else None  # where a pipe's would have no emoji
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -213,3 +218,5 @@ def main() -> None:
         app(prog_name="memekin")
     except MemekinError as error:
         exit_with(error)
+    finally:
+        gc.freeze()  # or Python would search all that is loaded for garbage on its way out

@@ -1,7 +1,6 @@
 """`memekin run`."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -31,9 +30,6 @@ if sys.platform == "win32":
 else:
     from uvloop import run as _run_loop
 
-ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
-"""At Python's 700, all that turns under way hold lives to be scanned again and again."""
-
 log = logging.getLogger(__name__)
 
 
@@ -52,7 +48,6 @@ class _Ending:
 def run(path: Path | None, user: str | None, role: Role | None = None) -> None:
     environment = dict(os.environ)  # without `.env`, whose old values would outlive a restart
     project, ending = Project.load(path), _Ending()
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     if project.settings.cluster and not role:
         raise MemekinError(
             "The settings have `cluster`, so this process needs a role. Add `--role gateway` or "

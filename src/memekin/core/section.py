@@ -11,6 +11,7 @@ OFF = ("false", "no", "off", "0")
 
 class Section(BaseModel):
     model_config = ConfigDict(
+        defer_build=True,  # the sections are then compiled once, as parts of the whole
         extra="forbid",
         frozen=True,
         coerce_numbers_to_str=True,
