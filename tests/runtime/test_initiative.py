@@ -88,6 +88,16 @@ async def test_a_room_that_is_no_longer_open_is_not_revived(model, clock):
         assert await stage.wait(days=2) == []
 
 
+async def test_rooms_that_may_not_be_revived_do_not_hide_one_that_may(model, clock, monkeypatch):
+    monkeypatch.setattr("memekin.runtime.initiative.QUIET_ROOMS_PER_PASS", 2)
+    threads = [Room(f"thread {n}", Visibility.PRIVATE, is_a_thread=True) for n in range(3)]
+    async with company(model, clock, groups=OPEN, initiative="on") as stage:
+        for room in (*threads, stage.room):
+            await stage.say(ANA, "ok", room=room)
+            clock.advance(seconds=1)
+        assert [part.room for part in await stage.wait(days=2)] == [stage.room]
+
+
 async def test_news_of_a_plan_calls_off_its_follow_up_however_much_is_said_after(model, clock):
     async with company(model, clock, initiative="on") as stage:
         await stage.say(ANA, EXAM)

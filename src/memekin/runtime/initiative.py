@@ -3,11 +3,11 @@
 import random
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from memekin.characters import Cast
-from memekin.core.clock import Clock
+from memekin.core.clock import Clock, microseconds
 from memekin.core.hours import QuietHours, zone_named
 from memekin.core.messages import Message, Person, Room
 from memekin.core.settings import Settings
@@ -27,9 +27,10 @@ from memekin.runtime.traces import TRACES
 from memekin.store import Change, Counter, Store
 
 INITIATIVES = Counter("initiatives")
+QUIET_ROOMS_PER_PASS = 250
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Initiative:
     attendance: Attendance
     cast: Cast
@@ -38,6 +39,8 @@ class Initiative:
     rules: HouseRules
     settings: Settings
     store: Store
+    _next_quiet: int = field(default=0, init=False)
+    """Where the next pass takes up the quiet rooms, of which many may never be revived."""
 
     def follow_up_on(
         self, said: StoredTurn, message: Message, character: str
@@ -123,12 +126,14 @@ class Initiative:
         return [each for each in due if each.event.message.account in online]
 
     async def _quiet_for(self, span: timedelta) -> list[Pulse]:
-        quiet, since = [], self.clock.now() - span
-        async with aclosing(self.store.pages(PULSES, UNREVIVED)) as pages:
-            async for page in pages:
-                quiet += [pulse for pulse in page if pulse.last_line <= since]
-                if page and page[-1].last_line > since:
-                    break
+        pages = self.store.pages(PULSES, UNREVIVED, from_rank=self._next_quiet)
+        async with aclosing(pages):
+            page = (await anext(pages, []))[:QUIET_ROOMS_PER_PASS]
+        quiet = [pulse for pulse in page if pulse.last_line <= self.clock.now() - span]
+        if len(quiet) == QUIET_ROOMS_PER_PASS:
+            self._next_quiet = max(microseconds(quiet[-1].last_line), self._next_quiet + 1)
+        else:
+            self._next_quiet = 0
         return quiet
 
     async def _may_revive(self, room: Room, span: timedelta) -> bool:
