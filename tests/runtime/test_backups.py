@@ -1,9 +1,11 @@
+import asyncio
 import os
 import stat
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import uvloop
 
 from memekin.app import backups as starting
 from memekin.app.backups import probe_backups, start_backups
@@ -48,7 +50,7 @@ class Days:
     async def _copy(self, path):
         self.tries += 1
         if self.failure:
-            raise MemekinError(self.failure)
+            raise self.failure
         path.touch()
 
     def _tell(self, topic, text):
@@ -72,7 +74,7 @@ async def test_one_is_made_a_day_whatever_the_restarts_and_three_are_kept(days):
 async def test_none_lasts_over_a_week_but_for_the_last_good_one(days, clock):
     days.folder.name("format-1-ab12", clock.now()).touch()
     await days.pass_by(48)
-    days.failure = "The disk is full."
+    days.failure = MemekinError("The disk is full.")
     await days.pass_by(5 * 24)
     assert days.kept == [1, 1, 2]
     await days.pass_by(10 * 24)
@@ -81,13 +83,21 @@ async def test_none_lasts_over_a_week_but_for_the_last_good_one(days, clock):
 
 @on_sqlite
 async def test_a_failure_is_tried_hourly_and_told_daily_and_so_is_its_end(days):
-    days.failure = "The disk is full."
+    days.failure = MemekinError("The disk is full.")
     await days.pass_by(24, step=0.25)
     assert days.tries == 24
     days.failure = None
     await days.pass_by(12)
-    failed = "The daily backup failed, and is tried every hour. The disk is full."
+    failed = "The daily backup failed, and is tried every hour: The disk is full."
     assert days.told == [failed, failed, "The daily backup works again."]
+
+
+@on_sqlite
+async def test_an_unforeseen_failure_is_told_too_without_its_text(days):
+    days.failure = ValueError("hunter2")
+    with pytest.raises(ValueError, match="hunter2"):
+        await days.pass_by(6)
+    assert days.told[0].endswith("an unexpected ValueError; the log has more")
 
 
 @on_sqlite
@@ -154,6 +164,12 @@ async def test_a_failure_reaches_the_owner(stage, monkeypatch):
     assert "The daily backup failed" in notice
     assert "unmounted/safe cannot be used" in notice
     assert (await probe_backups(load_settings()))[1].level is Level.FAILURE
+
+
+@on_sqlite
+async def test_the_child_starts_under_the_loop_that_a_run_uses(store, home):
+    await asyncio.to_thread(uvloop.run, copy_in_a_child(None, home, Path("b")))
+    assert Path("b").exists()
 
 
 @on_sqlite

@@ -42,7 +42,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
-            env=environment,
+            env=dict(environment),  # uvloop takes no other mapping
             **DETACHED,
         )
         assert process.stdin

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memekin.core.alerts import Alert, Condition
 from memekin.core.clock import Clock
-from memekin.core.errors import MemekinError
+from memekin.core.errors import MemekinError, cause_of
 from memekin.models.children import Child
 from memekin.store.backup_folder import DAILY, BackupFolder, unusable
 
@@ -42,10 +42,13 @@ class DailyBackups:
             return
         try:
             await self._renew()
-        except MemekinError as error:
+        except Exception as error:
             self._next_try = now + TRY_AGAIN_AFTER
             if topic := self._condition.failing(f"on {now:%F}"):
-                self._alert(topic, f"The daily backup failed, and is tried every hour. {error}")
+                cause = cause_of(error)
+                self._alert(topic, f"The daily backup failed, and is tried every hour: {cause}")
+            if not isinstance(error, MemekinError):
+                raise
         else:
             if topic := self._condition.working():
                 self._alert(topic, "The daily backup works again.")
