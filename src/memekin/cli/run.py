@@ -100,6 +100,8 @@ async def _run_as(
                 await _offer_the_console(gateway)
         if role == "worker":
             await _warm_up(app)
+        else:
+            start_backups(app)
         app.start_chores(shared=False)
         await _until_stopped(node.run(pipeline, ending.leaving), ending)
 
