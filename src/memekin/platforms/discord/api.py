@@ -84,6 +84,11 @@ class Api(discord.Client):
         return self._wanted.message_content
 
     @property
+    def has_listened(self) -> bool:
+        """If not, as on a cluster's worker, the cache is empty and no change is told."""
+        return bool(self.handlers)
+
+    @property
     def own_id(self) -> int:
         """The bot's user id. Known once open."""
         return self.user.id if self.user else 0

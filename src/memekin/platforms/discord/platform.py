@@ -11,7 +11,6 @@ from memekin.core.platform import Host, Rate, Standing
 from memekin.core.settings import AccountSettings
 from memekin.core.tasks import Tasks, together
 from memekin.core.text import utf16_length
-from memekin.platforms.discord import emoji
 from memekin.platforms.discord.api import Api
 from memekin.platforms.discord.avatars import Avatars
 from memekin.platforms.discord.backlog import Backlog
@@ -31,6 +30,7 @@ from memekin.platforms.discord.reactions import reaction_handlers
 from memekin.platforms.discord.rooms import Rooms
 from memekin.platforms.discord.sender import Sender
 from memekin.platforms.discord.standings import Standings
+from memekin.platforms.discord.surveys import Surveys
 from memekin.platforms.discord.translate import Translator
 from memekin.platforms.discord.webhooks import Webhooks
 from memekin.platforms.lineup import Lineup
@@ -55,6 +55,7 @@ class DiscordPlatform:
         self._api = api = Api(settings, clock)
         self._background = background = Tasks()
         self._rooms = rooms = Rooms(api, settings.member_roles)
+        self._surveys = surveys = Surveys(api, clock)
         moderators = Moderators(settings.moderator_roles)
         translator = Translator(api, rooms, moderators)
         webhooks = Webhooks(api, clock)
@@ -69,7 +70,7 @@ class DiscordPlatform:
         )
         self._gateway = Gateway(api, clock)
         self._courier = Courier(api, rooms, history, backlog, self._events.online)
-        self._sender = Sender(api, rooms, webhooks, avatars, lineup)
+        self._sender = Sender(api, rooms, surveys, webhooks, avatars, lineup)
         self._posted = Posted(api, rooms, webhooks)
         self._standings = Standings(api, moderators)
         self._doctor = Doctor(api, settings, lineup)
@@ -130,7 +131,7 @@ class DiscordPlatform:
         return await self._fetcher.fetch(picture)
 
     def emoji(self, room: Room) -> Sequence[str]:
-        return tuple(emoji.usable(self._api, room))
+        return tuple(self._surveys.emoji(room))
 
     def recast(self, cast: Sequence[Persona]) -> None:
         self._lineup.cast = tuple(cast)

@@ -44,7 +44,7 @@ class Rooms:
         """The room with this id, as Discord has it now."""
         if not _is_an_id(chat):
             raise SendRefused("That is no Discord channel's id. Copy the channel's link instead")
-        if (place := await survey(self._api, int(chat))) is None:
+        if (place := (await survey(self._api, int(chat))).place) is None:
             return self.describe(None, int(chat))
         if not isinstance(place, discord.abc.Messageable):
             raise SendRefused(
@@ -72,14 +72,14 @@ class Rooms:
         if room.community is None:
             return None
         address = Address.of(room)
-        return _granted(self._find(snowflake(room.community), address.channel), address)
+        return granted_in(self._find(snowflake(room.community), address.channel), address)
 
     async def ask_granted(self, room: Room) -> discord.Permissions | None:
         """The same, as Discord has it now. None in a DM."""
         if room.community is None:
             return None
         address = Address.of(room)
-        return _granted(await survey(self._api, address.channel), address)
+        return granted_in((await survey(self._api, address.channel)).place, address)
 
     async def look_up(self, room: Room) -> Room:
         """The room as it is now, asking Discord about one that the cache lacks."""
@@ -167,7 +167,7 @@ def _is_an_id(text: str) -> bool:
     return text.isascii() and text.isdecimal() and len(text) <= 20
 
 
-def _granted(channel: Place | None, address: Address) -> discord.Permissions | None:
+def granted_in(channel: Place | None, address: Address) -> discord.Permissions | None:
     """In a thread, `send_messages` says whether the bot may speak in the thread."""
     if not isinstance(channel, GuildChannel) or (bot := channel.guild.me) is None:
         return None

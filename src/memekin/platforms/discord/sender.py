@@ -15,6 +15,7 @@ from memekin.platforms.discord.commands import EPHEMERAL
 from memekin.platforms.discord.errors import Code, Gone, Refused
 from memekin.platforms.discord.ids import Address, Hook, namespaced, snowflake
 from memekin.platforms.discord.rooms import Rooms
+from memekin.platforms.discord.surveys import Surveys
 from memekin.platforms.discord.webhooks import Webhooks
 from memekin.platforms.lineup import Lineup
 from memekin.platforms.pictures import picture_in, without_picture
@@ -26,10 +27,17 @@ _REACTION = "/channels/{channel_id}/messages/{message_id}/reactions/{emoji_name}
 
 class Sender:
     def __init__(
-        self, api: Api, rooms: Rooms, webhooks: Webhooks, avatars: Avatars, lineup: Lineup
+        self,
+        api: Api,
+        rooms: Rooms,
+        surveys: Surveys,
+        webhooks: Webhooks,
+        avatars: Avatars,
+        lineup: Lineup,
     ) -> None:
         self._api = api
         self._rooms = rooms
+        self._surveys = surveys
         self._webhooks = webhooks
         self._avatars = avatars
         self._lineup = lineup
@@ -59,8 +67,13 @@ class Sender:
     async def _granted(self, part: Part) -> discord.Permissions:
         """A webhook ignores the bot's permissions. In doubt, Discord is left to refuse."""
         granted = self._rooms.granted(part.room)
-        if granted is None and part.answers is None and self._lineup.named_in(part):
+        is_named = self._lineup.named_in(part) is not None
+        if granted is None and part.answers is None and is_named:
             granted = await self._rooms.ask_granted(part.room)
+        elif not self._api.has_listened and _goes_by_permissions(part):
+            granted = await self._surveys.granted(
+                part.room, matters=is_named or bool(part.reaction)
+            )
         return discord.Permissions.all() if granted is None else granted
 
     async def _react(self, part: Part, granted: discord.Permissions) -> None:
@@ -78,7 +91,7 @@ class Sender:
 
     async def _deliver(self, part: Part, granted: discord.Permissions) -> str:
         persona = self._lineup.named_in(part)
-        tags, limit = emoji.usable(self._api, part.room), _text_limit(is_headed=bool(persona))
+        tags, limit = self._surveys.emoji(part.room), _text_limit(is_headed=bool(persona))
         part = replace(part, text=emoji.with_emoji(part.text, tags, limit))
         labelled = markup.with_speaker(persona.name, part.text) if persona else part.text
         message = None
@@ -122,6 +135,11 @@ class Sender:
                 if error.code != Code.REPLY_NEEDS_HISTORY:
                     raise
         return await self._api.post(channel, letter)
+
+
+def _goes_by_permissions(part: Part) -> bool:
+    """A character's words or reaction, unless they follow up a command."""
+    return bool(part.persona or part.reaction) and not (part.answers and part.answers.from_a_menu)
 
 
 def _text_limit(*, is_headed: bool) -> int:

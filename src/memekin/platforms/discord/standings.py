@@ -42,7 +42,7 @@ class Standings:
         return Standing(standing.moderates or message.by_moderator, standing.roles)
 
     async def _look_up(self, channel_id: int, user: int) -> Standing:
-        channel = self._api.get_channel(channel_id) or await survey(self._api, channel_id)
+        channel = self._api.get_channel(channel_id) or (await survey(self._api, channel_id)).place
         if not isinstance(channel, discord.abc.GuildChannel):
             return Standing()
         route = "/guilds/{guild_id}/members/{user_id}"

@@ -81,6 +81,8 @@ class Webhooks:
         async with self._locks.setdefault(channel, asyncio.Lock()):
             now = self._clock.now()
             entry = self._entries.get(channel)
+            if entry and entry.hook and not self._api.has_listened:
+                entry = None  # nothing would tell of its being moved to another channel
             if entry is None or (entry.hook is None and now - entry.asked > TRY_AGAIN_AFTER):
                 entry = _Entry(await self._find_or_make(channel), community, now)
                 self._entries[channel] = entry
