@@ -1,82 +1,84 @@
-"""A real MongoDB server for the tests and benchmarks."""
+"""Real MongoDB servers for the tests and benchmarks."""
 
-import asyncio
-import os
-import shutil
-import socket
-import subprocess
 import time
 from pathlib import Path
 
 import pymongo
-from filelock import FileLock
 
-from memekin.core.paths import cache_folder
+from tests.support.servers import NoBuild, Server, find_program, free_port
 
-
-class NoBuild(Exception):
-    """conda-forge has no MongoDB for this platform."""
+__all__ = ["Mongod", "NoBuild", "ReplicaSet", "find_mongod"]
 
 
 def find_mongod():
-    """The one on PATH, else one from conda-forge, installed into the cache at first use."""
-    if found := shutil.which("mongod"):
-        return found
-    prefix = cache_folder() / "test-mongodb"
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{prefix}.lock"):
-        if not (prefix / "installed").exists():
-            asyncio.run(_install(prefix))
-            (prefix / "installed").touch()
-    return shutil.which("mongod", path=f"{prefix / 'bin'}{os.pathsep}{prefix / 'Library/bin'}")
+    return find_program("mongod", "mongodb")
 
 
-async def _install(prefix):
-    import rattler
-
-    try:
-        records = await rattler.solve(
-            ["conda-forge"], ["mongodb"], virtual_packages=rattler.VirtualPackage.detect()
+class Mongod(Server):
+    def __init__(self, folder: Path, *options):
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"mongodb://{self.address}"
+        super().__init__(
+            [
+                *(find_mongod(), "--dbpath", folder, "--logpath", folder / "log", "--logappend"),
+                *("--bind_ip", "127.0.0.1", "--port", str(self.port)),
+                *("--wiredTigerCacheSizeGB", "0.5", *options),
+            ]
         )
-    except rattler.exceptions.SolverError as error:
-        if "No candidates were found for mongodb" in str(error):
-            raise NoBuild(str(error)) from error
-        raise
-    await rattler.install(records, prefix, show_progress=False)
+
+    def ask(self, *command):
+        options = {"directConnection": True, "serverSelectionTimeoutMS": 500}
+        with pymongo.MongoClient(self.url, **options) as client:
+            return client.admin.command(*command)
+
+    def answers(self):
+        try:
+            return self.ask("hello")
+        except pymongo.errors.ConnectionFailure:
+            return None
 
 
-class Mongod:
-    """A server of our own on loopback, which can be killed and started again."""
+class ReplicaSet:
+    """Three members. MongoDB's own wait before an election is 10 s."""
 
-    def __init__(self, folder: Path):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.url = f"mongodb://127.0.0.1:{self.port}"
-        self._command = [
-            *(find_mongod(), "--dbpath", folder, "--logpath", folder / "log", "--logappend"),
-            *("--bind_ip", "127.0.0.1", "--port", str(self.port)),
-            *("--wiredTigerCacheSizeGB", "0.5"),
-        ]
+    def __init__(self, folder: Path, election_seconds=10):
+        self._settings = {"electionTimeoutMillis": election_seconds * 1000}
+        self._settings["heartbeatIntervalMillis"] = election_seconds * 200
+        self.members = []
+        for name in "abc":
+            (folder / name).mkdir()
+            quiet = ("--setParameter", "diagnosticDataCollectionEnabled=false")
+            self.members.append(Mongod(folder / name, "--replSet", "rs", *quiet))
 
-    def start(self):
-        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+    def url(self, database):
+        return f"mongodb://{','.join(m.address for m in self.members)}/{database}?replicaSet=rs"
+
+    def primary(self):
+        """Waits for one."""
         deadline = time.monotonic() + 90
-        while True:
-            try:
-                with pymongo.MongoClient(self.url, serverSelectionTimeoutMS=500) as client:
-                    return client.admin.command("ping")
-            except pymongo.errors.ConnectionFailure:
-                if self._process.poll() is not None or time.monotonic() > deadline:
-                    self.kill()
-                    raise
-
-    def kill(self):
-        self._process.kill()
-        self._process.wait()
+        while time.monotonic() < deadline:
+            for member in self.members:
+                if (member.answers() or {}).get("isWritablePrimary"):
+                    return member
+            time.sleep(0.2)
+        raise TimeoutError("No primary was elected")
 
     def __enter__(self):
-        self.start()
+        try:
+            for member in self.members:
+                member.launch()
+            for member in self.members:
+                member.start()
+            members = [{"_id": id_, "host": m.address} for id_, m in enumerate(self.members)]
+            config = {"_id": "rs", "members": members, "settings": self._settings}
+            self.members[0].ask("replSetInitiate", config)
+            self.primary()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        for member in self.members:
+            member.kill()

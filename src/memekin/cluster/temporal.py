@@ -93,13 +93,13 @@ class Temporal:
 
 
 async def connect(settings: ClusterSettings) -> Client:
-    tls = settings.uses_tls and await asyncio.to_thread(_tls, settings)
+    tls = await asyncio.to_thread(_tls, settings) if settings.uses_tls else None
     try:
         client = await Client.connect(
             settings.temporal,
             namespace=settings.namespace,
             api_key=settings.api_key.get_secret_value() if settings.api_key else None,
-            tls=tls,
+            tls=tls or False,
             data_converter=DataConverter(failure_converter_class=WordlessFailures),
             runtime=_runtime(),
             connect_timeout=PATIENCE,

@@ -109,8 +109,10 @@ class WorkerRole:
         return await self._attempt("a room", ticket, partial(self._shift, room))
 
     @activity.defn(name=DO)
-    async def _do(self, ticket: Ticket) -> bool:
-        return await self._attempt(ticket.subject, ticket, partial(self._duty, ticket.subject))
+    async def _do(self, ticket: Ticket) -> Ticket:
+        duty = ticket.subject
+        await self._attempt(f"the cluster's {duty}", ticket, partial(self._duty, duty))
+        return Ticket(duty, self._leases.seconds)
 
     async def _attempt(self, what: str, ticket: Ticket, work: Callable[[], Work]) -> bool:
         try:
@@ -120,6 +122,7 @@ class WorkerRole:
             raise
 
     async def _shift(self, room: str) -> bool:
+        """Whether it may have left work."""
         ends = time.monotonic() + SHIFT_SECONDS
         was_cut_short = False
 

@@ -3,9 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
+
+T = TypeVar("T")
 
 SERVE, DO = "serve", "do"
 LINGERS_FOR = timedelta(seconds=30)
@@ -40,7 +43,8 @@ class RoomWorkflow:
     async def run(self, ticket: Ticket) -> None:
         while True:
             self._woken = False
-            if not await _until_done(SERVE, ticket):
+            has_more = await _until_done(SERVE, ticket, bool)
+            if not has_more:
                 with suppress(TimeoutError):
                     await workflow.wait_condition(lambda: self._woken, timeout=LINGERS_FOR)
                 if not self._woken:
@@ -55,8 +59,9 @@ class DutyWorkflow:
 
     @workflow.run
     async def run(self, ticket: Ticket) -> None:
-        await _until_done(DO, ticket, duties_queue(workflow.info().task_queue))
-        workflow.continue_as_new(ticket)
+        """A worker that stops hands back a ticket, which has the settings as they now are."""
+        queue = duties_queue(workflow.info().task_queue)
+        workflow.continue_as_new(await _until_done(DO, ticket, Ticket, queue))
 
 
 def duties_queue(queue: str) -> str:
@@ -64,15 +69,15 @@ def duties_queue(queue: str) -> str:
     return f"{queue}-duties"
 
 
-async def _until_done(activity: str, ticket: Ticket, queue: str | None = None) -> bool:
-    """Whether it stopped with work left. Retries add nothing to a history."""
-    return bool(
-        await workflow.execute_activity(
-            activity,
-            ticket,
-            task_queue=queue,
-            start_to_close_timeout=_NO_LIMIT,
-            heartbeat_timeout=timedelta(seconds=ticket.failover_seconds),
-            retry_policy=_PROMPTLY,
-        )
+async def _until_done(activity: str, ticket: Ticket, kind: type[T], queue: str | None = None) -> T:
+    """Retries add nothing to a history."""
+    result: T = await workflow.execute_activity(
+        activity,
+        ticket,
+        task_queue=queue,
+        result_type=kind,
+        start_to_close_timeout=_NO_LIMIT,
+        heartbeat_timeout=timedelta(seconds=ticket.failover_seconds),
+        retry_policy=_PROMPTLY,
     )
+    return result
