@@ -20,22 +20,22 @@ from memekin.store.sealing import Seal
 
 
 def start_backups(app: App) -> None:
-    for chore in daily_backups(app):
-        app.tasks.spawn(chore.keep_doing(), chore.activity)
+    """The first look waits too, so that a start is not slowed and a crash loop makes none.
 
-
-def daily_backups(app: App) -> list[Chore]:
-    """The first look waits too, so that a start is not slowed and a crash loop makes none."""
+    In a cluster it is for the gateways. A duty that moves between workers would leave backups on
+    their disks, where they are lost with the worker or else never deleted.
+    """
     settings, home = app.project.settings, home_folder()
     if not settings.backups:
-        return []
+        return
     backups = DailyBackups(
         BackupFolder(home / settings.backups, app.store),
         partial(copy_in_a_child, database_url(settings), home),
         app.clock,
         app.notices.tell,
     )
-    return [Chore("backing up", backups.what_is_due, LOOK_EVERY_SECONDS, at_once=False)]
+    chore = Chore("backing up", backups.what_is_due, LOOK_EVERY_SECONDS, at_once=False)
+    app.tasks.spawn(chore.keep_doing(), chore.activity)
 
 
 async def probe_backups(settings: Settings) -> list[Finding]:

@@ -12,7 +12,6 @@ from temporalio import activity
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from memekin.app import App
-from memekin.app.backups import daily_backups
 from memekin.cluster.attempts import BEATS, Attempts, Work
 from memekin.cluster.leases import RENEWALS, Leases
 from memekin.cluster.pacing import SharedPacer
@@ -158,7 +157,7 @@ class WorkerRole:
 
     def _keep_up(self, tasks: Tasks) -> None:
         chores = chores_of(self._pipeline, self._dispatcher)
-        _start([*chores, *self._app.shared_chores(), *daily_backups(self._app)], tasks)
+        _start([*chores, *self._app.shared_chores()], tasks)
 
     async def _assign(self) -> None:
         """Again and again, in case Temporal has lost its data."""
