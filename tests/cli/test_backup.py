@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from memekin.api.logins import Logins
 from memekin.app.probes import probe_database
 from memekin.cli import progress as progress_module
 from memekin.cli.backup import backup, restore
@@ -109,6 +110,7 @@ async def test_a_new_machine_that_had_a_first_run_counts_as_empty(
     stage.configure(knowledge=["lore.txt"])
     async with stage.running():
         stage.app.start_chores()
+        await Logins(stage.app.store, clock).link("")
         census = stage.app.store.documents.census
         while not {"knowledge_vectors", "post_tracks"} <= (await census()).keys():
             await asyncio.sleep(0.05)

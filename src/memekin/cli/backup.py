@@ -25,6 +25,7 @@ from memekin.store.opening import SQLITE_FILE
 DISPOSABLE = frozenset(
     {"changes", "knowledge", "knowledge_leases", "knowledge_vectors", "probes", "rooms"}
     | {"cursors", "notices", "post_tracks", "spending", "spending_books", "spending_lines"}
+    | {"claims", "leases", "login_links", "paces"}
 )
 """What `doctor` and a run fill though nobody speaks. Any other collection counts as data."""
 
