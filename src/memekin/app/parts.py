@@ -158,7 +158,7 @@ class App:
     def shared_chores(self) -> tuple[Chore, ...]:
         """The store's. One process is enough, and several may do them at once."""
         return (
-            Chore("deleting what has expired", self.store.sweep, every_seconds=600),
+            Chore("deleting what has expired", self.store.sweep, 600, after_seconds=20),
             Chore("forgetting", self.forgetting.what_is_due, every_seconds=3600),
             Chore("summarising", self.consolidation.run, every_seconds=60, at_once=False),
         )

@@ -13,10 +13,12 @@ class Chore:
     do: Callable[[], Awaitable[object]]
     every_seconds: float
     at_once: bool = True
+    after_seconds: float = 0
+    """For heavy work that is due at once, but can let the first replies go before it."""
 
     async def keep_doing(self) -> None:
         """Until cancelled. A failure is reported, and it is tried again next time."""
-        await asyncio.sleep(0 if self.at_once else self.every_seconds)
+        await asyncio.sleep(self.after_seconds if self.at_once else self.every_seconds)
         while True:
             try:
                 await self.do()
