@@ -38,6 +38,18 @@ def test_vectors_survive_being_stored_as_bytes():
     assert list(np.argsort(-matrix.agreements(vectors[0], 900))[:3]) == [0, 1, 40]
 
 
+async def test_an_index_takes_a_writers_turns_only_if_it_has_missed_nothing(store, shelves):
+    first, second, third = (said("Ana", text, audience="room") for text in ("a", "b", "c"))
+    await index_of(shelves, "room")
+    await put(store, "room", first)
+    shelves.follow("room", 1, [first])
+    await store.write(TURNS.delete(first.key))
+    await ChangeLog(store).append("room", [first.key])
+    await put(store, "room", second, third)
+    shelves.follow("room", 3, [second, third])
+    assert set((await index_of(shelves, "room")).rows) == {second.key, third.key}
+
+
 async def test_dead_rows_do_not_pile_up(store, shelves):
     for edit in range(12):
         await put(store, "room", *(said("Ana", f"take {edit}", id=str(n)) for n in range(30)))

@@ -7,7 +7,16 @@ from dataclasses import replace
 import pytest
 from motor.motor_asyncio import AsyncIOMotorClient
 
-from memekin.store.documents import SCAN_PAGE_SIZE, Delete, Document, Increment, Put, Query
+from memekin.store.documents import (
+    SCAN_PAGE_SIZE,
+    Delete,
+    Document,
+    Find,
+    Get,
+    Increment,
+    Put,
+    Query,
+)
 from memekin.store.mongo import MongoDocuments
 from memekin.store.sqlite import SQLiteDocuments
 
@@ -137,6 +146,43 @@ async def test_concurrent_callers_each_see_their_own_writes_and_a_cancelled_one_
     await asyncio.sleep(0)
     callers[0].cancel()
     assert await asyncio.gather(*callers[1:]) == [[str(number)] for number in range(1, 30)]
+
+
+@pytest.mark.parametrize("most_pooled", [5, 100])
+async def test_reads_made_together_give_what_each_gives_alone(db, clock, monkeypatch, most_pooled):
+    monkeypatch.setattr("memekin.store.mongo_requests.MOST_POOLED", most_pooled)
+    rng, now = random.Random(2), clock.now().timestamp()
+
+    def document(number):
+        tags, expires = tuple(rng.sample("wxyz", 2)), rng.choice([None, now - 1, now + 1])
+        return Document(str(number), b"", rng.randrange(5), tags, expires)
+
+    await db.write([Put(name, document(number)) for name in "cd" for number in range(30)])
+    reads = [Get("none", ["1"]), Get("c", ["1", "2", "1"]), Get("d", ["2"]), Get("c", ["3", "no"])]
+    for _ in range(30):
+        after = rng.choice([None, (2, ""), (2, "15")])
+        query = Query(rng.choice([2, 50]), rng.choice([None, *"xyzq"]), after, rng.random() < 0.3)
+        reads.append(Find(rng.choice("cd"), query))
+
+    for read, found in zip(reads, await db.read(reads), strict=True):
+        if isinstance(read, Get):
+            assert set(found) == set(await db.get(read.collection, read.ids))
+        else:
+            assert found == await db.find(read.collection, read.query)
+
+
+@pytest.mark.parametrize("wire_version_needed", [25, 999], ids=["recent server", "old server"])
+async def test_of_swaps_made_together_each_learns_its_own_outcome(
+    db, monkeypatch, wire_version_needed
+):
+    monkeypatch.setattr("memekin.store.mongo.BULK_WIRE_VERSION", wire_version_needed)
+    await db.write([Put(name, Document(id_, b"old")) for id_ in "abc" for name in "cd"])
+    tries = [("a", b"old"), ("b", b"other"), ("a", b"old"), ("c", b"old"), ("none", b"old")]
+    swaps = (db.swap("c", Document(id_, b"%d" % n), old) for n, (id_, old) in enumerate(tries))
+    made = await asyncio.gather(*swaps)
+    assert (made[0] != made[2], made[1], made[3], made[4]) == (True, False, True, False)
+    bodies = {each.id: each.body for each in await db.find("c", Query(9))}
+    assert bodies == {"a": b"0" if made[0] else b"2", "b": b"old", "c": b"3"}
 
 
 def numbered(collection, count):

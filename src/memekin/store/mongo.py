@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from inspect import isawaitable
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from pymongo import AsyncMongoClient, IndexModel, ReplaceOne, WriteConcern
 from pymongo import errors as mongo
@@ -17,9 +17,12 @@ from memekin.store.batching import Batcher
 from memekin.store.documents import SCAN_PAGE_SIZE, Document, Find, Get, Page, Query, Read, Write
 from memekin.store.mongo_requests import PREFIX, Row, Union, document_of, live, request_for, row_of
 
+Swap: TypeAlias = tuple[Row, Row]
+"""What must still hold, and the row to put in its place."""
+
 _DURABLY = WriteConcern(w="majority", j=True)
-_BULK_WIRE_VERSION = 25
-"""That of MongoDB 8.0, from which one command can write to several collections."""
+BULK_WIRE_VERSION = 25
+"""From MongoDB 8.0, one command can write to several collections and report on each write."""
 _TIMEOUTS_MS = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 30_000}
 _FIND_WEIGHT = 4
 """In a batch, beside an id. It keeps a pipeline far below the server's 1,000 stages."""
@@ -37,9 +40,10 @@ class MongoDocuments:
         self._own_client: AsyncMongoClient[Any] | None = None
         self._collection = cache(lambda name: database[PREFIX + name])
         self._indexed: set[str] = set()
+        self._wire_version: int | None = None
         self._reads = Batcher(self._read)
-        self._writes_across: bool | None = None
         self._inserts = Batcher(self._insert)
+        self._swaps = Batcher(self._swap)
         self._writes = Batcher(self._write)
 
     @classmethod
@@ -82,13 +86,15 @@ class MongoDocuments:
     async def swap(
         self, collection: str, document: Document, expected: bytes, *, durable: bool = False
     ) -> bool:
-        unchanged = {"_id": document.id, "body": expected, **self._live()}
-        with self._translated_errors():
-            target = await self._writable(collection, durable)
-            return bool((await target.replace_one(unchanged, row_of(document))).matched_count)
+        swap = {"_id": document.id, "body": expected, **self._live()}, row_of(document)
+        if await self._has_bulk_write():
+            made = await self._swaps.submit((collection, durable), [swap])
+        else:
+            made = await self._swap((collection, durable), [swap])
+        return any(each is swap for each in made)
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
-        if writes and await self._can_write_across():
+        if writes and await self._has_bulk_write():
             await self._writes.submit((None, durable), writes)
             return
         for collection, run in groupby(writes, key=lambda write: write.collection):
@@ -124,7 +130,7 @@ class MongoDocuments:
                 await self._collection(name).delete_many({"expires": {"$lte": self._now()}})
 
     async def close(self) -> None:
-        for batcher in (self._reads, self._inserts, self._writes):
+        for batcher in (self._reads, self._inserts, self._swaps, self._writes):
             await batcher.close()
         if self._own_client:
             await self._own_client.close()
@@ -150,7 +156,13 @@ class MongoDocuments:
             where["_id"] = {"$gt": rows[-1]["_id"]}
 
     async def _read(self, _kind: None, reads: list[Read]) -> Union:
-        union = Union(reads, self._now())
+        union = await self._answered(Union(reads, self._now()))
+        if union.unanswered:
+            rest = Union(union.unanswered, self._now(), pooled=False)
+            union.complete_with(await self._answered(rest))
+        return union
+
+    async def _answered(self, union: Union) -> Union:
         with self._translated_errors():
             cursor = self._collection(union.collection).aggregate(
                 union.pipeline(), batchSize=union.most_rows + 1
@@ -174,6 +186,19 @@ class MongoDocuments:
                 return [rows[error["index"]] for error in errors]
         return []
 
+    async def _swap(self, kind: tuple[str, bool], swaps: list[Swap]) -> list[Swap]:
+        """Those that were made."""
+        with self._translated_errors():
+            target = await self._writable(*kind)
+            if len(swaps) == 1:
+                return swaps if (await target.replace_one(*swaps[0])).matched_count else []
+            outcome = await self._database.client.bulk_write(
+                [ReplaceOne(*swap, namespace=target.full_name) for swap in swaps],
+                verbose_results=True,
+                write_concern=target.write_concern,
+            )
+        return [swaps[n] for n, result in outcome.update_results.items() if result.matched_count]
+
     async def _write(self, kind: tuple[str | None, bool], writes: list[Write]) -> None:
         database, durable = self._database, kind[1]
         collections = {write.collection for write in writes}
@@ -188,12 +213,11 @@ class MongoDocuments:
                     write_concern=_DURABLY if durable else database.write_concern,
                 )
 
-    async def _can_write_across(self) -> bool:
-        if self._writes_across is None:
+    async def _has_bulk_write(self) -> bool:
+        if self._wire_version is None:
             with self._translated_errors():
-                server = await self._database.command("hello")
-            self._writes_across = server["maxWireVersion"] >= _BULK_WIRE_VERSION
-        return self._writes_across
+                self._wire_version = (await self._database.command("hello"))["maxWireVersion"]
+        return self._wire_version >= BULK_WIRE_VERSION
 
     def _now(self) -> float:
         return self._clock.now().timestamp()

@@ -1,7 +1,8 @@
 """Reads and writes in MongoDB's own terms."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -13,23 +14,39 @@ Row: TypeAlias = dict[str, Any]
 
 PREFIX = "memekin_"
 """Keeps our collections apart from those of an application whose database we share."""
+MOST_POOLED = 100
+"""Rows for all the queries of a `_Pool`."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Pool:
+    """Queries that mostly find little, as one unsorted match. Each costs a tenth as much so."""
+
+    collection: str
+    finds: Sequence[Find]
+
+    def stages(self, now: float) -> list[Row]:
+        where = {"$or": [_where(find.query) for find in self.finds], **live(now)}
+        return [{"$match": where}, {"$limit": MOST_POOLED}]
 
 
 class Union:
     """Reads of any collections as one pipeline, which marks each row with its part's number."""
 
-    def __init__(self, reads: Sequence[Read], now: float) -> None:
+    def __init__(self, reads: Sequence[Read], now: float, *, pooled: bool = True) -> None:
+        self._found: dict[Find, list[Document]] = {r: [] for r in reads if isinstance(r, Find)}
+        self._got: dict[tuple[str, str], Document] = {}
         ids: defaultdict[str, set[str]] = defaultdict(set)
         for read in reads:
             if isinstance(read, Get):
                 ids[read.collection].update(read.ids)
-        finds = dict.fromkeys(read for read in reads if isinstance(read, Find))
-        self._parts: list[Read] = [*(Get(name, [*each]) for name, each in ids.items()), *finds]
+        self._parts: list[Read | _Pool] = [Get(name, [*each]) for name, each in ids.items()]
+        self._parts += _pooled(self._found) if pooled else self._found
         self._now = now
-        self._got: dict[tuple[str, str], Document] = {}
-        self._found: dict[Find, list[Document]] = {find: [] for find in finds}
         self.collection = self._parts[0].collection
-        self.most_rows = sum(map(len, ids.values())) + sum(find.query.limit for find in finds)
+        self.most_rows = sum(map(len, ids.values())) + sum(f.query.limit for f in self._found)
+        self.unanswered: list[Find] = []
+        """Those whose pool overflowed. They must be asked for one by one."""
 
     def pipeline(self) -> list[Row]:
         stages = self._stages(self._parts[0], 0)
@@ -39,40 +56,72 @@ class Union:
         return stages
 
     def receive(self, rows: Sequence[Row]) -> None:
+        by_part: list[list[Document]] = [[] for _ in self._parts]
         for row in rows:
-            part = self._parts[row.get("part", 0)]
-            if isinstance(part, Get):
-                self._got[part.collection, row["_id"]] = document_of(row)
-            else:
-                self._found[part].append(document_of(row))
+            by_part[row.get("part", 0)].append(document_of(row))
+        for part, documents in zip(self._parts, by_part, strict=True):
+            match part:
+                case Get(collection):
+                    self._got |= {(collection, each.id): each for each in documents}
+                case Find():
+                    self._found[part] = documents
+                case _Pool(_, finds) if len(documents) == MOST_POOLED:
+                    self.unanswered += finds
+                case _Pool(_, finds):
+                    self._found |= {find: _selected(documents, find.query) for find in finds}
+
+    def complete_with(self, other: "Union") -> None:
+        self._found |= other._found
 
     def answer(self, read: Read) -> list[Document]:
         if isinstance(read, Find):  # a union promises no order
-            order = attrgetter("rank", "id")
-            return sorted(self._found[read], key=order, reverse=read.query.descending)
+            order, query = attrgetter("rank", "id"), read.query
+            return sorted(self._found[read], key=order, reverse=query.descending)[: query.limit]
         keys = {(read.collection, id_) for id_ in read.ids}
         return [self._got[key] for key in keys if key in self._got]
 
-    def _stages(self, part: Read, number: int) -> list[Row]:
-        if isinstance(part, Get):
-            stages = [{"$match": {"_id": {"$in": part.ids}, **live(self._now)}}]
-        else:
-            stages = _page(part.query, self._now)
+    def _stages(self, part: Read | _Pool, number: int) -> list[Row]:
+        match part:
+            case Get(_, ids):
+                stages: list[Row] = [{"$match": {"_id": {"$in": ids}, **live(self._now)}}]
+            case Find(_, query):
+                direction = -1 if query.descending else 1
+                stages = [
+                    {"$match": _where(query) | live(self._now)},
+                    {"$sort": {"rank": direction, "_id": direction}},
+                    {"$limit": query.limit},
+                ]
+            case _Pool():
+                stages = part.stages(self._now)
         return [*stages, {"$set": {"part": {"$literal": number}}}] if number else stages
 
 
-def _page(query: Query, now: float) -> list[Row]:
-    where = live(now)
-    if query.tag is not None:
-        where["tags"] = query.tag
-    beyond, direction = ("$lt", -1) if query.descending else ("$gt", 1)
+def _pooled(finds: Iterable[Find]) -> list[Find | _Pool]:
+    """The first pages of tags go together. Whoever asks for the newest expects there to be more."""
+    parts: list[Find | _Pool] = []
+    alike: defaultdict[str, list[Find]] = defaultdict(list)
+    for find in finds:
+        query = find.query
+        if query.tag is None or query.descending or (query.after and query.after[1]):
+            parts.append(find)
+        else:
+            alike[find.collection].append(find)
+    return parts + [_Pool(name, each) if len(each) > 1 else each[0] for name, each in alike.items()]
+
+
+def _where(query: Query) -> Row:
+    where: Row = {} if query.tag is None else {"tags": query.tag}
     if query.after:
-        rank, id_ = query.after
+        (rank, id_), beyond = query.after, "$lt" if query.descending else "$gt"
         where["rank"] = {beyond + "e": rank}
         if id_ or query.descending:
             where["$nor"] = [{"rank": rank, "_id": {"$not": {beyond: id_}}}]
-    order = {"rank": direction, "_id": direction}
-    return [{"$match": where}, {"$sort": order}, {"$limit": query.limit}]
+    return where
+
+
+def _selected(documents: Sequence[Document], query: Query) -> list[Document]:
+    tagged = (each for each in documents if query.tag in each.tags)
+    return [each for each in tagged if not query.after or each.rank >= query.after[0]]
 
 
 def live(now: float) -> Row:

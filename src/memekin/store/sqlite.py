@@ -1,7 +1,6 @@
 """Documents in an embedded SQLite file."""
 
 import asyncio
-import json
 import sqlite3
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from memekin.core.clock import Clock
 from memekin.store.batching import Batcher
@@ -17,53 +16,32 @@ from memekin.store.disk import Disk
 from memekin.store.documents import (
     SCAN_PAGE_SIZE,
     Damaged,
-    Delete,
     Document,
     Find,
     Get,
-    Increment,
     Page,
-    Put,
     Query,
     Read,
     Write,
 )
+from memekin.store.sqlite_statements import (
+    ADD,
+    LIVE,
+    SCHEMA,
+    SELECT,
+    VALUES,
+    Statement,
+    document_of,
+    row_of,
+    select_for,
+    statement_for,
+)
 
 T = TypeVar("T")
-Statement: TypeAlias = tuple[str, dict[str, Any]]
 
 BUSY_TIMEOUT_SECONDS = 10
 CHECKPOINT_WAIT_SECONDS = 1
 DELETE_BATCH = 500
-
-_TAG = """INSERT OR IGNORE INTO tags
-    SELECT DISTINCT new.collection, value, new.rank, new.id FROM json_each(new.tags);"""
-_UNTAG = """DELETE FROM tags WHERE collection = old.collection AND rank = old.rank AND id = old.id
-    AND tag IN (SELECT value FROM json_each(old.tags));"""
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS documents (
-    collection TEXT NOT NULL, id TEXT NOT NULL, rank INTEGER NOT NULL, expires REAL,
-    count INTEGER NOT NULL, tags TEXT NOT NULL, body BLOB NOT NULL,
-    PRIMARY KEY (collection, id));
-CREATE INDEX IF NOT EXISTS by_rank ON documents (collection, rank, id);
-CREATE INDEX IF NOT EXISTS by_expiry ON documents (expires) WHERE expires IS NOT NULL;
-CREATE TABLE IF NOT EXISTS tags (
-    collection TEXT, tag TEXT, rank INTEGER, id TEXT,
-    PRIMARY KEY (collection, tag, rank, id)) WITHOUT ROWID;
-CREATE TRIGGER IF NOT EXISTS tag AFTER INSERT ON documents BEGIN {_TAG} END;
-CREATE TRIGGER IF NOT EXISTS untag AFTER DELETE ON documents BEGIN {_UNTAG} END;
-CREATE TRIGGER IF NOT EXISTS retag AFTER UPDATE OF tags, rank ON documents
-    BEGIN {_UNTAG} {_TAG} END;
-COMMIT;
-"""
-
-_SELECT = "SELECT d.id, d.body, d.rank, d.tags, d.expires, d.count"
-_LIVE = "(d.expires IS NULL OR d.expires > :now)"
-_VALUES = "rank = :rank, expires = :expires, count = :count, tags = :tags, body = :body"
-_ADD = """INSERT INTO documents AS d
-    VALUES (:collection, :id, :rank, :expires, :count, :tags, :body)
-    ON CONFLICT (collection, id) DO UPDATE SET"""
 
 
 @dataclass(slots=True)
@@ -75,7 +53,7 @@ class _Request:
     durable: bool = False
     changed: int = 0
     rows: Sequence[list[Any]] = ()
-    error: sqlite3.Error | None = None
+    error: Exception | None = None
 
 
 class SQLiteDocuments:
@@ -98,24 +76,24 @@ class SQLiteDocuments:
 
     async def read(self, reads: Sequence[Read]) -> list[list[Document]]:
         now = self._now()
-        request = await self._submit(_Request([_select(read, now) for read in reads]))
-        return [[_document(*row) for row in rows] for rows in request.rows]
+        request = await self._submit(_Request([select_for(read, now) for read in reads]))
+        return [[document_of(*row) for row in rows] for rows in request.rows]
 
     async def insert(self, collection: str, document: Document, *, durable: bool = False) -> bool:
-        sql = f"{_ADD} {_VALUES} WHERE NOT {_LIVE}"
-        row = _row(collection, document) | {"now": self._now()}
+        sql = f"{ADD} {VALUES} WHERE NOT {LIVE}"
+        row = row_of(collection, document) | {"now": self._now()}
         return await self._commit([(sql, row)], durable) > 0
 
     async def swap(
         self, collection: str, document: Document, expected: bytes, *, durable: bool = False
     ) -> bool:
-        sql = f"""UPDATE documents AS d SET {_VALUES}
-            WHERE collection = :collection AND id = :id AND body = :expected AND {_LIVE}"""
-        row = _row(collection, document) | {"expected": expected, "now": self._now()}
+        sql = f"""UPDATE documents AS d SET {VALUES}
+            WHERE collection = :collection AND id = :id AND body = :expected AND {LIVE}"""
+        row = row_of(collection, document) | {"expected": expected, "now": self._now()}
         return await self._commit([(sql, row)], durable) > 0
 
     async def write(self, writes: Sequence[Write], *, durable: bool = False) -> None:
-        await self._commit([_statement(write) for write in writes], durable)
+        await self._commit([statement_for(write) for write in writes], durable)
 
     async def census(self) -> dict[str, int]:
         sql = "SELECT collection, count(*) FROM documents GROUP BY collection"
@@ -125,7 +103,7 @@ class SQLiteDocuments:
         self, first: Sequence[str] = (), last: Sequence[str] = ()
     ) -> AsyncGenerator[Page, None]:
         """A snapshot: one statement, on a connection of its own."""
-        sql = f"""{_SELECT}, d.collection FROM documents d WHERE {_LIVE}
+        sql = f"""{SELECT}, d.collection FROM documents d WHERE {LIVE}
             ORDER BY d.collection, d.rank, d.id"""
         reader = await self._run(lambda _: self._open())
         try:
@@ -133,7 +111,7 @@ class SQLiteDocuments:
             try:
                 while rows := await self._run(lambda _: cursor.fetchmany(SCAN_PAGE_SIZE)):
                     for collection, run in groupby(rows, key=lambda row: row[-1]):
-                        yield Page(collection, [_document(*row[:-1]) for row in run])
+                        yield Page(collection, [document_of(*row[:-1]) for row in run])
             finally:
                 await self._run(lambda _: cursor.close())
         finally:
@@ -204,7 +182,7 @@ class SQLiteDocuments:
             try:
                 db.execute("PRAGMA journal_mode = WAL")
                 db.execute("PRAGMA secure_delete = ON")
-                db.executescript(_SCHEMA)
+                db.executescript(SCHEMA)
             except sqlite3.Error:
                 db.close()
                 raise
@@ -225,14 +203,14 @@ def _carry_out(db: sqlite3.Connection, requests: Sequence[_Request]) -> None:
                 db.execute("BEGIN IMMEDIATE")
                 for request in writing:
                     request.changed = sum(db.execute(*it).rowcount for it in request.statements)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OverflowError) as error:
             for request in writing:
                 request.error = error
     for request in requests:
         if not request.writes:
             try:
                 request.rows = [db.execute(*it).fetchall() for it in request.statements]
-            except sqlite3.Error as error:
+            except (sqlite3.Error, OverflowError) as error:
                 request.error = error
 
 
@@ -243,56 +221,3 @@ def _truncate_log(db: sqlite3.Connection) -> None:
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
     finally:
         db.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1000}")
-
-
-def _document(
-    id_: str, body: bytes, rank: int, tags: str, expires: float | None, count: int
-) -> Document:
-    return Document(id_, body, rank, tuple(json.loads(tags)), expires, count)
-
-
-def _select(read: Read, now: float) -> Statement:
-    if isinstance(read, Find):
-        return _select_page(read.collection, read.query, now)
-    sql = f"""{_SELECT} FROM documents d WHERE d.collection = :collection
-        AND d.id IN (SELECT value FROM json_each(:ids)) AND {_LIVE}"""
-    return sql, {"collection": read.collection, "ids": json.dumps(read.ids), "now": now}
-
-
-def _select_page(collection: str, query: Query, now: float) -> Statement:
-    if query.tag is None:
-        by, source = "d", "documents d WHERE"
-    else:
-        by, source = "t", "tags t CROSS JOIN documents d USING (collection, id) WHERE"
-        source += " t.tag = :tag AND"
-    beyond, direction = ("<", "DESC") if query.descending else (">", "ASC")
-    after = f"AND ({by}.rank, {by}.id) {beyond} (:rank, :id)" if query.after else ""
-    rank, id_ = query.after or (0, "")
-    sql = f"""{_SELECT} FROM {source} {by}.collection = :collection {after} AND {_LIVE}
-        ORDER BY {by}.rank {direction}, {by}.id {direction} LIMIT :limit"""
-    where = {"collection": collection, "tag": query.tag, "rank": rank, "id": id_, "now": now}
-    return sql, where | {"limit": query.limit}
-
-
-def _statement(write: Write) -> Statement:
-    match write:
-        case Put(collection, document):
-            return f"{_ADD} {_VALUES}", _row(collection, document)
-        case Increment(collection, id_, amount, expires):
-            row = _row(collection, Document(id_, expires=expires, count=amount))
-            return f"{_ADD} count = count + :count, expires = :expires", row
-        case Delete(collection, id_):
-            sql = "DELETE FROM documents WHERE collection = :collection AND id = :id"
-            return sql, {"collection": collection, "id": id_}
-
-
-def _row(collection: str, document: Document) -> dict[str, Any]:
-    return {
-        "collection": collection,
-        "id": document.id,
-        "rank": document.rank,
-        "expires": document.expires,
-        "count": document.count,
-        "tags": json.dumps(document.tags),
-        "body": document.body,
-    }
