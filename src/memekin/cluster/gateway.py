@@ -63,12 +63,17 @@ class GatewayRole:
         if not await self._leases.take(account):
             return
         log.info("This gateway now runs %s.", account.id)
-        is_ready, intake = asyncio.Event(), intake_for(account, self._pipeline, self._dispatcher)
+        is_ready = asyncio.Event()
+        intake = replace(
+            intake_for(account, self._pipeline, self._dispatcher),
+            wake_all=is_ready.set,
+            expect=lambda *_: None,  # it is a worker that will need the vectors
+        )
         self._held.add(account)
         try:
             async with asyncio.timeout_at(deadline) as term:
                 await together(
-                    account.stay_connected(replace(intake, wake_all=is_ready.set)),
+                    account.stay_connected(intake),
                     self._keep_renewing(account, term, is_ready),
                 )
         except (TimeoutError, _LeaseLost):

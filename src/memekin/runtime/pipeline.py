@@ -57,7 +57,7 @@ class Pipeline:
     sequels: Sequels
     store: Store
 
-    async def serve(self, room: str, until: Callable[[], bool] = bool) -> None:
+    async def serve(self, room: str, until: Callable[[], bool] = lambda: False) -> None:
         """Deal with everything that waits in one room. `until` may end that between two turns."""
         async with self.store.ahead(OUTBOX.all(("room", room)), INBOX.all(("room", room))):
             held = await self._resume(room)
