@@ -144,6 +144,8 @@ class Embedder(Protocol):
 
 def estimate_tokens(text: str) -> int:
     """A count that errs on the high side, without any one model's tokenizer."""
+    if text.isascii():
+        return (2 * len(text) + 6) // 7
     plain = len(text.encode("ascii", "ignore"))
     other_bytes = len(text.encode("utf-8", "replace")) - plain
     return (2 * plain + 6) // 7 + other_bytes

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -146,18 +147,19 @@ class Memory:
 
     async def _record(self, turns: Sequence[StoredTurn]) -> int:
         # What a write is merged with is read after any wait for the embedder, or it would be stale.
-        is_quick = len(turns) <= FELT_INLINE and await self.vectors.has_all(turns)
-        early = self._lookups_to_write(turns) if is_quick else []
-        async with self._store.ahead(*self.eraser.lookups(turns), *early):
+        is_quick = len(turns) <= FELT_INLINE and await self.vectors.made_ready(turns)
+        to_write = self._lookups_to_write(turns)
+        async with self._store.ahead(*self.eraser.lookups(turns), *to_write * is_quick):
             refused = await self.eraser.revoked_as_read(turns, or_unwanted=True)
             turns = [_with_claims(turn) for turn in turns if turn.key not in refused]
             turns = await self.vectors.attach(turns)
             feel = partial(self._with_emotions, turns)
             turns = feel() if len(turns) <= FELT_INLINE else await asyncio.to_thread(feel)
-            earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
-            turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
-            changed = by_shelf((turn.key, turn.shelves) for turn in (*turns, *earlier.values()))
-            heads = {shelf: await self._changes.head(shelf) for shelf in changed}
+            async with nullcontext() if is_quick else self._store.ahead(*to_write):
+                earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
+                turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
+                changed = by_shelf((t.key, t.shelves) for t in (*turns, *earlier.values()))
+                heads = {shelf: await self._changes.head(shelf) for shelf in changed}
         await self._store.write(*map(TURNS.put, turns))
         overtaken, _ = await asyncio.gather(
             self.eraser.revoked(turns, or_unwanted=False), self._announce(turns, changed, heads)

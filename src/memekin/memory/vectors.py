@@ -48,10 +48,13 @@ class Vectorizer:
             if text and text not in self._queries and text not in self._ahead:
                 self._ahead[text] = self._tasks.start(self._embed_ahead(text))
 
-    async def has_all(self, turns: Sequence[StoredTurn]) -> bool:
-        """Whether `attach` will have nothing to wait for, once what was begun is done."""
+    async def made_ready(self, turns: Sequence[StoredTurn]) -> bool:
+        """Work ahead on turns if that is allowed, and say whether `attach` will need no wait."""
         texts = [unaddressed(turn.text, turn.heard_by) for turn in turns if not turn.chatter]
         await self._finish(texts)
+        if self._works_ahead:
+            missing = [text for text in dict.fromkeys(texts) if text not in self._queries]
+            self._queries.update(await self._embed(missing))
         return self._calibration is not None and all(text in self._queries for text in texts)
 
     async def query(self, text: str, character: str = "") -> "Vectors | None":

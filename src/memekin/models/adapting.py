@@ -57,8 +57,7 @@ class AdaptingModel(ABC):
         tools: Sequence[Tool] = (),
         shape: Mapping[str, Any] | None = None,
     ) -> Completion:
-        prompt = [replace(turn, text=defuse_call_tags(turn.text)) for turn in prompt]
-        request = Request(prompt, sampling, tools, shape)
+        request = Request([_defused(turn) for turn in prompt], sampling, tools, shape)
         try:
             completion = await self._with_tools(request)
         except ShapeRefused:
@@ -93,6 +92,11 @@ def is_all_reasoning(completion: Completion) -> bool:
     if not completion.truncated or completion.calls:
         return False
     return not without_reasoning(completion.text)[0].strip()
+
+
+def _defused(turn: ChatMessage) -> ChatMessage:
+    text = defuse_call_tags(turn.text)
+    return turn if text == turn.text else replace(turn, text=text)
 
 
 def _with_written_calls(completion: Completion, request: Request) -> Completion:

@@ -43,6 +43,8 @@ def _plain(message: ChatMessage, *, show_calls: bool) -> ChatMessage:
     text = message.text
     if message.role == "tool":
         return ChatMessage("user", f"(result of {_one_word(message.calls[0].name)}): {text}")
+    if not (message.calls or message.described):
+        return message
     if message.calls and show_calls:
         text = "\n".join(filter(None, [text, *map(_written, message.calls)]))
     return ChatMessage(message.role, text, message.pictures)

@@ -13,6 +13,7 @@ from memekin.memory.turns import action_id
 LONGEST_NAME = 32
 RESERVED_NAMES = ("system", "assistant", "developer", "someone", "you")
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _LINE_BREAK = re.compile(r"[\x85\u2028\u2029]")
 _TEMPLATE_TOKEN = re.compile(r"<(?=[|｜]|<?/?[A-Za-z_]+>)|\[(?=/?[A-Z_]{3,}\])")
 """The start of what a chat template might read as its own: <|im_end|>, </s>, [INST]."""
@@ -21,7 +22,7 @@ _TEMPLATE_TOKEN = re.compile(r"<(?=[|｜]|<?/?[A-Za-z_]+>)|\[(?=/?[A-Z_]{3,}\])"
 def quoted(text: str) -> str:
     """The text on one line, between quotes that it cannot close."""
     text = _LINE_BREAK.sub("\n", text)
-    return json.dumps(_TEMPLATE_TOKEN.sub(r"\g<0> ", text), ensure_ascii=False)
+    return _JSON.encode(_TEMPLATE_TOKEN.sub(lambda start: f"{start[0]} ", text))
 
 
 class Labels:
