@@ -19,7 +19,7 @@ IN_THE_LARGEST_ROOM = 0.1
 SMALL_CAST, STARTS = 5, 3
 IDLE_SECONDS = 10
 SAMPLED_ROOMS, AT_ONCE, LATER_ROUNDS = 150, 10, 3
-FLOOD = 2_000
+FLOOD, PROBES = 2_000, 11
 
 
 async def settled(process):
@@ -139,9 +139,9 @@ class Trial:
         ):
             for call in calls:
                 telegram.say(*call, f"{NAMES[0]}: {member_line(town.rng)}")
-            self.note(
-                f"A stranger's reply behind {FLOOD:,} calls in {figure}, s", await self.probe()
-            )
+            behind, *meanwhile = [await self.probe() for _ in range(PROBES)]
+            self.note(f"A stranger's reply behind {FLOOD:,} calls in {figure}, s", behind)
+            self.note(f"The slowest of the next {PROBES - 1} ({figure}), s", max(meanwhile), 2)
             await settled(process)
 
 
