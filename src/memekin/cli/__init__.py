@@ -13,7 +13,7 @@ from memekin.cli.logs import exit_with, start_logging
 from memekin.cli.options import CharacterId, Force, SettingsFile, User
 from memekin.core.errors import MemekinError
 
-ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 """At Python's 700, all that imports and turns under way hold is scanned again and again."""
 
 app = typer.Typer(
