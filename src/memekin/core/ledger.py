@@ -78,3 +78,8 @@ class Ledger(Protocol):
 
     async def move(self, cursor: Cursor | None) -> None:
         """With None, the next reading begins afresh."""
+
+    async def note_wish(self, person: str, *, stop: bool) -> None:
+        """Keep a person's wish for no more replies for as long as one to them could be waiting."""
+
+    async def has_stopped(self, person: str) -> bool: ...

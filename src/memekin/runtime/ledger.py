@@ -8,8 +8,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
 from memekin.core.ledger import Charge, Cursor, Item, OverBudget, Statement
-from memekin.core.settings import AccountSettings
+from memekin.core.settings import LONGEST_REPLY_HOURS, AccountSettings
 from memekin.core.x_settings import x_account_id
+from memekin.runtime.marks import Mark
 from memekin.runtime.spending.gauges import Gauge
 from memekin.store import Filing, Store, Table
 
@@ -41,6 +42,7 @@ def _filing(month: _Month) -> Filing:
 
 MONTHS = Table("spending", _Month, _filing)
 READINGS = Table("cursors", _Reading, lambda reading: Filing(reading.account))
+WISHES = Table("wishes", Mark, lambda mark: Filing(mark.id, expires=mark.until))
 
 
 class StoredLedger:
@@ -91,6 +93,13 @@ class StoredLedger:
         await self._store.write(
             READINGS.put(_Reading(id_, cursor)) if cursor else READINGS.delete(id_)
         )
+
+    async def note_wish(self, person: str, *, stop: bool) -> None:
+        mark = Mark(person, self.clock.now() + timedelta(hours=LONGEST_REPLY_HOURS))
+        await self._store.write(WISHES.put(mark) if stop else WISHES.delete(person))
+
+    async def has_stopped(self, person: str) -> bool:
+        return await self._store.get(WISHES, person) is not None
 
     async def _book(self, charge: Charge, count: int) -> _Month:
         empty = _Month(self._account, charge.month)

@@ -159,15 +159,16 @@ async def test_a_token_that_cannot_post_reads_no_more_mentions(platform, server,
     assert server.calls == ["post"]
 
 
-async def test_a_waiting_reply_is_not_sent_after_a_stop(platform, server, bot, ana):
+async def test_a_waiting_reply_is_not_sent_after_a_stop(platform, connect, server, bot, ana):
     async with listening(platform) as host:
         for text in ("hi", "stop"):
             server.mention(ana, bot, text)
         await eventually(lambda: len(host.messages) == 2)
         [hi] = [message for message in host.messages if message.text == "hi"]
         reply = replace(POST, room=hi.room, answers=hi)
-        with pytest.raises(SendRefused, match="no more replies"):
-            await platform.send(reply)
+        for process in (platform, connect()):
+            with pytest.raises(SendRefused, match="no more replies"):
+                await process.send(reply)
         server.mention(ana, bot, "resume")
         await eventually(lambda: len(host.messages) == 3)
         await platform.send(reply)

@@ -97,7 +97,7 @@ class XPlatform:
     async def _follow_mentions(self, host: Host) -> None:
         if self._settings.replies:
             name, seconds = self.cast[0].name, self._settings.poll_seconds
-            await Poller(self.id, name, self._api, host, seconds, self._sender.heed).run()
+            await Poller(self.id, name, self._api, host, seconds).run()
         host.ready()
         # Were replies switched on again, all that came meanwhile would be read and billed.
         await self._api.ledger.move(None)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NoReturn
@@ -13,7 +12,7 @@ from memekin.core.messages import Message
 from memekin.core.platform import Host
 from memekin.core.settings import LONGEST_REPLY_HOURS
 from memekin.platforms.x.api import Api, Page, timestamp
-from memekin.platforms.x.mentions import in_order, read
+from memekin.platforms.x.mentions import RESUME, STOP, in_order, read
 
 log = logging.getLogger(__name__)
 
@@ -24,18 +23,9 @@ _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Poller:
-    def __init__(
-        self,
-        account: str,
-        name: str,
-        api: Api,
-        host: Host,
-        every_seconds: float,
-        heed: Callable[[Message], None],
-    ) -> None:
+    def __init__(self, account: str, name: str, api: Api, host: Host, every_seconds: float) -> None:
         self._account = account
         self._name = name
-        self._heed = heed
         self._api = api
         self._host = host
         self._every_seconds = every_seconds
@@ -83,7 +73,8 @@ class Poller:
         user = await self._api.user()
         messages = in_order(message for page in pages for message in self._messages(page, user))
         for message in messages:
-            self._heed(message)
+            if message.text in (STOP, RESUME):  # it holds also for a reply that waits to be sent
+                await self._api.ledger.note_wish(message.author.id, stop=message.text == STOP)
         if messages:
             await self._host.accept(messages)
         if (moved := _moved(cursor, pages)) != cursor:

@@ -9,14 +9,13 @@ from typing import Any
 from cachetools import LRUCache
 
 from memekin.core.errors import PlatformError, RetryLater, SendRefused, SendUncertain, TooLong
-from memekin.core.messages import Message, Part
+from memekin.core.messages import Part
 from memekin.core.settings import AccountSettings
 from memekin.platforms.pictures import picture_in
 from memekin.platforms.x.api import Api, timestamp
 from memekin.platforms.x.errors import Duplicate
 from memekin.platforms.x.length import fit
 from memekin.platforms.x.links import links_in
-from memekin.platforms.x.mentions import RESUME, STOP
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +25,6 @@ LARGEST_PICTURE_BYTES = 5_000_000
 MOST_PAGES_SEARCHED = 4
 CLOCKS_MAY_DIFFER_BY = timedelta(minutes=1)
 _PARTS_REMEMBERED = 256
-_WISHES_REMEMBERED = 4096
 
 
 class Sender:
@@ -37,12 +35,6 @@ class Sender:
         self._uploads: LRUCache[str, str] = LRUCache(_PARTS_REMEMBERED)
         self._nonces: LRUCache[str, str] = LRUCache(_PARTS_REMEMBERED)
         """By the ids of the posts that X confirmed."""
-        self._wishes: LRUCache[str, str] = LRUCache(_WISHES_REMEMBERED)
-
-    def heed(self, message: Message) -> None:
-        """A "stop" also holds for a reply that is written already, and waits to be sent."""
-        if message.text in (STOP, RESUME):
-            self._wishes[message.author.id] = message.text
 
     async def send(self, part: Part) -> str:
         text, began = self._text(part), self._api.ledger.clock.now()
@@ -50,7 +42,7 @@ class Sender:
         if since and (found := await self.find(part, since)):
             return found
         media = await self._picture(part, is_needed=not text)
-        if part.answers and self._wishes.get(part.answers.author.id) == STOP:
+        if part.answers and await self._api.ledger.has_stopped(part.answers.author.id):
             raise SendRefused("The person has since asked for no more replies.")
         try:
             posted = await self._api.post(text, _answered(part), media)
