@@ -110,7 +110,7 @@ async def measure(servers, seed, per_second):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--per-second", type=float, default=8, help="members' messages")
+    parser.add_argument("--per-second", type=float, default=4, help="members' messages")
     parser.add_argument("--keep", type=Path, help="a new folder for the logs and the data")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -21,7 +21,7 @@ from tests.support.cluster import Cluster, Servers
 from tests.support.trial import Trial
 
 MODEL_SECONDS = 0.5
-TURNS_PER_CALL = 3
+TURNS_PER_CALL = 8
 """So that a call is always ready when another ends."""
 WARM_UP_SECONDS = 12
 
@@ -56,11 +56,15 @@ def stored_bytes(url):
 async def throughput(trial, workers, seconds):
     await asyncio.sleep(WARM_UP_SECONDS)
     began, before, cpu = time.monotonic(), len(trial.server.sent), cpu_seconds()
+    psutil.cpu_percent()
     await asyncio.sleep(seconds)
     replies = len(trial.server.sent) - before
     rate = replies / (time.monotonic() - began)
     costs = (f"{k} {1000 * (used - cpu[k]) / replies:.0f}" for k, used in cpu_seconds().items())
-    print(f"{workers} worker(s): {rate:.2f} replies/s. CPU ms a reply: {', '.join(costs)}")
+    print(
+        f"{workers} worker(s): {rate:.2f} replies/s, the machine {psutil.cpu_percent():.0f}% busy"
+    )
+    print(f"  CPU ms a reply: {', '.join(costs)}")
     return rate
 
 
@@ -70,7 +74,7 @@ async def measure(servers, calls, seconds):
         SlowModel(MODEL_SECONDS) as model,
         Cluster(servers) as cluster,
     ):
-        trial = Trial(telegram, model, seed=1, rooms=3 * calls * TURNS_PER_CALL * 4)
+        trial = Trial(telegram, model, seed=1, rooms=3 * calls * TURNS_PER_CALL * 2)
         cluster.configure(
             model,
             cluster={"turns_per_worker": calls * TURNS_PER_CALL},

@@ -1,4 +1,4 @@
 """Several machines: gateways hold the accounts' connections, and workers take the turns.
 
-Only the modules that `joining` loads last import Temporal's library.
+`joining` is the way in. It loads Temporal's library only once the set-up has been checked.
 """

@@ -17,6 +17,8 @@ from pymongo.asynchronous.collection import AsyncCollection
 
 from memekin.core.clock import Clock
 from memekin.core.errors import StoreUnavailable
+from memekin.store.documents import Document
+from memekin.store.mongo_requests import row_of
 
 T = TypeVar("T")
 Session: TypeAlias = AsyncClientSession | None
@@ -25,6 +27,7 @@ CLAIMS = "claims"
 KEPT_SECONDS = 3600
 """After its last use. An attempt whose claim is gone has lost it."""
 BLOCKED_MS = 1_500
+"""Taking a claim for longer than this is waiting for a transaction that was left open."""
 MAJORITY = WriteConcern(w="majority", j=True)
 
 CURRENT: "ContextVar[Claim | None]" = ContextVar("claim", default=None)
@@ -61,15 +64,13 @@ class Claim:
     async def take(self) -> None:
         """From any attempt of an earlier epoch."""
         session, now = bytes(self._session.session_id["id"]), self._now()
-        free = {"$or": [{"rank": {"$lte": self._epoch}}, {"expires": {"$lte": now}}]}
-        row = {"body": session, "rank": self._epoch, "tags": [], "expires": now + KEPT_SECONDS}
+        row = row_of(Document(self._key, session, self._epoch, expires=now + KEPT_SECONDS))
+        earlier, expired = {"rank": {"$lte": self._epoch}}, {"expires": {"$lte": now}}
+        free = {"_id": self._key, "$or": [earlier, expired]}
         while True:
             try:
                 await self._claims.find_one_and_replace(
-                    {"_id": self._key, **free},
-                    row | {"count": 0},
-                    upsert=True,
-                    maxTimeMS=BLOCKED_MS,
+                    free, row, upsert=True, maxTimeMS=BLOCKED_MS
                 )
             except mongo.DuplicateKeyError:
                 raise Superseded from None
