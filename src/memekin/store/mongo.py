@@ -261,7 +261,8 @@ class MongoDocuments:
 def _within(error: Exception) -> object:
     """What stopped a write to several collections."""
     if isinstance(error, mongo.ClientBulkWriteException):
-        return error.error or next(iter(error.write_errors or ()), {}).get("errmsg", error)
+        refusals = (*error.details["writeErrors"], *error.details["writeConcernErrors"])
+        return error.error or next((each["errmsg"] for each in refusals), error)
     return error
 
 
