@@ -32,6 +32,7 @@ COMMANDS = ("--help", "check")
 """These are set beside the bare bot's start to its first reply."""
 FIGURES = {
     "Messages/s, 50 chats": 0,
+    "CPU per message, ms": 1,
     "p50, ms": 1,
     "p95, ms": 1,
     "Idle, MB": 0,
@@ -136,6 +137,11 @@ async def running(folder, command):
         await process.wait()
 
 
+def cpu_seconds(process):
+    times = process.cpu_times()
+    return times.user + times.system
+
+
 async def seconds_for(folder, command):
     start = time.perf_counter()
     if await (await launch(folder, "-m", "memekin", command)).wait():
@@ -159,16 +165,17 @@ async def measure(contender, folder):
             async with bot.indexing() as drained:
                 waits = statistics.quantiles(await members.talk(SEQUENTIAL_MESSAGES), n=20)
                 await drained(1 + SEQUENTIAL_MESSAGES)
-                start = time.perf_counter()
+                start, used = time.perf_counter(), cpu_seconds(process)
                 await asyncio.gather(*(members.talk(MESSAGES_PER_CHAT) for _ in range(CHATS)))
                 await drained(1 + SEQUENTIAL_MESSAGES + CHATS * MESSAGES_PER_CHAT)
                 rate = CHATS * MESSAGES_PER_CHAT / (time.perf_counter() - start)
+                cpu = (cpu_seconds(process) - used) / (CHATS * MESSAGES_PER_CHAT)
         replies.cancel()
     answers = [
         await seconds_for(folder, command) if isinstance(bot, Memekin) else start_up
         for command in COMMANDS
     ]
-    return rate, waits[9] * 1000, waits[18] * 1000, idle, start_up, *answers
+    return rate, cpu * 1000, waits[9] * 1000, waits[18] * 1000, idle, start_up, *answers
 
 
 async def main(rounds, mongo_url):

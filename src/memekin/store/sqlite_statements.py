@@ -1,6 +1,7 @@
 """The schema, and reads and writes in SQLite's own terms."""
 
 import json
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from memekin.store.documents import Delete, Document, Find, Increment, Put, Query, Read, Write
@@ -40,15 +41,24 @@ ADD = """INSERT INTO documents AS d
 def document_of(
     id_: str, body: bytes, rank: int, tags: str, expires: float | None, count: int
 ) -> Document:
-    return Document(id_, body, rank, tuple(json.loads(tags)), expires, count)
+    return Document(id_, body, rank, _tags_in(tags), expires, count)
+
+
+@lru_cache(maxsize=1024)
+def _tags_in(column: str) -> tuple[str, ...]:
+    """The rows of one room mostly have the same."""
+    return tuple(json.loads(column))
 
 
 def select_for(read: Read, now: float) -> Statement:
     if isinstance(read, Find):
         return _select_page(read.collection, read.query, now)
-    sql = f"""{SELECT} FROM documents d WHERE d.collection = :collection
-        AND d.id IN (SELECT value FROM json_each(:ids)) AND {LIVE}"""
-    return sql, {"collection": read.collection, "ids": json.dumps(read.ids), "now": now}
+    if len(read.ids) == 1:
+        among, ids = "= :ids", read.ids[0]
+    else:
+        among, ids = "IN (SELECT value FROM json_each(:ids))", json.dumps(read.ids)
+    sql = f"{SELECT} FROM documents d WHERE d.collection = :collection AND d.id {among} AND {LIVE}"
+    return sql, {"collection": read.collection, "ids": ids, "now": now}
 
 
 def _select_page(collection: str, query: Query, now: float) -> Statement:
