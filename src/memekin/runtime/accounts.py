@@ -19,6 +19,7 @@ from memekin.runtime.pacing import Pacer, Pacing
 STEADY_AFTER = timedelta(minutes=2)
 """A connection that lasted this long starts the backoff afresh."""
 TOLD_AFTER = timedelta(minutes=5)
+MOST_NAMED = 20
 LONGEST_PAUSE_SECONDS = 120
 """Even at this pace, reconnecting all day stays under Discord's 1,000 logins."""
 
@@ -76,7 +77,9 @@ class Account:
 
     def went_online(self) -> None:
         if not self.online:
-            log.info("%s is online with %s.", self.id, ", ".join(self.characters))
+            count = len(self.characters)
+            whom = ", ".join(self.characters) if count <= MOST_NAMED else f"{count:,} characters"
+            log.info("%s is online with %s.", self.id, whom)
         self.online, self.caught_up = True, self.caught_up or self._clock.tick()
         self._offline_since = None
 
