@@ -43,12 +43,12 @@ async def test_what_came_while_replies_were_off_is_never_read(heard, server, bot
 async def test_each_author_has_a_private_room(platform, server, bot, ana, clock):
     async with listening(platform) as host:
         server.mention(ana, bot, "1 < 2 & @ben knows")
-        server.mention(server.add_user("ben"), bot, "/forget all")
+        server.mention(server.add_user("ben"), bot, "/memory")
         await eventually(lambda: len(host.messages) == 2)
         server.mention(ana, bot, "STOP!")
         await eventually(lambda: len(host.messages) == 3)
     first, bens, stop = host.messages
-    assert [first.text, bens.text, stop.text] == ["1 < 2 & @ben knows", "forget all", "/stop"]
+    assert [first.text, bens.text, stop.text] == ["1 < 2 & @ben knows", "memory", "/stop"]
     assert (first.author, first.at) == (Person(f"x:{ana.id}", "ana"), clock.now())
     assert (first.addressing, first.room.visibility) == (Addressing.MENTION, Visibility.PRIVATE)
     assert first.room == stop.room != bens.room

@@ -105,6 +105,18 @@ async def test_no_notice_and_no_answer_to_a_command_is_posted(running, server, b
     assert "post" not in server.calls
 
 
+async def test_forget_all_erases_its_author_in_silence(running, server, bot, ana, model):
+    async with running() as dealt_with:
+        server.mention(ana, bot, "my dog is called Biscuit")
+        await dealt_with(1)
+        server.mention(ana, bot, "/Forget all!")
+        await dealt_with(2)
+        server.mention(ana, bot, "what is my dog called?")
+        await dealt_with(3)
+    assert len(server.sent) == 2
+    assert ["Biscuit" in request.text for request in model.requests] == [True, False]
+
+
 async def test_a_stranger_draws_on_nobody_elses_words(running, server, bot, ana, model):
     async with running() as dealt_with:
         told = server.mention(ana, bot, "my dog is called Biscuit")

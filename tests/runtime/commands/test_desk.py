@@ -33,12 +33,12 @@ async def test_help_lists_what_its_asker_may_use(desk):
     assert Command("approve").is_ours
 
 
-async def test_where_answers_are_billed_only_privacy_gets_one(desk):
+async def test_where_answers_are_billed_privacy_is_protected_in_silence(desk):
     desk.platform.sparing = True
     for text in ("/help", "/why", "/memory", "/setup"):
         assert await desk.give(text, by=BEN) is None
     await desk.said("my secret")
-    assert (await desk.give("/optout", by=BEN)).text == "Done."
+    assert await desk.give("/optout", by=BEN) is None
     assert await desk.give("/forget all", by=BEN) is None
     assert await desk.remembered() == []
 

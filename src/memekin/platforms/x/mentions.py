@@ -9,7 +9,7 @@ from typing import Any
 from memekin.core.messages import Addressing, Message, Person, Room, Visibility
 from memekin.core.text import well_formed
 
-STOP, RESUME = "/stop", "/resume"
+STOP, RESUME, FORGET = "/stop", "/resume", "/forget all"
 
 _OPENING_HANDLES = re.compile(r"\A(?:\s*@\w+[,:]?)+\s*", re.ASCII)
 _COURTESY = r"(?:please|pls|plz|thanks|thank you|thx|now|just|ok|okay|hey|bot|already|again)"
@@ -57,8 +57,7 @@ def read(
         account=account,
         room=Room(f"{account}:with:{author}", Visibility.PRIVATE),
         author=Person(f"x:{author}", handles.get(author) or "someone"),
-        # No other command can be given here, since its answer would be public and billed.
-        text=wish_in(words, name) or words.lstrip("/ ") or written,
+        text=_command_in(words, name) or words.lstrip("/ ") or written,
         at=datetime.fromisoformat(post["created_at"]) if "created_at" in post else now,
         addressing=Addressing.MENTION,
         ref=post["id"],
@@ -82,6 +81,12 @@ def wish_in(text: str, name: str = "") -> str | None:
             return command
     clauses = re.split(r"[.,;:!?\n…—]| - ", text)
     return STOP if any(_STOP_CLAUSE.search(_words(each)) for each in clauses) else None
+
+
+def _command_in(text: str, name: str) -> str | None:
+    """No other command can be given here, since its answer would be public and billed."""
+    erases = text.startswith("/") and f"/{_words(text.casefold())}" == FORGET
+    return FORGET if erases else wish_in(text, name)
 
 
 def _words(text: str) -> str:

@@ -16,7 +16,6 @@ ANSWERS_PER_MINUTE = {
     "command in private": 40,
     "command in a group": 6,
     "moderator's command": 40,
-    "command that is billed": 1,
 }
 """Per person. In a group each answer uses up the room's flood limit."""
 
@@ -63,7 +62,9 @@ class Commands:
         if name == "link" and (platform.sparing or not request.is_private):
             await self._members.spoil(request.argument)
         if platform.sparing:
-            return await self._sparingly(request)
+            if _protects(request):
+                await self._carry_out(request)
+            return None
         may_answer = await self._may_answer(request, _kind_of(request))
         if may_answer and (request.is_private or name in IMPERSONAL or name in FOR_MODERATORS):
             return await self._carry_out(request)
@@ -73,13 +74,6 @@ class Commands:
         else:
             text = f"That is done only in private. {platform.private_way(name)}"
         return Response(text) if may_answer else None
-
-    async def _sparingly(self, request: Request) -> Response | None:
-        if not _protects(request):
-            return None
-        await self._carry_out(request)
-        may_answer = await self._may_answer(request, "command that is billed")
-        return Response("Done.") if may_answer else None
 
     async def _may_answer(self, request: Request, kind: str) -> bool:
         most = ANSWERS_PER_MINUTE[kind]
