@@ -12,7 +12,7 @@ import time
 
 from benchmarks.seeding import Past
 from benchmarks.texts import member_line
-from benchmarks.town import NAMES, cpu_seconds, new_town, write_cast
+from benchmarks.town import NAMES, cpu_seconds, new_town, own_bytes, write_cast
 
 CHARACTERS, ROOMS, TURNS = 1_000, 10_000, 1_000_000
 IN_THE_LARGEST_ROOM = 0.1
@@ -84,7 +84,7 @@ class Trial:
                 seconds.append(time.perf_counter() - start)
                 if number == STARTS - 1:
                     await settled(process)
-                    idle_bytes = process.memory_info().rss
+                    idle_bytes = own_bytes(process)
         self.note(f"Start to first reply, {SMALL_CAST} characters, s", statistics.median(seconds))
         self.note("The first of those starts, with expired records to sweep, s", seconds[0])
         return idle_bytes
@@ -92,7 +92,7 @@ class Trial:
     async def idle(self, process, small_bytes):
         before = await settled(process)
         await asyncio.sleep(IDLE_SECONDS)
-        added = (process.memory_info().rss - small_bytes) / (self.characters - SMALL_CAST)
+        added = (own_bytes(process) - small_bytes) / (self.characters - SMALL_CAST)
         self.note("Idle memory for each further character, KiB", added / 1024, 0)
         self.note("Idle CPU, % of a core", 100 * (cpu_seconds(process) - before) / IDLE_SECONDS)
 

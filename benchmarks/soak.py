@@ -10,7 +10,7 @@ import time
 from collections import deque
 
 from benchmarks.texts import member_line
-from benchmarks.town import NAMES, cpu_seconds, new_town, write_cast
+from benchmarks.town import NAMES, cpu_seconds, new_town, own_bytes, write_cast
 
 CHARACTERS = 100
 ROOMS_IN_USE, CALLS_PER_NEW_ROOM = 200, 4
@@ -51,7 +51,7 @@ async def watch(process, traffic, minutes):
     samples, replies, cpu = [], 0, cpu_seconds(process)
     for row in range(1, ROWS + 1):
         await asyncio.sleep(60 * minutes / ROWS)
-        samples.append((minutes * row / ROWS, process.memory_info().rss / 1e6))
+        samples.append((minutes * row / ROWS, own_bytes(process) / 1e6))
         each = 1000 * (cpu_seconds(process) - cpu) / max(len(traffic.waits) - replies, 1)
         replies, cpu = len(traffic.waits), cpu_seconds(process)
         cells = f"{replies:,} | {traffic.rooms:,} | {samples[-1][1]:.1f} | {process.num_fds()}"

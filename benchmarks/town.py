@@ -121,6 +121,12 @@ async def new_town():
                         print(line, file=sys.stderr)
 
 
+def own_bytes(process):
+    """Resident, less the pages of files, which Linux takes back whenever it likes."""
+    memory = process.memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
 def cpu_seconds(process):
     times = process.cpu_times()
     return times.user + times.system
