@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from temporalio import activity
 
 from memekin.cluster.workflows import Ticket
-from memekin.core.clock import Clock, microseconds
+from memekin.core.clock import microseconds
 from memekin.core.errors import StoreUnavailable
 from memekin.core.tasks import Tasks
 from memekin.store.claims import Claim, Superseded
@@ -23,36 +22,35 @@ CUT_OFF_SECONDS = 90
 Work = Coroutine[Any, Any, bool]
 
 
-@dataclass(frozen=True, slots=True)
-class Attempts:
-    documents: ReplicaSetDocuments
-    clock: Clock
+async def attempt(documents: ReplicaSetDocuments, ticket: Ticket, work: Callable[[], Work]) -> bool:
+    """Within an activity. The epoch is Temporal's, so one that starts late is still earlier."""
+    info, pause = activity.info(), ticket.failover_seconds / BEATS
+    epoch = microseconds(info.current_attempt_scheduled_time)
+    beating = asyncio.create_task(_keep_beating(pause))
+    cut_off = asyncio.timeout(CUT_OFF_SECONDS)
+    try:
+        async with cut_off, documents.claim(str(info.workflow_id), epoch) as claim:
+            return await _first_of(work(), _watch(documents, claim, pause, cut_off))
+    except TimeoutError as error:
+        if not cut_off.expired():
+            raise
+        problem = f"This worker has not reached the database for {CUT_OFF_SECONDS} s"
+        raise StoreUnavailable(f"{problem}, so another may try.") from error
+    finally:
+        beating.cancel()
 
-    async def make(self, ticket: Ticket, work: Callable[[], Work]) -> bool:
-        """Within an activity. The epoch is Temporal's, so one that starts late is still earlier."""
-        info, pause = activity.info(), ticket.failover_seconds / BEATS
-        epoch = microseconds(info.current_attempt_scheduled_time)
-        beating = asyncio.create_task(_keep_beating(pause))
-        try:
-            async with self.documents.claim(str(info.workflow_id), epoch) as claim:
-                return await _first_of(work(), self._watch(claim, pause))
-        finally:
-            beating.cancel()
 
-    async def _watch(self, claim: Claim, pause: float) -> bool:
-        """It ends only by raising."""
-        confirmed = self.clock.now()
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(pause):
-                    await claim.lost.wait()
-                raise Superseded
-            try:
-                await self.documents.confirm()
-                confirmed = self.clock.now()
-            except StoreUnavailable:
-                if (self.clock.now() - confirmed).total_seconds() > CUT_OFF_SECONDS:
-                    raise
+async def _watch(
+    documents: ReplicaSetDocuments, claim: Claim, pause: float, cut_off: asyncio.Timeout
+) -> NoReturn:
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(pause):
+                await claim.lost.wait()
+            raise Superseded
+        with suppress(StoreUnavailable):
+            await documents.confirm()
+            cut_off.reschedule(asyncio.get_running_loop().time() + CUT_OFF_SECONDS)
 
 
 async def _keep_beating(pause: float) -> None:

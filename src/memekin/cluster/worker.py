@@ -12,7 +12,7 @@ from temporalio import activity
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from memekin.app import App
-from memekin.cluster.attempts import BEATS, Attempts, Work
+from memekin.cluster.attempts import BEATS, Work, attempt
 from memekin.cluster.leases import RENEWALS, Leases
 from memekin.cluster.pacing import SharedPacer
 from memekin.cluster.temporal import Temporal
@@ -43,7 +43,7 @@ class WorkerRole:
         self._pipeline = pipeline
         self._accounts = pipeline.accounts.values()
         self._temporal = temporal
-        self._attempts = Attempts(documents, app.clock)
+        self._documents = documents
         self._leases = Leases(app.store, app.clock, temporal.settings.failover_seconds)
         self._dispatcher = Dispatcher(temporal.wake, pipeline.rooms_with_work, app.clock)
         self._duties = {"posts": self._post, "upkeep": self._keep_up}
@@ -115,7 +115,7 @@ class WorkerRole:
 
     async def _attempt(self, what: str, ticket: Ticket, work: Callable[[], Work]) -> bool:
         try:
-            return await self._attempts.make(ticket, work)
+            return await attempt(self._documents, ticket, work)
         except Exception as error:
             report(f"{what}, which will be tried again", error)
             raise

@@ -16,6 +16,7 @@ from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.store.batching import Batcher
 from memekin.store.documents import SCAN_PAGE_SIZE, Document, Find, Get, Page, Query, Read, Write
 from memekin.store.mongo_requests import PREFIX, Row, Union, document_of, live, request_for, row_of
+from memekin.store.mongo_waits import make_waits_safe_to_cancel
 
 Swap: TypeAlias = tuple[Row, Row]
 """What must still hold, and the row to put in its place."""
@@ -34,6 +35,7 @@ _NOT_ALLOWED = {13, 18, 8000}
 class MongoDocuments:
     def __init__(self, database: Any, clock: Clock) -> None:
         """Use a PyMongo or Motor database that somebody else opened and will close."""
+        make_waits_safe_to_cancel()
         self.description = f"the MongoDB database {database.name!r}"
         self._database = database
         self._clock = clock

@@ -1,0 +1,26 @@
+import asyncio
+import socket
+
+import pytest
+
+from memekin.core.clock import Clock
+from memekin.core.errors import StoreUnavailable
+from memekin.core.tasks import Tasks
+from memekin.store.mongo import MongoDocuments
+
+
+async def test_calls_that_are_cancelled_in_an_outage_do_not_block_the_next():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"mongodb://127.0.0.1:{deaf.getsockname()[1]}/?serverSelectionTimeoutMS=1000"
+        documents, tasks = MongoDocuments.connect(url, Clock()), Tasks()
+        calls = [tasks.start(documents.census()) for _ in range(30)]
+        await asyncio.sleep(0.3)
+        while not all(call.done() for call in calls):
+            for call in calls:
+                call.cancel()
+            await asyncio.sleep(0)
+        async with asyncio.timeout(20):
+            with pytest.raises(StoreUnavailable):
+                await documents.census()
+            await documents.close()
