@@ -98,7 +98,7 @@ async def measure(servers, calls, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=1, help="at once, for each worker")
-    parser.add_argument("--seconds", type=float, default=45, help="for each of the two figures")
+    parser.add_argument("--seconds", type=float, default=30, help="for each of the two figures")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["MEMEKIN_HOME"] = str(Path(scratch, "home"))
