@@ -45,6 +45,7 @@ class Trial:
         write_cast(self.small_cast, SMALL_CAST)
         await self.seed()
         small_bytes = await self.start_small()
+        await self.past.sweep()  # or the cost of a week's sweeping would be put down to messages
         start = time.perf_counter()
         async with self.town.running(self.cast) as process:
             await self.probe()
@@ -76,17 +77,18 @@ class Trial:
 
     async def start_small(self):
         """With one cast at both sizes, only the stored data differs. Gives its idle memory."""
-        seconds = []
+        seconds, cpu = [], []
         for number in range(STARTS):
             start = time.perf_counter()
             async with self.town.running(self.small_cast) as process:
                 await self.probe()
                 seconds.append(time.perf_counter() - start)
+                cpu.append(cpu_seconds(process))
                 if number == STARTS - 1:
                     await settled(process)
                     idle_bytes = own_bytes(process)
         self.note(f"Start to first reply, {SMALL_CAST} characters, s", statistics.median(seconds))
-        self.note("The first of those starts, with expired records to sweep, s", seconds[0])
+        self.note("CPU for that start, s", statistics.median(cpu))
         return idle_bytes
 
     async def idle(self, process, small_bytes):

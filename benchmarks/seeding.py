@@ -39,6 +39,11 @@ class Past:
             while writes := [*map(store._write, itertools.islice(records, RECORDS_PER_COMMIT))]:
                 await documents.write(writes)
 
+    async def sweep(self):
+        async with connected(None, self.town.home, Clock()) as documents:
+            await documents._run(lambda db: db.executescript(IN_BULK))
+            await documents.sweep()
+
     def partner_in(self, room):
         return self.characters[room.id % len(self.characters)]
 
