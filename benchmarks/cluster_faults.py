@@ -33,10 +33,11 @@ class Faults:
         self.cluster, self.trial = cluster, trial
 
     async def worker(self):
-        """The one that has the posts, just as a reply reaches Telegram."""
+        """The one that has the posts, while Telegram leaves a send that arrived unconfirmed."""
         victim = await self._that_logged("has the cluster's posts")
-        sent = self.trial.server.sent
-        await self.trial.server.until(partial(_has_grown, sent, len(sent)), timeout=90)
+        telegram = self.trial.server
+        telegram.hang_next_send(delivered=True)
+        await telegram.until(lambda: telegram.hung, timeout=90)
         await victim.kill()
         await self.cluster.spawn("worker")
 
@@ -56,10 +57,6 @@ class Faults:
                 if each.process.returncode is None and words in each.log:
                     return each
             await asyncio.sleep(0.1)
-
-
-def _has_grown(items, length):
-    return len(items) > length
 
 
 async def _restart(server):

@@ -91,6 +91,7 @@ class Trial:
             by_room[sent.room].append(_number(sent.text))
         repeats = [pair for each in copies.values() for pair in itertools.pairwise(each)]
         recorded = {sent.id for sent in await store.all(SENT)}
+        assert recorded & set(map(self._id_of, self.replies)), "or every repeat would be excused"
         posts = await store.all(POSTS)
         shown = Counter(sent.text for sent in self.server.sent if sent.room is self.channel)
         made = {post.words.text for post in posts} & shown.keys()
