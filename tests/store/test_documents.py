@@ -259,3 +259,20 @@ async def test_a_swap_can_be_durable(db):
     assert await db.swap("c", Document("a", b"2"), b"1", durable=True)
     assert not await db.swap("c", Document("a", b"3"), b"1", durable=True)
     assert await db.get("c", ["a"]) == [Document("a", b"2")]
+
+
+async def test_a_number_too_large_fails_only_its_own_caller(db):
+    async def too_large(attempt):
+        with pytest.raises(OverflowError):
+            await attempt()
+
+    *_, stored, found = await asyncio.gather(
+        too_large(lambda: db.insert("c", Document("huge", rank=2**63))),
+        too_large(lambda: db.write([Increment("d", "huge", 2**63)])),
+        too_large(lambda: db.find("d", Query(1, after=(2**63, "")))),
+        db.write([Increment("d", "small", 1)]),
+        db.insert("c", Document("small")),
+        db.get("e", ["none"]),
+    )
+    assert (stored, found) == (True, [])
+    assert [each.count for each in await db.find("d", Query(9))] == [1]

@@ -25,6 +25,9 @@ class Document:
     """The Unix time from which it counts as absent."""
     count: int = 0
 
+    def __post_init__(self) -> None:
+        _check_fits(self.rank)
+
 
 @dataclass(frozen=True, slots=True)
 class Put:
@@ -47,6 +50,9 @@ class Increment:
     amount: int
     expires: float | None = None
 
+    def __post_init__(self) -> None:
+        _check_fits(self.amount)
+
 
 Write: TypeAlias = Put | Delete | Increment
 
@@ -58,6 +64,10 @@ class Query:
     after: tuple[int, str] | None = None
     """The rank and id at which the previous page ended."""
     descending: bool = False
+
+    def __post_init__(self) -> None:
+        if self.after:
+            _check_fits(self.after[0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,3 +139,9 @@ class Documents(Protocol):
         """Delete what has expired, and leave nothing deleted on disk where that is possible."""
 
     async def close(self) -> None: ...
+
+
+def _check_fits(number: int) -> None:
+    """Found only on the way to the database, it would fail all who share the trip."""
+    if not -(2**63) <= number < 2**63:
+        raise OverflowError("A number of more than 64 bits cannot be stored or looked up.")

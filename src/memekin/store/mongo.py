@@ -8,13 +8,14 @@ from inspect import isawaitable
 from itertools import groupby
 from typing import Any, Self, TypeAlias
 
-from pymongo import AsyncMongoClient, IndexModel, ReplaceOne, WriteConcern
+from pymongo import AsyncMongoClient, DeleteOne, IndexModel, ReplaceOne, WriteConcern
 from pymongo import errors as mongo
 
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.store.batching import Batcher
 from memekin.store.documents import SCAN_PAGE_SIZE, Document, Find, Get, Page, Query, Read, Write
+from memekin.store.header import META
 from memekin.store.mongo_requests import PREFIX, Row, Union, document_of, live, request_for, row_of
 from memekin.store.mongo_waits import make_waits_safe_to_cancel
 
@@ -28,6 +29,7 @@ _TIMEOUTS_MS = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 30_000}
 _FIND_WEIGHT = 4
 """In a batch, beside an id. It keeps a pipeline far below the server's 1,000 stages."""
 _DUPLICATE_KEY = 11000
+_NO_SUCH_COMMAND = {59, 115}
 _NOT_ALLOWED = {13, 18, 8000}
 """The codes for unauthorised, failed authentication, and Atlas's own form of both."""
 
@@ -42,7 +44,7 @@ class MongoDocuments:
         self._own_client: AsyncMongoClient[Any] | None = None
         self._collection = cache(lambda name: database[PREFIX + name])
         self._indexed: set[str] = set()
-        self._wire_version: int | None = None
+        self._takes_bulk_write: bool | None = None
         self._reads = Batcher(self._read)
         self._inserts = Batcher(self._insert)
         self._swaps = Batcher(self._swap)
@@ -216,10 +218,23 @@ class MongoDocuments:
                 )
 
     async def _has_bulk_write(self) -> bool:
-        if self._wire_version is None:
+        if self._takes_bulk_write is None:
             with self._translated_errors():
-                self._wire_version = (await self._database.command("hello"))["maxWireVersion"]
-        return self._wire_version >= BULK_WIRE_VERSION
+                self._takes_bulk_write = await self._try_bulk_write()
+        return self._takes_bulk_write
+
+    async def _try_bulk_write(self) -> bool:
+        """An 8.0 server refuses it for as long as it is kept able to go back to 7.0."""
+        if (await self._database.command("hello"))["maxWireVersion"] < BULK_WIRE_VERSION:
+            return False
+        nothing = DeleteOne({"_id": None}, namespace=self._collection(META).full_name)
+        try:
+            await self._database.client.bulk_write([nothing], write_concern=WriteConcern(w=1))
+        except mongo.OperationFailure as error:
+            if _code_of(error) in _NO_SUCH_COMMAND:
+                return False
+            raise
+        return True
 
     def _now(self) -> float:
         return self._clock.now().timestamp()

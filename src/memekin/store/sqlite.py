@@ -203,14 +203,14 @@ def _carry_out(db: sqlite3.Connection, requests: Sequence[_Request]) -> None:
                 db.execute("BEGIN IMMEDIATE")
                 for request in writing:
                     request.changed = sum(db.execute(*it).rowcount for it in request.statements)
-        except (sqlite3.Error, OverflowError) as error:
+        except sqlite3.Error as error:
             for request in writing:
                 request.error = error
     for request in requests:
         if not request.writes:
             try:
                 request.rows = [db.execute(*it).fetchall() for it in request.statements]
-            except (sqlite3.Error, OverflowError) as error:
+            except sqlite3.Error as error:
                 request.error = error
 
 
