@@ -2,9 +2,14 @@
 
 import pytest
 
+from memekin.memory.changes import ChangeLog
+from memekin.memory.memory import Memory
+from memekin.memory.shelves import Shelves
+from memekin.memory.turns import TURNS
 from memekin.memory.vectors import Vectorizer
 from memekin.store.fence import Fenced
 from tests.support.desk import Flat
+from tests.support.shelf import said
 
 pytestmark = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 
@@ -38,6 +43,13 @@ async def test_a_reply_makes_no_trip_for_one_record_alone(stage, monkeypatch):
         assert READ_AHEAD.isdisjoint(alone)
 
 
+async def test_only_an_index_that_is_loaded_has_its_log_read_ahead(store):
+    changes = ChangeLog(store)
+    shelves = Shelves(store, changes, Flat.name)
+    async with shelves.open(["loaded"]):
+        assert shelves.lookups(["loaded", "other"]) == [changes.lookup_since("loaded", 0)]
+
+
 class Noting(Flat):
     def __init__(self):
         self.texts = []
@@ -60,3 +72,17 @@ async def test_what_is_expected_is_embedded_once_and_only_where_allowed(
     await vectors.plain("soon")
     await vectors.close()
     assert embedder.texts == ["first", "soon", *["never"] * works_ahead]
+
+
+async def test_an_opt_out_holds_from_the_middle_of_an_embedding(store, clock):
+    class Overtaken(Noting):
+        async def embed(self, texts):
+            await memory.members.choose(first.speaker_id, opted_out=True)
+            return await super().embed(texts)
+
+    first, second, embedder = said("Ana", "one secret"), said("Ana", "another"), Overtaken()
+    memory = Memory(store, embedder, clock)
+    assert [await memory.record([turn]) for turn in (first, second)] == [0, 0]
+    assert await store.all(TURNS) == []
+    assert second.text not in embedder.texts
+    await memory.close()

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -146,20 +145,18 @@ class Memory:
         await self.vectors.close()
 
     async def _record(self, turns: Sequence[StoredTurn]) -> int:
-        # What a write is merged with is read after any wait for the embedder, or it would be stale.
-        is_quick = len(turns) <= FELT_INLINE and await self.vectors.made_ready(turns)
-        to_write = self._lookups_to_write(turns)
-        async with self._store.ahead(*self.eraser.lookups(turns), *to_write * is_quick):
+        if self.vectors.may_send_out(turns):
+            refused = await self.eraser.revoked(turns, or_unwanted=True)
+            turns = [turn for turn in turns if turn.key not in refused]
+        # First, so that no wait for the embedder comes between the reads and the write.
+        turns = await self._understood(turns)
+        async with self._store.ahead(*self._lookups_to_record(turns)):
             refused = await self.eraser.revoked_as_read(turns, or_unwanted=True)
-            turns = [_with_claims(turn) for turn in turns if turn.key not in refused]
-            turns = await self.vectors.attach(turns)
-            feel = partial(self._with_emotions, turns)
-            turns = feel() if len(turns) <= FELT_INLINE else await asyncio.to_thread(feel)
-            async with nullcontext() if is_quick else self._store.ahead(*to_write):
-                earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
-                turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
-                changed = by_shelf((t.key, t.shelves) for t in (*turns, *earlier.values()))
-                heads = {shelf: await self._changes.head(shelf) for shelf in changed}
+            turns = [turn for turn in turns if turn.key not in refused]
+            earlier = await self._store.get_many(TURNS, [turn.key for turn in turns])
+            turns = [t.merged_with(earlier[t.key]) if t.key in earlier else t for t in turns]
+            changed = by_shelf((t.key, t.shelves) for t in (*turns, *earlier.values()))
+            heads = {shelf: await self._changes.head(shelf) for shelf in changed}
         await self._store.write(*map(TURNS.put, turns))
         overtaken, _ = await asyncio.gather(
             self.eraser.revoked(turns, or_unwanted=False), self._announce(turns, changed, heads)
@@ -170,9 +167,19 @@ class Memory:
         await self.eraser.erase([turn for turn in turns if turn.key in overtaken])
         return len(turns) - len(overtaken)
 
-    def _lookups_to_write(self, turns: Sequence[StoredTurn]) -> list[Lookup]:
+    async def _understood(self, turns: Sequence[StoredTurn]) -> list[StoredTurn]:
+        """With their claims, vectors and emotions."""
+        turns = await self.vectors.attach([_with_claims(turn) for turn in turns])
+        feel = partial(self._with_emotions, turns)
+        return feel() if len(turns) <= FELT_INLINE else await asyncio.to_thread(feel)
+
+    def _lookups_to_record(self, turns: Sequence[StoredTurn]) -> list[Lookup]:
         shelves = {shelf for turn in turns for shelf in turn.shelves}
-        return [TURNS.with_ids(t.key for t in turns), *map(self._changes.lookup_of_head, shelves)]
+        return [
+            *self.eraser.lookups(turns),
+            TURNS.with_ids(turn.key for turn in turns),
+            *map(self._changes.lookup_of_head, shelves),
+        ]
 
     async def _announce(
         self, turns: Sequence[StoredTurn], changed: dict[str, list[str]], heads: dict[str, int]

@@ -87,12 +87,11 @@ class Shelves:
             yield indexes
 
     def lookups(self, names: Iterable[str]) -> list[Lookup]:
-        """What opening them reads first."""
+        """What opening them reads first. A load reads in its own task, so nothing ahead."""
         return [
             self._changes.lookup_since(name, shelf.position)
-            if (shelf := self._shelves.get(name)) and shelf.index is not None
-            else self._changes.lookup_of_head(name)
             for name in names
+            if (shelf := self._shelves.get(name)) and shelf.index is not None
         ]
 
     def follow(self, name: str, number: int, turns: Sequence[StoredTurn]) -> None:

@@ -48,14 +48,9 @@ class Vectorizer:
             if text and text not in self._queries and text not in self._ahead:
                 self._ahead[text] = self._tasks.start(self._embed_ahead(text))
 
-    async def made_ready(self, turns: Sequence[StoredTurn]) -> bool:
-        """Work ahead on turns if that is allowed, and say whether `attach` will need no wait."""
-        texts = [unaddressed(turn.text, turn.heard_by) for turn in turns if not turn.chatter]
-        await self._finish(texts)
-        if self._works_ahead:
-            missing = [text for text in dict.fromkeys(texts) if text not in self._queries]
-            self._queries.update(await self._embed(missing))
-        return self._calibration is not None and all(text in self._queries for text in texts)
+    def may_send_out(self, turns: Sequence[StoredTurn]) -> bool:
+        """Whether `attach` might give their words to an embedder that is not on this machine."""
+        return not self._works_ahead and not all(turn.chatter for turn in turns)
 
     async def query(self, text: str, character: str = "") -> "Vectors | None":
         """Its product with a turn's vector reads like a cosine of the default embedder.
@@ -84,6 +79,7 @@ class Vectorizer:
     async def attach(self, turns: Sequence[StoredTurn]) -> list[StoredTurn]:
         """The turns, with a vector on each that can be recalled."""
         texts = [unaddressed(turn.text, turn.heard_by) for turn in turns]
+        await self._finish(texts)
         vectors = {text: self._queries[text] for text in texts if text in self._queries}
         wanted = [text for text, turn in zip(texts, turns, strict=True) if not turn.chatter]
         vectors |= await self._embed(
