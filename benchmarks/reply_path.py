@@ -22,7 +22,8 @@ import psutil
 
 from benchmarks.texts import member_line, reply_line
 from memekin.core.clock import Clock
-from memekin.store.opening import connected
+from memekin.memory.turns import TURNS
+from memekin.store.opening import connected, open_store
 from memekin.testing import ModelServer, TelegramServer
 from tests.support.mongo import Mongod
 
@@ -113,6 +114,15 @@ class Memekin:
                         await asyncio.sleep(0.01)
 
             yield drained
+        await self._check_vectors()
+
+    async def _check_vectors(self):
+        """Without its embedder Memekin carries on by words alone, and far faster."""
+        store = await open_store(self.database, self.home, Clock())
+        turns = await store.all(TURNS)
+        await store.close()
+        if not all(turn.vector for turn in turns):
+            raise RuntimeError("Some turns were not embedded. `memekin doctor` says why.")
 
 
 async def launch(folder, *arguments):
