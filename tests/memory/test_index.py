@@ -1,4 +1,6 @@
 import asyncio
+import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 
 from memekin.memory import shelves as shelving
 from memekin.memory.changes import ChangeLog
-from memekin.memory.index import DEAD_ROWS_IGNORED, View
+from memekin.memory.index import DEAD_ROWS_IGNORED, Index, View
 from memekin.memory.ranking import StaleView, rank
 from memekin.memory.search.matrix import Matrix
 from memekin.memory.shelves import Shelves
@@ -36,6 +38,15 @@ def test_vectors_survive_being_stored_as_bytes():
     taken = matrix.take(np.array([0, 1, 40, 2, 900]), vectors.shape[1])
     assert taken @ vectors[0] == pytest.approx([*(vectors @ vectors[0]), 0, 0], abs=0.005)
     assert list(np.argsort(-matrix.agreements(vectors[0], 900))[:3]) == [0, 1, 40]
+
+
+def test_turns_share_what_they_repeat_and_leave_none_of_it_interned():
+    index, turn = Index(EMBEDDER), said("Ana", "hello")
+    index.add(replace(turn, id=id_, room=f"room {7:03}", heard_by=(*"ab",)) for id_ in "12")
+    first, second = index.turns
+    assert first.room is second.room
+    assert first.heard_by is second.heard_by
+    assert sys.intern(f"room {7:03}") is not first.room
 
 
 async def test_an_index_takes_a_writers_turns_only_if_it_has_missed_nothing(store, shelves):

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from hashlib import blake2b
-from sys import intern
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +69,8 @@ class Index:
         self._sequence = array("i")
         """The rows by thread, and within one in the order in which they were said."""
         self._threads, self._orders = array("q"), array("q")
+        self._shared: dict[Any, Any] = {}
+        """In place of `sys.intern`, whose strings Python 3.12 never frees."""
 
     def __len__(self) -> int:
         return len(self.turns)
@@ -119,7 +120,7 @@ class Index:
 
     def _append(self, turn: StoredTurn) -> None:
         row = self.rows[turn.key] = len(self.turns)
-        self.turns.append(_slimmed(turn))
+        self.turns.append(self._slimmed(turn))
         self.claims.add(row, turn.speaker_id, turn.speaker, turn.claims)
         self.people.add(row, turn.speaker_id, turn.speaker)
         circle = self._circles.setdefault((turn.room, turn.heard_by), len(self._circles))
@@ -148,6 +149,19 @@ class Index:
         self.columns[row] = thread, speaker, gist, *keys, turn.at.timestamp(), counts.total(), cues
         self.size_bytes += ROW_OVERHEAD_BYTES + 3 * len(turn.text) + len(turn.vector) // 2
 
+    def _slimmed(self, turn: StoredTurn) -> StoredTurn:
+        """Without its vector, and sharing the values that most turns repeat."""
+        share = self._shared.setdefault
+        return replace(
+            turn,
+            vector=b"",
+            room=share(turn.room, turn.room),
+            audience=share(turn.audience, turn.audience),
+            heard_by=share(turn.heard_by, turn.heard_by),
+            speaker_id=share(turn.speaker_id, turn.speaker_id),
+            speaker=share(turn.speaker, turn.speaker),
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class View:
@@ -161,7 +175,7 @@ class View:
         object.__setattr__(self, "version", self.index.version)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def number_of(name: str) -> int:
     """A hash and not a count, which would depend on rows that a listener may not hear."""
     return _hashed(name)
@@ -169,15 +183,3 @@ def number_of(name: str) -> int:
 
 def _hashed(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=7).digest())
-
-
-def _slimmed(turn: StoredTurn) -> StoredTurn:
-    """Without its vector, and sharing the strings that most turns repeat."""
-    return replace(
-        turn,
-        vector=b"",
-        room=intern(turn.room),
-        audience=intern(turn.audience),
-        speaker_id=intern(turn.speaker_id),
-        speaker=intern(turn.speaker),
-    )
