@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import tracemalloc
 from collections import Counter
 from dataclasses import asdict
 from datetime import timedelta
@@ -94,6 +95,22 @@ async def test_a_copy_that_was_passed_over_is_taken_back_when_another_is_answere
     [row] = (await counted(app, "character")).rows
     assert (row.messages, row.replies, row.silences, row.actions) == (1, 1, 0, {"roll_dice": 1})
     assert app.tally.since_the_start()["", "telegram"] == scraped
+
+
+async def test_a_message_that_was_passed_over_is_remembered_in_few_bytes(app):
+    room, now = Room("telegram:-1", Visibility.PRIVATE), app.clock.now()
+    denied = Verdict.silent("on the account's deny list", called=False)
+    messages = (
+        Message(f"{n}", "telegram:1", room, ANA, "", now, Addressing.NONE, fingerprint=f"{n}")
+        for n in range(1000)
+    )
+    traces = [Trace.of(Event(message, now, app.clock.tick()), denied) for message in messages]
+    tracemalloc.start()
+    app.counting.refused(traces)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held / len(traces) < 250
+    assert (await counted(app)).total.messages == len(traces)
 
 
 async def test_direct_chats_count_and_cost_what_spending_says(app, model, clock):

@@ -15,7 +15,7 @@ from memekin.store import Filing, Store, Table
 CODE_LASTS = timedelta(minutes=10)
 CODE_LETTERS, CODE_LENGTH = "ABCDEFGHJKMNPQRSTUVWXYZ23456789", 10
 MOST_LINKED = 8
-MOST_NOTICED_KEPT = 10_000
+MOST_NOTICED_KEPT = 1_000
 
 
 @dataclass(frozen=True, slots=True)

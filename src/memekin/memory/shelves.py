@@ -28,7 +28,7 @@ MOST_CAUGHT_UP = 2_000
 PATIENCE_SECONDS = 8
 """From the start of a load. After that, those in a hurry make do with its newest turns."""
 NEWEST_TURNS = 2_000
-IDLE_SECONDS = 180
+IDLE_SECONDS = 60
 """An unused shelf stays for this long, or for a second a turn, since a large one loads slowly."""
 TIDY_EVERY_SECONDS = 10
 

@@ -56,7 +56,7 @@ def is_unspaced(word: str) -> bool:
     return not word.isascii() and bool(_IS_UNSPACED.match(word))
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def stem(word: str) -> str:
     word = _DRAWN_OUT.sub(r"\1", word)
     # A stemmer must not be shared between threads, and making one costs under a microsecond.

@@ -22,7 +22,8 @@ from memekin.runtime.showing import Gallery
 from memekin.store import Lookup
 
 MOST_MEMORIES, MOST_PASSAGES = 6, 3
-MOST_WINDOWS = 10_000
+MOST_WINDOWS = 1_000
+"""A window is held still for a model's prompt cache, which keeps only recent talks."""
 
 
 @dataclass(frozen=True, slots=True)

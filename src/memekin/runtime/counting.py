@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from cachetools import FIFOCache, LRUCache
 
@@ -28,14 +29,24 @@ class _Counted:
     counts: Counts
 
 
+@lru_cache(maxsize=256)
+def _counted(cell: Cell, by_a_member: bool, silence: str | None) -> _Counted:
+    """Shared, since thousands of messages are remembered and nearly all count alike."""
+    counts: Counts = Counter({Measure.MESSAGES: int(by_a_member)})
+    if silence:
+        counts[Measure.SILENCES.of(silence)] = 1
+    return _Counted(cell, counts)
+
+
 class Counting:
     def __init__(self, tally: Tally, clock: Clock, platforms: Iterable[str]) -> None:
         self.tally = tally
         self._platforms = {*PLATFORMS, *platforms}
         self._clock = clock
-        self._passed_over: FIFOCache[str, _Counted] = FIFOCache(MOST_REMEMBERED)
-        """The messages that were not for the account that saw them, and may be for another."""
-        self._last_replies: LRUCache[tuple[str, str], datetime] = LRUCache(MOST_REMEMBERED)
+        self._passed_over: FIFOCache[int, _Counted] = FIFOCache(MOST_REMEMBERED)
+        """Hashes of messages that were not for the account that saw them. Another may want them."""
+        self._last_replies: LRUCache[int, datetime] = LRUCache(MOST_REMEMBERED)
+        """By the hash of a room and a character."""
 
     def exchange(self, exchange: Exchange) -> None:
         """A message counts once, however many accounts saw it. A burst has one reply."""
@@ -69,19 +80,16 @@ class Counting:
         verdict, kind = trace.verdict, _kind_of_silence(trace.verdict)
         if kind == reasons.ECHO or not self._is_news(trace):
             return
-        cell, counts = self._cell(trace, character), Counter[str]()
-        counts[Measure.MESSAGES] = int(trace.by_a_member)
-        if kind:
-            counts[Measure.SILENCES.of(kind)] = 1
-        self.tally.add(cell, counts)
+        counted = _counted(self._cell(trace, character), trace.by_a_member, kind)
+        self.tally.add(counted.cell, counted.counts)
         if not verdict.called:
-            self._passed_over[key] = _Counted(cell, counts)
+            self._passed_over[hash(key)] = counted
         if character and trace.by_a_member:
-            self.tally.visited(trace.person, cell, trace.order)
+            self.tally.visited(trace.person, counted.cell, trace.order)
 
     def _is_news(self, trace: Trace) -> bool:
         """Where another account passed a message over and this one does not, this one counts."""
-        for key in (trace.message, _copies_key(trace)):
+        for key in (hash(trace.message), hash(_copies_key(trace))):
             if earlier := self._passed_over.get(key):
                 if not trace.verdict.called:
                     return False
@@ -102,7 +110,8 @@ class Counting:
         self.tally.add(cell, counts)
 
     def _begins_one(self, room: str, character: str, now: datetime) -> bool:
-        last, self._last_replies[room, character] = self._last_replies.get((room, character)), now
+        seat = hash((room, character))
+        last, self._last_replies[seat] = self._last_replies.get(seat), now
         return last is None or now - last > CONVERSATION_ENDS_AFTER
 
     def _cell(self, trace: Trace, character: str) -> Cell:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Protocol
 
-from cachetools import LRUCache
+from cachetools import TLRUCache
 
 from memekin.core.clock import Clock
 from memekin.core.platform import Rate
@@ -22,13 +22,18 @@ class Pacer:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._sends: LRUCache[Rate, deque[float]] = LRUCache(MOST_RATES)
+        self._sends: TLRUCache[Rate, deque[float]] = TLRUCache(
+            MOST_RATES, lambda rate, _sends, now: now + rate.seconds, self._now
+        )
+        """Each is kept until its last send no longer counts."""
 
     async def wait(self, rates: Sequence[Rate]) -> None:
         while (delay := max(map(self._delay, rates), default=0)) > 0:
             await self._clock.sleep(delay)
         for rate in rates:
-            self._sends.setdefault(rate, deque(maxlen=rate.count)).append(self._now())
+            sends = self._sends.get(rate) or deque(maxlen=rate.count)
+            sends.append(self._now())
+            self._sends[rate] = sends
 
     def _delay(self, rate: Rate) -> float:
         sends = self._sends.get(rate)
