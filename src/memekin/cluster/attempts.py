@@ -60,10 +60,10 @@ async def _keep_beating(pause: float) -> None:
 
 
 async def _first_of(*work: Work) -> bool:
-    """The others have stopped by the time that it returns."""
+    """The others have stopped by the time that it returns, or soon after a second cancellation."""
     tasks = Tasks()
     try:
         done, _ = await asyncio.wait(map(tasks.start, work), return_when=asyncio.FIRST_COMPLETED)
         return done.pop().result()
     finally:
-        await tasks.cancel()
+        await asyncio.shield(tasks.cancel())

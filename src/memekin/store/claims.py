@@ -53,7 +53,8 @@ class Claim:
     ) -> None:
         self.lost = asyncio.Event()
         self.is_over = False
-        """The tasks that an attempt started inherit its claim, and some outlive it."""
+        """The tasks that an attempt started inherit its claim, and some outlive it. They
+        write freely after an attempt that was finished, and never after one that was given up."""
         self._claims = claims
         self._session = session
         self._clock = clock
@@ -84,6 +85,7 @@ class Claim:
     async def confirm(self) -> None:
         """It is a write, since a primary that has been deposed may still answer a read."""
         async with self._turn:
+            self._refuse_if_lost()
             await self._touch(None)
 
     async def under(self, write: Callable[[Session], Awaitable[T]]) -> T:
@@ -94,15 +96,20 @@ class Claim:
             return await write(session)
 
         async with self._turn:
+            self._refuse_if_lost()
             if self.is_over:
                 return await write(None)
             return await self._session.with_transaction(checked, write_concern=MAJORITY)
 
     async def end(self) -> None:
         """Return when its session is free."""
-        self.is_over = True
+        self.is_over = not self.lost.is_set()
         async with self._turn:
             pass
+
+    def _refuse_if_lost(self) -> None:
+        if self.lost.is_set():
+            raise Superseded
 
     async def _touch(self, session: Session) -> None:
         ours = {"_id": self._key, "rank": self._epoch}

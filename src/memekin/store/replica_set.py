@@ -49,7 +49,10 @@ class ReplicaSetDocuments(MongoDocuments):
 
     @asynccontextmanager
     async def claim(self, key: str, epoch: int) -> AsyncIterator[Claim]:
-        """Writes within, and in the tasks started there, fail once a later epoch takes the key."""
+        """Writes within, and in the tasks started there, fail once a later epoch takes the key.
+
+        So do those of tasks that are left behind when it ends in an error or is cancelled.
+        """
         async with self._database.client.start_session() as session:
             with self._translated_errors():
                 claim = Claim(await self._writable(CLAIMS), session, self._clock, key, epoch)
@@ -57,6 +60,9 @@ class ReplicaSetDocuments(MongoDocuments):
             token = CURRENT.set(claim)
             try:
                 yield claim
+            except BaseException:
+                claim.lost.set()  # it may have a successor that it has not heard of
+                raise
             finally:
                 CURRENT.reset(token)
                 await asyncio.shield(claim.end())
