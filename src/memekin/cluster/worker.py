@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from temporalio import activity
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from memekin.app import App
 from memekin.cluster.attempts import BEATS, Work, attempt
@@ -83,6 +83,9 @@ class WorkerRole:
             workflows=workflows,
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_concurrent_activities=at_once,
+            # The fewest: each poll that a lost machine leaves open swallows a task until a timeout.
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+            workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
             disable_eager_activity_execution=True,  # or a room could pass those that wait
             sticky_queue_schedule_to_start_timeout=STICKY_FOR,
             max_heartbeat_throttle_interval=timedelta(seconds=self._leases.seconds / BEATS),
@@ -144,6 +147,7 @@ class WorkerRole:
             await activity.wait_for_worker_shutdown()
         finally:
             await tasks.cancel()
+            log.info("This worker has let go of the cluster's %s.", name)
         return True
 
     def _post(self, tasks: Tasks) -> None:
