@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from memekin.cli.doctor import doctor
 from memekin.cli.run import run
 from memekin.core.errors import FileFaults, MemekinError
 from memekin.core.settings_file import load_settings
@@ -56,7 +57,7 @@ def test_a_fault_names_its_cause(text, words):
         (CLUSTER + DATABASE, None, "k" * 32, "needs a role"),
         (CLUSTER, "gateway", "k" * 32, "cannot share a SQLite file"),
         (CLUSTER + DATABASE, "worker", " ", "MEMEKIN_KEY is not set"),
-        (CLUSTER + DATABASE, "worker", "k" * 32, r"memekin\[cluster\]"),
+        (CLUSTER + DATABASE, "worker", "k" * 32, r'pip install "\.\[cluster\]"'),
     ],
 )
 def test_a_wrong_set_up_gets_one_line(text, role, key, words, monkeypatch, home):
@@ -66,6 +67,13 @@ def test_a_wrong_set_up_gets_one_line(text, role, key, words, monkeypatch, home)
     with pytest.raises(MemekinError, match=words) as caught:
         run(None, None, role)
     assert "\n" not in str(caught.value)
+    assert not [*home.glob("memekin.*")]
+
+
+def test_the_doctor_makes_no_key_for_a_cluster_that_lacks_one(home, capsys):
+    load(CLUSTER + DATABASE)
+    assert doctor(None) == 1
+    assert "MEMEKIN_KEY is not set" in capsys.readouterr().out
     assert not [*home.glob("memekin.*")]
 
 

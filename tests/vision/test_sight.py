@@ -56,7 +56,7 @@ def test_reading_stops_when_its_time_is_spent(meme, monkeypatch):
 def test_without_the_extra_the_rest_is_seen_and_the_remedy_named(meme, no_ocr):
     sight = look(meme)
     assert (sight.caption, sight.colours[0]) == ("", "blue")
-    assert "memekin[vision]" in sight.unseen
+    assert ".[vision]" in sight.unseen
     assert same_picture(sight.signature, look(saved(opened(meme).resize((300, 300)))).signature)
     assert not same_picture(sight.signature, look(draw_meme(DOGE, ["such", "wow"]).data).signature)
 

@@ -41,6 +41,12 @@ async def _examine(path: Path | None) -> AsyncIterator[tuple[str, Sequence[Findi
         settings, load_cast(settings.characters, plugins.memory_styles)[0], plugins=plugins
     )
     yield "Files", faults or [Finding(Level.OK, f"The cast is {', '.join(project.cast)}.")]
+    if settings.cluster:
+        from memekin.cluster.joining import probe_cluster
+
+        yield "Cluster", (cluster := await probes.examined(probe_cluster(settings)))
+        if probes.failed(cluster):
+            return  # or a new database would be sealed with a key that only this machine has
     yield "Database", (database := await probes.examined(probes.probe_database(settings)))
     if not probes.failed(database):
         yield "Key and backups", await probes.examined(probe_backups(settings))

@@ -16,6 +16,7 @@ from memekin.cluster.pacing import PACES
 from memekin.core.clock import Clock
 from memekin.core.cluster_settings import ClusterSettings, Role
 from memekin.core.errors import MemekinError
+from memekin.core.findings import Finding, Level
 from memekin.core.settings import Settings
 from memekin.memory.changes import CHANGES
 from memekin.runtime.notices import NOTICES
@@ -27,6 +28,8 @@ from memekin.store.keys import KEY_VARIABLE
 from memekin.store.replica_set import ReplicaSetDocuments
 
 if TYPE_CHECKING:
+    from temporalio.client import Client
+
     from memekin.cluster.temporal import Temporal
 
 UNCLAIMED = frozenset(
@@ -58,26 +61,42 @@ class Node:
 @asynccontextmanager
 async def join(project: Project, role: Role) -> AsyncIterator[Node]:
     """Raises `MemekinError` for a wrong set-up, before anything is stored."""
-    settings, url = _checked(project.settings)
+    clock = Clock()
+    settings, documents, client = await _connect(project.settings, clock)
+    from memekin.cluster.temporal import Temporal
+
+    async with open_app(project, database=documents, clock=clock) as app:
+        yield Node(app, role, Temporal(client, settings, app.store), documents)
+
+
+async def probe_cluster(settings: Settings) -> list[Finding]:
+    """Raises as `join` would, and stores nothing."""
+    cluster, documents, _ = await _connect(settings, Clock())
+    await documents.close()
+    temporal = f"Temporal at {cluster.temporal} has the namespace `{cluster.namespace}`."
+    return [Finding(Level.OK, "MongoDB can be shared by a cluster."), Finding(Level.OK, temporal)]
+
+
+async def _connect(
+    settings: Settings, clock: Clock
+) -> tuple[ClusterSettings, ReplicaSetDocuments, "Client"]:
+    cluster, url = _checked(settings)
     try:
         await asyncio.to_thread(importlib.import_module, "temporalio.worker")
     except ImportError:
         raise MemekinError(
-            "A cluster needs the `cluster` extra. Install it with: pip install 'memekin[cluster]'"
+            'A cluster needs the `cluster` extra. In the clone, run: pip install ".[cluster]"'
         ) from None
-    from memekin.cluster.temporal import Temporal, connect
+    from memekin.cluster.temporal import connect
 
-    clock = Clock()
     documents = ReplicaSetDocuments.connect(url, clock)
     documents.unclaimed = UNCLAIMED
     try:
         await documents.check()
-        client = await connect(settings)
+        return cluster, documents, await connect(cluster)
     except BaseException:
         await documents.close()
         raise
-    async with open_app(project, database=documents, clock=clock) as app:
-        yield Node(app, role, Temporal(client, settings, app.store), documents)
 
 
 def _checked(settings: Settings) -> tuple[ClusterSettings, str]:

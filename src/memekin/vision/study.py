@@ -12,7 +12,7 @@ from memekin.vision.errors import CannotRead
 
 _NO_EXTRA = (
     "No caption was read, because OCR is not installed or does not load. "
-    "Install it with `pip install 'memekin[vision]'`."
+    'In the clone, run `pip install ".[vision]"`.'
 )
 _ILLEGIBLE = (
     "Some text is blurred, or in a script that OCR does not know. A model that can see may read it."
