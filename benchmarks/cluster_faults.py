@@ -52,10 +52,12 @@ class Faults:
         await _restart(self.cluster.servers.temporal)
 
     async def _that_logged(self, words):
+        """The latest, by the time on its line, since an earlier fault may have moved the work."""
         while True:
-            for each in self.cluster.processes:
-                if each.process.returncode is None and words in each.log:
-                    return each
+            living = [each for each in self.cluster.processes if each.process.returncode is None]
+            lines = {line: it for it in living for line in it.log.splitlines() if words in line}
+            if lines:
+                return lines[max(lines)]
             await asyncio.sleep(0.1)
 
 
@@ -118,8 +120,7 @@ def main():
             counts = asyncio.run(measure(servers, options.seed, options.per_second))
     for name, count in dataclasses.asdict(counts).items():
         print(f"{name.replace('_', ' '):22}{count:6}")
-    holds = counts.said == counts.answered and counts.repeated == counts.repeated_ambiguously
-    sys.exit(not holds or bool(counts.out_of_order or counts.posts_doubled))
+    sys.exit(not counts.are_as_promised)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,17 @@ class Counts:
     posts_due: int
     posts_made: int
     posts_in_doubt: int
+    """Of those that did not arrive, so that one that did cannot make up for one that was lost."""
     posts_doubled: int
+
+    @property
+    def are_as_promised(self):
+        return (
+            self.said == self.accepted == self.answered
+            and self.out_of_order == self.posts_doubled == 0
+            and self.repeated == self.repeated_ambiguously
+            and self.posts_made + self.posts_in_doubt == self.posts_due
+        )
 
 
 class Trial:
@@ -95,6 +105,7 @@ class Trial:
         posts = await store.all(POSTS)
         shown = Counter(sent.text for sent in self.server.sent if sent.room is self.channel)
         made = {post.words.text for post in posts} & shown.keys()
+        absent = [post for post in posts if post.words.text not in shown]
         return Counts(
             said=self.said,
             accepted=len(await store.all(TRACES)) + len(await store.all(INBOX)),
@@ -109,7 +120,7 @@ class Trial:
             ),
             posts_due=len(posts),
             posts_made=len(made),
-            posts_in_doubt=sum(post.state in (State.SENDING, State.UNKNOWN) for post in posts),
+            posts_in_doubt=sum(post.state in (State.SENDING, State.UNKNOWN) for post in absent),
             posts_doubled=shown.total() - len(made),
         )
 
