@@ -112,3 +112,15 @@ def test_trouble_is_over_only_once_writes_have_gone_on_succeeding(clock, caplog)
     disk.wrote(), disk.wrote()
     assert caplog.text.count("works again") == 1
     assert str(disk.failed(full)) != first
+
+
+@pytest.mark.parametrize("has_written", [True, False])
+async def test_a_quiet_cast_tells_of_the_end_with_no_further_write(clock, caplog, has_written):
+    caplog.set_level(logging.INFO)
+    disk = Disk(Path("memekin.db"), clock)
+    disk.failed(OSError(28, "No space left on device"))
+    if has_written:
+        disk.wrote()
+    clock.advance(seconds=15)
+    with disk.timed():
+        assert ("works again" in caplog.text) == has_written

@@ -33,13 +33,14 @@ class Disk:
         self._clock = clock
         self._failing: tuple[datetime, datetime] | None = None
         """The first failure and the latest."""
+        self._wrote_since = False
         self._told_slow: datetime | None = None
 
     def failed(self, error: sqlite3.OperationalError | OSError) -> DiskTrouble:
         """The error to raise. Its words stay the same for as long as the trouble does."""
         now = self._clock.now()
         since = self._failing[0] if self._failing else now
-        self._failing = since, now
+        self._failing, self._wrote_since = (since, now), False
         cause, remedy = _cause_of(error)
         return DiskTrouble(
             f"The database {self._path} cannot be used since {since:%H:%M:%S} UTC: {cause}. "
@@ -47,18 +48,25 @@ class Disk:
         )
 
     def wrote(self) -> None:
-        if self._failing and self._clock.now() - self._failing[1] >= OVER_AFTER:
-            self._failing = None
-            log.info("The database %s works again.", self._path)
+        self._wrote_since = True
+        self._tell_if_over()
 
     @contextmanager
     def timed(self) -> Iterator[None]:
         """It speaks while the wait goes on, since a disk that hangs may never end it."""
+        self._tell_if_over()  # a quiet cast goes on reading, but may not write for hours
         alarm = asyncio.get_running_loop().call_later(SLOW_SECONDS, self._is_slow)
         try:
             yield
         finally:
             alarm.cancel()
+
+    def _tell_if_over(self) -> None:
+        if not (self._failing and self._wrote_since):
+            return
+        if self._clock.now() - self._failing[1] >= OVER_AFTER:
+            self._failing = None
+            log.info("The database %s works again.", self._path)
 
     def _is_slow(self) -> None:
         now = self._clock.now()
