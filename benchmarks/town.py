@@ -10,7 +10,7 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -92,10 +92,18 @@ class Town:
                 stderr=log,
             )
         try:
-            yield psutil.Process(process.pid)
+            async with asyncio.TaskGroup() as group:
+                watching = group.create_task(self._fail_when_it_ends(process))
+                yield psutil.Process(process.pid)
+                watching.cancel()
         finally:
-            process.terminate()
+            with suppress(ProcessLookupError):
+                process.terminate()
             await process.wait()
+
+    async def _fail_when_it_ends(self, process):
+        code = await process.wait()
+        raise RuntimeError(f"`memekin run` ended with {code}:\n{self.log[-2000:]}")
 
     @property
     def log(self):
