@@ -92,7 +92,10 @@ async def _run_as(
 
     async with join(project, role) as node, AsyncExitStack() as stack:
         app = node.app
-        pipeline = app.pipeline(app.accounts())
+        if not (accounts := app.accounts()):
+            remedy = "Give every process the same tokens, `accounts` and characters"
+            log.warning("This %s has no account, so it serves no platform. %s.", role, remedy)
+        pipeline = app.pipeline(accounts)
         if listener := stack.enter_context(listening(project.settings.api)):
             gateway = Gateway(app, pipeline, owner(user), file)
             await stack.enter_async_context(serving(gateway, listener))

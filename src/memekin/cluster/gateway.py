@@ -10,7 +10,7 @@ from memekin.cluster.leases import RENEWALS, Leases
 from memekin.cluster.temporal import Temporal
 from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.core.tasks import Tasks, report, together
-from memekin.runtime.accounts import Account, Connection
+from memekin.runtime.accounts import Account, Connection, close_all
 from memekin.runtime.chores import Chore
 from memekin.runtime.dispatcher import Dispatcher
 from memekin.runtime.patience import until_stored
@@ -54,8 +54,7 @@ class GatewayRole:
                 async with asyncio.timeout(PARTING_SECONDS):
                     await together(*map(self._leases.release, accounts))
             await self._dispatcher.cancel()
-            closing = (account.platform.close() for account in accounts)
-            await asyncio.gather(*closing, return_exceptions=True)
+            await close_all(accounts)
 
     async def _tend(self, account: Account) -> None:
         """If its lease is free, hold the account for as long as that can be renewed."""

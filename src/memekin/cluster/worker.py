@@ -19,6 +19,7 @@ from memekin.cluster.temporal import Temporal
 from memekin.cluster.workflows import DO, SERVE, DutyWorkflow, RoomWorkflow, Ticket, duties_queue
 from memekin.core.errors import MemekinError
 from memekin.core.tasks import Tasks, report, together
+from memekin.runtime.accounts import close_all
 from memekin.runtime.chores import Chore
 from memekin.runtime.dispatcher import Dispatcher
 from memekin.runtime.pipeline import Pipeline
@@ -59,19 +60,18 @@ class WorkerRole:
             self._worker(duties_queue(queue), self._do, len(self._duties)),
         )
         follow = partial(self._leases.follow, self._accounts)
+        chores = (
+            Chore("following the gateways", follow, self._leases.seconds / RENEWALS),
+            Chore("assigning the duties", self._assign, ASSIGN_EVERY_SECONDS),
+        )
         try:
-            for chore in (
-                Chore("following the gateways", follow, self._leases.seconds / RENEWALS),
-                Chore("assigning the duties", self._assign, ASSIGN_EVERY_SECONDS),
-            ):
-                tasks.spawn(chore.keep_doing(), chore.activity)
+            _start(chores, tasks)
             log.info("This worker serves up to %d rooms at once.", turns)
             await together(*(self._work(worker, stop) for worker in workers))
         finally:
             await tasks.cancel()
             await self._dispatcher.cancel()
-            closing = (account.platform.close() for account in self._accounts)
-            await asyncio.gather(*closing, return_exceptions=True)
+            await close_all(self._accounts)
 
     def _worker(
         self, queue: str, work: Callable[..., Any], at_once: int, *workflows: type

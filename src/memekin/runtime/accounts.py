@@ -1,7 +1,8 @@
 """One of the owner's accounts, kept connected."""
 
+import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -119,6 +120,11 @@ class Account:
             if self._clock.now() - began > STEADY_AFTER:
                 pauses = _pauses()
             await self._clock.sleep(max(asked or 0, next(pauses)))
+
+
+async def close_all(accounts: Iterable[Account]) -> None:
+    """One that fails to close keeps no other open."""
+    await asyncio.gather(*(each.platform.close() for each in accounts), return_exceptions=True)
 
 
 def personas_for(settings: AccountSettings | None, cast: Cast) -> list[Persona]:

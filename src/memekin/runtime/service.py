@@ -8,7 +8,7 @@ from functools import partial
 
 from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.core.tasks import Tasks
-from memekin.runtime.accounts import Account
+from memekin.runtime.accounts import Account, close_all
 from memekin.runtime.chores import Chore
 from memekin.runtime.dispatcher import Dispatcher
 from memekin.runtime.intake import Intake
@@ -49,8 +49,7 @@ class Service:
         finally:
             await self._listeners.cancel()
             await self._dispatcher.cancel()
-            closing = (account.platform.close() for account in accounts)
-            await asyncio.gather(*closing, return_exceptions=True)
+            await close_all(accounts)
         if self._all_stopped() and not self._has_console:
             raise MemekinError(NO_ACCOUNT)
 
