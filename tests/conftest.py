@@ -26,7 +26,7 @@ OWNERS_VARIABLES = (
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
 )
-LONGEST = ("test_local_model.py", "test_losing_nothing.py")
+LONGEST = ("test_cluster.py", "test_local_model.py", "test_losing_nothing.py")
 open_encoder_once = functools.cache(embedder._open_encoder)
 
 
@@ -36,7 +36,10 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest tests start first, so that the others run beside them."""
+    """The longest tests start first, so that the others run beside them.
+
+    xdist steals from the end of a queue, so the cluster's stay together and share their servers.
+    """
     items.sort(key=lambda item: item.path.name not in LONGEST)
 
 

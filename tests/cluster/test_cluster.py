@@ -7,6 +7,7 @@ import random
 import re
 import socket
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,10 +18,14 @@ from google.protobuf.json_format import MessageToJson
 from PIL import Image
 from temporalio.service import RPCError
 
+from memekin.app import Project
+from memekin.cli.run import _Ending, _run_as
 from memekin.cluster import workflows
+from memekin.cluster.joining import probe_cluster
 from memekin.cluster.pacing import SharedPacer
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
+from memekin.core.findings import Level
 from memekin.core.platform import Rate
 from memekin.memory.audience import Listener
 from memekin.runtime.inbox import INBOX
@@ -77,6 +82,21 @@ async def test_servers_that_will_not_do_get_one_line_each(cluster, model, mongo_
             assert "\n" not in str(caught.value)
 
 
+async def test_the_doctor_asks_both_servers(cluster, model):
+    findings = await probe_cluster(Project.load(None).settings)
+    assert [finding.level for finding in findings] == [Level.OK, Level.OK]
+    cluster.configure(model, {"namespace": "nowhere"})
+    with pytest.raises(MemekinError, match="has no namespace"):
+        await probe_cluster(Project.load(None).settings)
+
+
+async def test_a_role_without_an_account_says_so(cluster, caplog):
+    ending = _Ending()
+    ending.leaving.set()
+    await _run_as("gateway", Project.load(None), None, None, ending)
+    assert "This gateway has no account" in caplog.text
+
+
 async def test_temporal_is_reached_by_mutual_tls(cluster, model):
     async with tls_in_front_of(cluster.servers.temporal.address) as (address, certificate, key):
         trusting = {"temporal": address, "ca_file": str(certificate)}
@@ -118,6 +138,33 @@ async def test_an_attempt_that_was_given_up_can_neither_write_nor_send(cluster, 
 
     assert await store.all(PAUSES) == [replace(mark, person="new")]
     assert await store.counts(SHARES, "spent") == [5]
+
+
+@pytest.mark.parametrize("ending", ["finished", "superseded", "cancelled"])
+async def test_a_task_that_outlives_its_attempt_writes_only_if_that_was_finished(cluster, ending):
+    node, has_ended = await cluster.node(), asyncio.Event()
+    documents, store = node.documents, node.app.store
+
+    async def afterwards(step):
+        await has_ended.wait()
+        await step()
+
+    with suppress(asyncio.CancelledError):
+        async with documents.claim("room", 1):
+            steps = (documents.confirm, partial(store.write, PAUSES.put(Mark("doge"))))
+            left = [asyncio.create_task(afterwards(step)) for step in steps]
+            if ending == "cancelled":
+                raise asyncio.CancelledError
+            if ending == "superseded":
+                async with documents.claim("room", 2):
+                    pass
+                with pytest.raises(Superseded):
+                    await documents.confirm()
+    has_ended.set()
+
+    outcomes = await asyncio.gather(*left, return_exceptions=True)
+    assert [isinstance(each, Superseded) for each in outcomes] == [ending != "finished"] * 2
+    assert len(await store.all(PAUSES)) == (ending == "finished")
 
 
 async def test_a_transaction_that_was_left_open_holds_up_no_successor(cluster):
@@ -307,7 +354,6 @@ async def test_seeded_faults_lose_nothing_and_double_nothing(cluster, model, tel
     await until_stored(app.clock, partial(trial.settled, app.store, PATIENCE))
 
     counts = await trial.counts(app.store)
-    assert counts.said == counts.accepted == counts.answered == 44
-    assert (counts.out_of_order, counts.posts_doubled) == (0, 0)
-    assert counts.repeated == counts.repeated_ambiguously
-    assert counts.posts_made + counts.posts_in_doubt >= counts.posts_due >= 4
+    assert counts.are_as_promised, counts
+    assert counts.said == 44
+    assert counts.posts_due >= 4

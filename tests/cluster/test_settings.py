@@ -78,5 +78,6 @@ def test_the_doctor_makes_no_key_for_a_cluster_that_lacks_one(home, capsys):
 
 
 def test_one_machine_never_imports_temporal():
-    program = "import sys, memekin.cli.run, memekin.library; assert 'temporalio' not in sys.modules"
+    doors = "memekin.cli.run, memekin.cli.doctor, memekin.library"
+    program = f"import sys, {doors}; assert 'temporalio' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
