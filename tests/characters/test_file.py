@@ -13,7 +13,8 @@ from memekin.core.messages import Persona
 from memekin.core.styles import MEMORY_STYLES
 
 DOCS = (Path(__file__).parents[2] / "docs" / "characters.md").read_text(encoding="utf-8")
-EXAMPLE = re.search(r"```yaml\n(.*?)```", DOCS, re.DOTALL)[1]
+DOCUMENTED = re.search(r"```yaml\n(.*?)```", DOCS, re.DOTALL)[1]
+EXAMPLE = Path(__file__).with_name("every_key.yaml").read_text(encoding="utf-8")
 NAMED = "name: Doge\n"
 
 
@@ -34,7 +35,7 @@ def picture():
     return Path("bread.png").resolve()
 
 
-def test_the_documented_example_loads(picture):
+def test_a_file_with_every_key_loads(picture):
     bread = load(EXAMPLE, "Bread.YML")
     assert bread.persona == Persona("bread", "Captain Bread", picture)
     assert bread.aliases == ("captain", "loaf")
@@ -62,7 +63,7 @@ def test_a_character_picks_a_memory_style(line, style):
 def test_the_docs_show_every_key_and_a_real_fault(picture):
     assert all(f"\n{key}:" in f"\n{EXAMPLE}" for key in KEYS if key != "extras")
     assert all(f"| `{key}" in DOCS for key in KEYS)
-    [fault] = faults_in(EXAMPLE.replace("aliases", "alaises"))
+    [fault] = faults_in(DOCUMENTED.replace("aliases", "alaises"))
     assert str(fault).replace("doge", "characters/bread") in DOCS
 
 

@@ -21,7 +21,8 @@ from memekin.core.models import Sampling
 from memekin.core.temperaments import TEMPERAMENTS, Temperament
 
 DOCS = (Path(__file__).parents[2] / "docs" / "characters.md").read_text(encoding="utf-8")
-EXAMPLE, LOREBOOK = re.findall(r"```yaml\n(.*?)```", DOCS, re.DOTALL)
+_, LOREBOOK = re.findall(r"```yaml\n(.*?)```", DOCS, re.DOTALL)
+EXAMPLE = Path(__file__).with_name("every_key.yaml").read_text(encoding="utf-8")
 SCHEMA = json.loads(schema.text())
 DUCK = Lorebook((Entry(("duck", "the pond"), "Quack."),))
 
