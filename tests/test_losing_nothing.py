@@ -87,7 +87,6 @@ def own_mongod(mongod_installed, tmp_path):
 @on_sqlite
 @pytest.mark.parametrize("platform", ["telegram"])
 @pytest.mark.parametrize("down", ["model", "mongodb"])
-@pytest.mark.timeout(240)
 async def test_an_outage_of_thirty_seconds_loses_nothing_on_either_platform(
     stage, own_mongod, down
 ):

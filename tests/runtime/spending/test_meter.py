@@ -63,14 +63,17 @@ async def test_many_processes_reach_a_cap_and_pass_it_by_one_call_at_most(
 ):
     chance, meters = random.Random(seed), [meter_with(**cap) for _ in range(3)]
 
-    def call():
-        tokens, pause = chance.randint(20, 200), chance.random() / 100
-        most, meter = Cost(200, 0.02), chance.choice(meters)
+    def call(meter):
+        tokens, pause, most = chance.randint(20, 200), chance.random() / 100, Cost(200, 0.02)
         return spend(meter, REPLY, tokens, tokens / 10_000, most, lambda: asyncio.sleep(pause))
 
-    outcomes = await asyncio.gather(*(call() for _ in range(120)), return_exceptions=True)
-    for meter in meters:
+    async def process(meter):
+        """It ends when it is done, since on a clock that stands still its lease would not."""
+        outcomes = await asyncio.gather(*(call(meter) for _ in range(40)), return_exceptions=True)
         await meter.close()
+        return outcomes
+
+    outcomes = [each for some in await asyncio.gather(*map(process, meters)) for each in some]
 
     assert {type(each) for each in outcomes} == {Completion, CapReached}
     spent = sum(each.tokens for each in outcomes if isinstance(each, Completion))
