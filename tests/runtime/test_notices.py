@@ -8,6 +8,7 @@ from memekin.app import Project, open_app
 from memekin.cli.check import project_faults
 from memekin.cli.spending import spending
 from memekin.core.alerts import Condition
+from memekin.core.errors import DiskTrouble
 from memekin.core.ledger import Item, OverBudget
 from memekin.core.settings import AccountSettings, Settings
 from memekin.rehearsal.stage import Stage as Rehearsal
@@ -45,6 +46,25 @@ async def test_a_notice_outlives_its_process_and_is_sent_once_in_some_hours(stag
     await run("a")
     assert stage.lines[-1].endswith("UTC: About h.\n\n1 Jan 12:00 UTC: About i.\n\nAbout a.")
     assert all(sent.room is stage.dm for sent in stage.server.sent)
+
+
+async def test_a_notice_whose_sending_cannot_be_recorded_is_not_repeated(stage, clock, monkeypatch):
+    owned_by_ana(stage)
+
+    async def on_a_full_disk(*_changes):
+        raise DiskTrouble("Its disk is full.")
+
+    async with open_app(Project.load(None), clock=clock) as app:
+        [account] = accounts = app.accounts()
+        app.notices.tell("a", "About a.")
+        with monkeypatch.context() as patch:
+            patch.setattr(app.store, "write", on_a_full_disk)
+            for _ in range(3):
+                await app.notices.deliver(accounts)
+        app.notices.tell("b", "About b.")
+        await app.notices.deliver(accounts)
+        await account.platform.close()
+    assert stage.lines == ["About a.", "About b."]
 
 
 async def test_an_accounts_failure_is_told_through_another(stage):

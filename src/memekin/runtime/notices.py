@@ -58,6 +58,8 @@ class Notices:
         self._clock = clock or Clock()
         self._store: Store | None = None
         self._unkept: dict[str, Notice] = {}
+        self._unrecorded: list[Notice] = []
+        """Sent, but not yet so in the store, whose disk may be full."""
         self._keeping = Tasks()
         self._next_try = self._clock.now()
         self._obstacle = ""
@@ -84,6 +86,8 @@ class Notices:
         if not (self._owners and self._store) or now < self._next_try:
             return
         await self.close()
+        if self._unrecorded:
+            return
         known = await self._store.all(NOTICES)
         lately = {each.dm for each in known if each.sent and now - each.sent < timedelta(hours=1)}
         batch = _one_dm([each for each in known if not each.sent], now)
@@ -91,9 +95,8 @@ class Notices:
             return
         if await self._send(batch, accounts):
             dm = self._clock.tick()
-            await self._store.write(
-                *(NOTICES.put(replace(each, sent=now, dm=dm)) for each in batch)
-            )
+            self._unrecorded = [replace(each, sent=now, dm=dm) for each in batch]
+            await self._keep()
         else:
             self._next_try = now + TRY_AGAIN_AFTER
 
@@ -104,6 +107,9 @@ class Notices:
 
     async def _keep(self) -> None:
         try:
+            if self._store and (sent := self._unrecorded):
+                await self._store.write(*map(NOTICES.put, sent))
+                self._unrecorded = [each for each in self._unrecorded if each not in sent]
             while self._store and (notice := next(iter(self._unkept.values()), None)):
                 await self._store.insert(NOTICES, notice)
                 self._unkept.pop(notice.topic, None)
