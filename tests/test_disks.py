@@ -11,8 +11,11 @@ from pathlib import Path
 import pytest
 
 from memekin.cli import logs
+from memekin.core.errors import DiskTrouble
 from memekin.store.disk import Disk
+from memekin.store.documents import Document
 from memekin.store.opening import SQLITE_FILE
+from memekin.store.sqlite import SQLiteDocuments
 from tests.support.host import eventually
 from tests.support.stage import MEMEKIN
 from tests.test_losing_nothing import answered, drain, twenty_people_ask
@@ -99,6 +102,17 @@ def test_a_warning_that_the_log_had_no_space_for_is_given_when_it_has(monkeypatc
         log.is_full = is_full
         handler.emit(logging.makeLogRecord({"msg": "No space.", "levelno": logging.WARNING}))
     assert log.getvalue() == "No space.\n"
+
+
+async def test_a_file_with_no_page_left_is_a_full_disk_and_can_still_be_read(tmp_path, clock):
+    documents = SQLiteDocuments(tmp_path / SQLITE_FILE, clock)
+    small, large = Document("small", b"kept"), Document("large", bytes(100_000))
+    await documents.insert("notes", small)
+    await documents._run(lambda db: db.execute("PRAGMA max_page_count = 1"))
+    with pytest.raises(DiskTrouble, match=r"its disk is full\. Free some space"):
+        await documents.insert("notes", large)
+    assert await documents.get("notes", ["small", "large"]) == [small]
+    await documents.close()
 
 
 def test_trouble_is_over_only_once_writes_have_gone_on_succeeding(clock, caplog):
