@@ -1,5 +1,6 @@
 import asyncio
 import sys
+import tracemalloc
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from memekin.memory.ranking import StaleView, rank
 from memekin.memory.search.matrix import Matrix
 from memekin.memory.shelves import Shelves
 from memekin.memory.turns import TURNS
+from memekin.memory.words import stem
 from tests.support.shelf import EMBEDDER, bag_of_words, query, said
 
 
@@ -38,6 +40,19 @@ def test_vectors_survive_being_stored_as_bytes():
     taken = matrix.take(np.array([0, 1, 40, 2, 900]), vectors.shape[1])
     assert taken @ vectors[0] == pytest.approx([*(vectors @ vectors[0]), 0, 0], abs=0.005)
     assert list(np.argsort(-matrix.agreements(vectors[0], 900))[:3]) == [0, 1, 40]
+
+
+def test_the_estimate_of_an_index_covers_words_that_never_repeat():
+    lines = (" ".join(f"word{number}x{place}" for place in range(20)) for number in range(500))
+    turns = [said("Ana", line) for line in lines]
+    Index(EMBEDDER).add(turns[:1])
+    tracemalloc.start()
+    index = Index(EMBEDDER)
+    index.add(turns)
+    stem.cache_clear()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < index.size_bytes < 2 * held
 
 
 def test_turns_share_what_they_repeat_and_leave_none_of_it_interned():

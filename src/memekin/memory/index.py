@@ -24,7 +24,7 @@ from memekin.memory.words import folded, stem, words
 
 Mask: TypeAlias = NDArray[np.bool_]
 
-ROW_OVERHEAD_BYTES = 1_000
+ROW_OVERHEAD_BYTES, TERM_OVERHEAD_BYTES = 1_000, 180
 DEAD_ROWS_IGNORED = 64
 
 COLUMNS = np.dtype(
@@ -132,6 +132,7 @@ class Index:
         said = words(text)
         counts = Counter(map(stem, said))
         for term, count in counts.items():
+            self.size_bytes += TERM_OVERHEAD_BYTES * (term not in self.postings)
             self.postings[term].extend((row, count))
         cues = cues_of(text, said) | turn.by_bot << Cue.BOT
         cues |= (text != turn.text.strip()) << Cue.TO_CAST
