@@ -1,6 +1,7 @@
 """Varied chat lines, so that no cache can answer in place of the code being measured."""
 
 import random
+import re
 
 WHO = ("i", "my sister", "our neighbour", "my boss", "grandma", "the new intern", "my flatmate")
 DID = ("bought", "lost", "painted", "finally fixed", "dreamt about", "sold", "borrowed", "hid")
@@ -9,6 +10,7 @@ WHAT = ("bicycle", "cactus", "violin", "teapot", "kayak", "telescope", "sofa", "
 WHERE = ("in Porto", "at work", "near the lake", "on the train", "in Osaka", "behind the gym")
 WHEN = ("yesterday", "last summer", "this morning", "on Friday", "ages ago", "at midnight")
 TAIL = ("", "", ", is that normal?", " and now it smells weird", ", what should we do about it?")
+REPLY = re.compile(r"such .+, much [0-9]+, very nice fren")
 
 
 def member_line(rng: random.Random) -> str:

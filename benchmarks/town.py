@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.texts import member_line, reply_line
+from benchmarks.texts import REPLY, member_line, reply_line
 from memekin.characters import bundled_folder
 from memekin.testing import ModelServer, TelegramServer
 
@@ -58,7 +58,8 @@ class Town:
         reply = self._waiting[room.id] = asyncio.get_running_loop().create_future()
         start = time.perf_counter()
         self.telegram.say(room, person, f"{name}: {member_line(self.rng)}")
-        await asyncio.wait_for(reply, 180)
+        if not REPLY.search(text := await asyncio.wait_for(reply, 180)):
+            raise RuntimeError(f"A reply did not come from the model: {text}")
         return time.perf_counter() - start
 
     async def hand_out_replies(self):
@@ -66,7 +67,7 @@ class Town:
             await self.telegram.until(lambda: self.telegram.sent, timeout=None)
             for sent in self.telegram.sent:
                 if reply := self._waiting.pop(sent.room.id, None):
-                    reply.set_result(None)
+                    reply.set_result(sent.text)
             for record in (self.telegram.sent, self.telegram.requests, self.model.requests):
                 record.clear()
 
