@@ -60,6 +60,17 @@ async def test_one_person_in_too_many_rooms_is_shed_but_for_commands_and_distres
     ]
 
 
+async def test_a_crowd_in_one_room_cannot_spend_the_whole_day(stage):
+    stage.configure(limits={"room_share": 0.0001, "person_share": 0.0001})
+    async with stage.running():
+        await stage.ask(stage.group, stage.ben, "doge, hello")
+        assert "(Back in " in await stage.ask(stage.group, stage.ana, "doge, hello")
+        await stage.ask(stage.dm, stage.ana, "hello")
+        _, refused, answered = await stage.verdicts(3)
+    assert refused.reason == "this room has used its share of the day (limits.room_share)"
+    assert (kind_of_silence(refused.reason), answered.reason) == ("budget", "a direct message")
+
+
 async def test_commands_and_distress_pass_a_model_that_is_behind(stage, monkeypatch):
     monkeypatch.setattr("memekin.runtime.places.BEHIND_AFTER", timedelta())
     monkeypatch.setattr("memekin.runtime.places.WAIT_WHEN_BEHIND", timedelta())

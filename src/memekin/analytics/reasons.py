@@ -25,7 +25,7 @@ _SILENCES = {
     "moderated": "the cast is switched off|the room is hushed|a moderator has",
     "paused": r".* is paused \(",
     "rate_limit": "this person has had their replies|too many commands",
-    "budget": "the cast has used|this person has used|an answer to it would be billed",
+    "budget": "the cast has used|this (person|room) has used|an answer to it would be billed",
     "overload": "shed: ",
     "too_late": "too old to answer|part of a backlog|the moment for",
     "mood": ".* is sulking",

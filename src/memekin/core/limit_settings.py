@@ -54,6 +54,8 @@ class Limits(Section):
     dollars_per_month: float | None = Field(None, gt=0)
     person_share: Share = 0.05
     """The part of each cap that one person may use."""
+    room_share: Share = 0.6
+    """The part that one group or channel may use, unless one person's share is larger."""
     roles: dict[str, Share] = Field(default_factory=dict)
     """Larger shares, by a Discord role's name in lower case or its id, or for `moderators`."""
     post_reserve: float = Field(0.1, ge=0, lt=1)

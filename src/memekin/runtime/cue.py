@@ -76,7 +76,10 @@ class Cue:
             purpose = Purpose.UNASKED
         community = "" if self.place.owner else self.community
         platform = platform_of(self.message.account)
-        return Charge(purpose, self.character.id, community, self.payer, self.standing, platform)
+        room = None if self.place.owner or self.by_owner else self.place.room
+        return Charge(
+            purpose, self.character.id, community, self.payer, self.standing, platform, room
+        )
 
     async def standing(self) -> Standing:
         return await self.platform.standing(self.message) if self.platform else Standing()

@@ -51,7 +51,7 @@ class Mind:
                     if not is_patient or pause > (give_up - self._clock.now()).total_seconds():
                         raise
                     if isinstance(error, ModelTimedOut):  # or an outage would use up their share
-                        charge = replace(charge, person=None)
+                        charge = replace(charge, person=None, room=None)
                     log.warning("Replies are waiting. %s", error)
                     await self._clock.sleep(pause)
                 else:

@@ -1,5 +1,6 @@
 import asyncio
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -98,6 +99,31 @@ async def test_one_person_cannot_spend_the_day_and_the_day_has_an_end(meter_with
     assert "tokens_per_day" in (await meter.refusal(by("ben"))).reason
     clock.advance(hours=12)
     assert await meter.refusal(by("ana")) is None
+
+
+async def test_a_rooms_share_leaves_the_rest_to_other_rooms_and_is_told_once(
+    meter_with, clock, told
+):
+    def in_(room, person):
+        return replace(by(person), room=room)
+
+    meter = meter_with(tokens_per_day=1000)
+    calls = [spend(meter, in_("lobby", f"raider {number}"), 50) for number in range(20)]
+    await asyncio.gather(*calls, return_exceptions=True)
+    assert meter.tokens_used == 600
+    [notice] = told
+    assert notice.startswith("The room lobby has used its 60% of limits.tokens_per_day")
+    await meter.close()
+
+    meter = meter_with(tokens_per_day=1000)
+    for person in ("ana", None):
+        assert "limits.room_share" in (await meter.refusal(in_("lobby", person))).reason
+    for charge in (in_("lab", "ana"), by("ana"), in_("lobby", "boss"), POST):
+        assert await meter.refusal(charge) is None
+    for more in ({"room_share": 0.7}, {"person_share": 0.7}, {"roles": {"supporter": 0.7}}):
+        assert await meter_with(tokens_per_day=1000, **more).refusal(in_("lobby", "ana")) is None
+    clock.advance(hours=12)
+    assert await meter.refusal(in_("lobby", "ana")) is None
 
 
 async def test_a_role_is_asked_for_only_once_the_base_share_is_used(meter_with, clock):

@@ -29,6 +29,8 @@ class Charge:
     standing: Callable[[], Awaitable[Standing]] | None = None
     """The person's. It may ask the platform, so it is called only when it matters."""
     platform: str = ""
+    room: str | None = None
+    """A group or channel. A DM is bounded by its person's share."""
 
 
 @dataclass(frozen=True, slots=True)

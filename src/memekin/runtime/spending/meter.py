@@ -49,7 +49,7 @@ class Meter:
         self._spent = spent
         self._reserve, self._reserve_until = 0.0, clock.now()
         self._purse = Purse(store, limits, clock, alert, self.reserve)
-        self._shares = Shares(store, limits, clock, owners)
+        self._shares = Shares(store, limits, clock, alert, owners)
         self._history = History(store, clock, self._purse.holder)
         self._keeper = Tasks()
         self._saving = asyncio.Lock()
