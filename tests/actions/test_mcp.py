@@ -214,6 +214,11 @@ def test_a_bare_string_is_a_command_line_or_a_url(monkeypatch):
     assert "s3cret" not in repr(servers)
 
 
+def test_a_bare_string_serves_outside_a_file_too():
+    assert McpServer.model_validate("run 'my kit'").command_line == ["run", "my kit"]
+    assert McpServer.model_validate("http://localhost/a").url.get_secret_value().endswith("/a")
+
+
 @pytest.mark.parametrize(
     ("server", "problem"),
     [

@@ -184,6 +184,21 @@ async def test_a_backlogs_reply_goes_to_a_human_and_a_command_does_not_split_it(
     assert stage.prompt.endswith('Ana: "doge, second"')
 
 
+async def test_a_backlogs_reply_goes_to_the_last_who_has_a_share_left(stage):
+    stage.configure(limits={"person_share": 0.0001, "roles": {"moderators": 0.5}})
+    stage.server.make_moderator(stage.group, stage.ana)
+    async with stage.running():
+        await stage.ask(stage.group, stage.ana, "doge, hi")
+        await stage.ask(stage.group, stage.ben, "doge, hi")
+    stage.say(stage.group, stage.server.add_user("Cy"), "doge, first")
+    stage.say(stage.group, stage.ana, "doge, second")
+    stage.say(stage.group, stage.ben, "doge, third")
+    async with stage.running():
+        await stage.verdicts(5)
+    assert len(stage.model.requests) == 3
+    assert stage.prompt.endswith('Ana: "doge, second"')
+
+
 async def test_a_brief_reconnect_turns_no_waiting_question_into_backlog(stage):
     async with stage.running():
         stage.model.hold()

@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import json
+from datetime import timedelta
 
 import pytest
 from websockets.asyncio.client import connect
@@ -16,6 +17,7 @@ from memekin.runtime.traces import TRACES, trace_with
 from memekin.testing.model import Call, Failure
 from tests.support.acting import equip, ran
 from tests.support.api import OWNER, open_api
+from tests.support.host import eventually
 from tests.support.stage import write_settings
 
 KIT = """
@@ -188,6 +190,24 @@ async def test_one_user_cannot_spend_more_than_their_share(model):
         assert refused.status_code == 429
         assert "person_share" in refused.json()["error"]["message"]
         assert (await say(client, "hi", user="ben"))["text"] == "gm"
+
+
+async def test_a_call_that_is_shed_is_told_when_to_come_back(model, monkeypatch):
+    monkeypatch.setattr("memekin.runtime.places.BEHIND_AFTER", timedelta())
+    monkeypatch.setattr("memekin.runtime.places.WAIT_WHEN_BEHIND", timedelta())
+    write_settings(model, model={"name": "m", "base_url": model.base_url, "concurrency": 1})
+    model.hold()
+    async with open_api() as api:
+        client = await api.client("chat")
+        calls = asyncio.gather(
+            *(client.post("/v1/chat", json={"text": "hi", "user": user}) for user in ("ana", "ben"))
+        )
+        await eventually(lambda: api.app.models.background._live == 2)
+        model.release()
+        answered, shed = sorted(await calls, key=lambda answer: answer.status_code)
+    assert (answered.status_code, shed.status_code) == (200, 429)
+    assert 1 <= int(shed.headers["Retry-After"]) <= 60
+    assert "more calls than it can answer" in shed.json()["error"]["message"]
 
 
 async def test_bad_requests_and_a_failing_model_are_errors(api, model):
