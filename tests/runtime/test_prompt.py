@@ -8,12 +8,14 @@ from hypothesis import strategies as st
 from memekin.characters import load_cast
 from memekin.core.messages import Person, Quote
 from memekin.core.models import estimate_tokens
+from memekin.emotion.stance import Stance
 from memekin.memory.episodes import Episode
 from memekin.memory.facts.claims import Claim
 from memekin.memory.facts.ledger import Fact
 from memekin.memory.knowledge import Passage
 from memekin.memory.recollection import Recalled, Recollection
-from memekin.memory.turns import StoredTurn
+from memekin.memory.turns import StoredTurn, character_id
+from memekin.runtime.directions import GENTLY, Directions
 from memekin.runtime.prompt import Prompt
 
 CAST = load_cast(None)[0]
@@ -144,3 +146,18 @@ def test_a_question_after_a_long_paste_is_kept():
     last = build(turn("the log says: " + "lorem ipsum " * 600 + "what went wrong?"))[-1].text
     assert last.startswith('Ana: "the log says')
     assert last.endswith('what went wrong?"')
+
+
+def test_a_second_try_keeps_memories_and_directions_but_no_characters_words():
+    said, told = turn("what is my cat called?"), turn("my cat is called Biscuit")
+    lately, long_ago = (turn(text, "Doge", character_id("doge")) for text in ("purr", "meow"))
+    stance = Stance.at_rest(DOGE.temperament)
+    directions = Directions(character=DOGE, stance=stance, talk=[], seed="", gently=True)
+    window = [turn("good morning"), lately]
+    prompt = Prompt(DOGE, CAST, 1100, said=[said], quote=None, window=window, directions=directions)
+    facts = [Fact(Claim("I", "like", "naps"), [turn("i like naps")])]
+    found = Recollection([Recalled(told, 1.0), Recalled(long_ago, 1.0)], facts)
+    kept, dropped = [said.text, told.text, "I like naps", GENTLY], ["good morning", "purr", "meow"]
+    for messages, expected in ((prompt.messages(found), kept + dropped), (prompt.bare(), kept)):
+        text = "\n".join(message.text for message in messages)
+        assert [each for each in kept + dropped if each in text] == expected

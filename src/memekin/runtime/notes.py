@@ -1,6 +1,6 @@
 """Each kind of memory as lines of a prompt, within its share of the room."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from memekin.core.clock import day_of
@@ -34,6 +34,9 @@ class Section:
     @property
     def lines(self) -> list[str]:
         return [self.heading, *(note.line for note in self.notes)] if self.notes else []
+
+    def without(self, sources: Container[str | None]) -> "Section":
+        return Section(self.heading, [note for note in self.notes if note.source not in sources])
 
 
 class Notes:

@@ -88,6 +88,7 @@ class Prompt:
         self._history = [message for _, message in recent]
         self._memory_room = room - int(room * WINDOW_SHARE)
         self._notes: list[Note] = []
+        self._notes_to_retry: list[str] = []
 
     @property
     def names(self) -> list[str]:
@@ -133,12 +134,16 @@ class Prompt:
         return freshness.only_echoes(reply, [*self.own_lines, *heard], self._character)
 
     def bare(self) -> list[ChatMessage]:
-        """The character and the message, with nothing else to copy."""
-        return _merged([*self._stable, ChatMessage("user", f"{self._now}\n{self._said}")])
+        """What `messages` gave, with no talk and no character's words to copy."""
+        notes = self._notes_to_retry
+        last = [*notes, *self._directions, "" if notes else self._now, self._said]
+        return _merged([*self._stable, ChatMessage("user", "\n".join(last))])
 
     def messages(self, found: Recollection, passages: Sequence[Passage] = ()) -> list[ChatMessage]:
         sections = Notes(self._labels, self._asker, self._memory_room).sections(found, passages)
         self._notes = [note for section in sections for note in section.notes]
+        casts = {each.turn.key for each in found.turns if each.turn.speaker_id in self._cast}
+        self._notes_to_retry = [line for each in sections for line in each.without(casts).lines]
         history = self._history
         while history and history[0].role == "assistant":
             history = history[1:]
