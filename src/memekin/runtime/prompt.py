@@ -13,14 +13,14 @@ from memekin.characters import Character
 from memekin.core.messages import Quote
 from memekin.core.models import ChatMessage, estimate_tokens
 from memekin.memory.knowledge import Passage
-from memekin.memory.recollection import Recollection
+from memekin.memory.recollection import Recalled, Recollection
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.memory.words import terms
 from memekin.runtime import freshness
 from memekin.runtime.basis import Basis
 from memekin.runtime.directions import Directions
 from memekin.runtime.fitting import clipped, cost, fitting, quoted_within
-from memekin.runtime.notes import Note, Notes
+from memekin.runtime.notes import Note, Notes, Section
 from memekin.runtime.persona import ROOMY_TOKENS, stable_part
 from memekin.runtime.quoting import Labels
 from memekin.runtime.sentences import signature_of, without_signature
@@ -87,8 +87,8 @@ class Prompt:
         self.shown = {turn.key for turn in (*said, *self.window, *hidden)}
         self._history = [message for _, message in recent]
         self._memory_room = room - int(room * WINDOW_SHARE)
-        self._notes: list[Note] = []
-        self._notes_to_retry: list[str] = []
+        self._sections: list[Section] = []
+        self._recalled: Sequence[Recalled] = ()
 
     @property
     def names(self) -> list[str]:
@@ -134,16 +134,15 @@ class Prompt:
         return freshness.only_echoes(reply, [*self.own_lines, *heard], self._character)
 
     def bare(self) -> list[ChatMessage]:
-        """What `messages` gave, with no talk and no character's words to copy."""
-        notes = self._notes_to_retry
+        """What `messages` gave, with no talk and no character's recalled lines to copy."""
+        casts = {each.turn.key for each in self._recalled if each.turn.speaker_id in self._cast}
+        notes = [line for section in self._sections for line in section.without(casts).lines]
         last = [*notes, *self._directions, "" if notes else self._now, self._said]
         return _merged([*self._stable, ChatMessage("user", "\n".join(last))])
 
     def messages(self, found: Recollection, passages: Sequence[Passage] = ()) -> list[ChatMessage]:
         sections = Notes(self._labels, self._asker, self._memory_room).sections(found, passages)
-        self._notes = [note for section in sections for note in section.notes]
-        casts = {each.turn.key for each in found.turns if each.turn.speaker_id in self._cast}
-        self._notes_to_retry = [line for each in sections for line in each.without(casts).lines]
+        self._sections, self._recalled = sections, found.turns
         history = self._history
         while history and history[0].role == "assistant":
             history = history[1:]
@@ -165,6 +164,10 @@ class Prompt:
         people = {id_ for note in self._notes for id_ in note.people}
         people.update(turn.speaker_id for turn in echoed)
         return Basis(tuple(dict.fromkeys(filter(None, sources))), tuple(sorted(people)))
+
+    @property
+    def _notes(self) -> list[Note]:
+        return [note for section in self._sections for note in section.notes]
 
     @property
     def _fellows_turns(self) -> list[StoredTurn]:
