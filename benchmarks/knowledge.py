@@ -16,7 +16,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from memekin.app.parts import open_app
+from memekin.app import open_app
 from memekin.app.project import Project
 from memekin.library import Memekin
 

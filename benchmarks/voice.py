@@ -22,7 +22,7 @@ from memekin.config.sections import Limits
 from memekin.config.settings import SafetySettings
 from memekin.core.clock import Clock
 from memekin.emotion.mood import MoodAndAffinity
-from memekin.memory.knowledge import CurrentKnowledge, Knowledge
+from memekin.memory.knowledge.knowledge import CurrentKnowledge, Knowledge
 from memekin.memory.recall import RecalledTurn, RecallResult
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.memory.vectors import Vectorizer

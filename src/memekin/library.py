@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from memekin.app import App, Project, open_app
-from memekin.app.runtime import Runtime
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
 from memekin.core.text import checked_message
@@ -67,6 +66,8 @@ class Memekin:
         Members' commands, such as `/forget`, work too. The first call starts background summaries.
         """
         if self._chat is None:  # a program that only remembers and recalls never calls the model
+            from memekin.app.runtime import Runtime
+
             self._chat = Runtime(self._app).chat
             self._app.start_periodic_tasks()
         speaker = self._app.project.cast.require(character)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from memekin.app.home import database_url, make_home, sole_runner
-    from memekin.app.parts import App, open_app
+    from memekin.app.opening import open_app
+    from memekin.app.parts import App
     from memekin.app.platforms import open_platform
     from memekin.app.project import Project
 
@@ -24,7 +25,7 @@ _HOMES = {
     "Project": "project",
     "database_url": "home",
     "make_home": "home",
-    "open_app": "parts",
+    "open_app": "opening",
     "open_platform": "platforms",
     "sole_runner": "home",
 }

@@ -2,16 +2,12 @@
 
 import asyncio
 import logging
-import tempfile
-from collections.abc import AsyncIterator, Collection
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from memekin.actions.registry import ActionRegistry
 from memekin.analytics.recorder import AnalyticsRecorder
-from memekin.app.home import database_url, make_home
 from memekin.app.platforms import NoSuchPlatform, open_platform
 from memekin.app.project import Project
 from memekin.app.warming import Warming
@@ -21,17 +17,15 @@ from memekin.config.accounts import AccountSettings
 from memekin.config.settings import Settings
 from memekin.core.alerts import EventFeed
 from memekin.core.clock import Clock, until_stored
-from memekin.core.errors import ModelError
 from memekin.core.models import Embedder
 from memekin.core.tasks import PeriodicTask, Tasks
 from memekin.emotion.mood import MoodStore
 from memekin.memory.display_names import Names
-from memekin.memory.knowledge import CurrentKnowledge, Knowledge
+from memekin.memory.knowledge.knowledge import CurrentKnowledge, Knowledge
 from memekin.memory.memory import Memory
-from memekin.models import open_embedder
 from memekin.models.chat.fallback import ChainMember
 from memekin.models.chat.registry import ModelRegistry
-from memekin.runtime.accounts import Account, read_seniority, save_seniority
+from memekin.runtime.accounts import Account, save_seniority
 from memekin.runtime.background.consolidation import Consolidation
 from memekin.runtime.background.counting import AnalyticsCounter
 from memekin.runtime.background.joke_finding import JokeFinder
@@ -51,7 +45,7 @@ from memekin.safety.screen import Screen
 from memekin.spending.meter import SpendingMeter
 from memekin.spending.models import MeteredModels, are_free
 from memekin.spending.x_bill import XBill
-from memekin.store import Store, open_store
+from memekin.store import Store
 from memekin.voice.speech import SpeechServer
 from memekin.voice.transcriber import open_transcriber
 
@@ -304,56 +298,3 @@ class App:
         await self.knowledge.recast(self.project.sources)
         for id_ in changed:
             self.feed.publish("cast", character=id_)
-
-
-@asynccontextmanager
-async def open_app(
-    project: Project,
-    *,
-    database: object = None,
-    clock: Clock | None = None,
-    embedder: Embedder | None = None,
-    throwaway: bool = False,
-    lender: App | None = None,
-    eager: bool = False,
-) -> AsyncIterator[App]:
-    """`database` is a PyMongo or Motor database to use in place of the one in the settings.
-
-    A `throwaway` app starts with an empty store and keeps nothing. Whatever its clock, it waits
-    for its models in real time. A `lender` shares its embedder and models.
-    An `eager` one loads its embedder beside the rest of the start.
-    """
-    settings, clock, home = project.settings, clock or Clock(), make_home()
-    waiting = Clock() if throwaway else clock
-    async with AsyncExitStack() as stack:
-        notices = Notices(settings.owner, clock, settings.staff_room)
-        providers, borrow = project.plugins.providers, lender.models.in_use if lender else None
-        models = ModelRegistry(settings, waiting, home, providers, notices.tell, borrow)
-        stack.push_async_callback(models.close)
-        if lender:
-            embedder = lender.embedder
-        else:
-            embedder = embedder or open_embedder(settings.embedder, waiting, notices.tell)
-            stack.push_async_callback(embedder.close)
-        if eager and settings.embedder.is_local:
-            stack.push_async_callback((loading := Tasks()).cancel)
-            loading.spawn(_start_quietly(embedder), "the embedder")
-        if throwaway:
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="memekin-"))
-            store = await open_store(None, Path(scratch), clock)
-        else:
-            database = database_url(settings) if database is None else database
-            store = await open_store(database, home, clock, backups=settings.backups)
-        stack.push_async_callback(store.close)
-        notices.keep_in(store)
-        stack.push_async_callback(notices.close)
-        app = App(project, clock, store, models, embedder, notices)
-        stack.push_async_callback(app.close)
-        app.seniority = with_newcomers(await read_seniority(store), project.cast)
-        await app.identities.meet(project.cast.values(), settings.characters)
-        yield app
-
-
-async def _start_quietly(embedder: Embedder) -> None:
-    with suppress(ModelError):  # `App.warm_up` reports it
-        await embedder.start()

@@ -13,8 +13,10 @@ from memekin.cli.logs import exit_with, start_logging
 from memekin.cli.options import CharacterId, Force, SettingsFile, User, WithLiveOption
 from memekin.core.errors import MemekinError
 
+ALLOCATIONS_OF_A_START = 300_000
+"""Nearly all that a start makes is kept, so it is not searched for garbage."""
 ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
-"""At Python's 700, all that imports and turns under way hold is scanned again and again."""
+"""At Python's 700, all that turns under way hold is scanned again and again."""
 
 Out = Annotated[
     Path | None,
@@ -92,9 +94,9 @@ def login(
 
     The cast must be running. The link works for an hour, and whoever opens it is an admin.
     """
-    from memekin.cli import keys as tools
+    from memekin.cli.keys import login
 
-    tools.run(settings, lambda manager: tools.login(manager, end_others=end_others))
+    login(settings, end_others=end_others)
 
 
 @app.command()
@@ -431,7 +433,7 @@ def pause(character: CharacterId, settings: SettingsFile = None) -> None:
     A running cast follows at once, and the pause lasts across restarts. What members say to the
     character meanwhile is remembered.
     """
-    from memekin.cli.trying import set_paused
+    from memekin.cli.pausing import set_paused
 
     set_paused(settings, character, paused=True)
 
@@ -439,15 +441,23 @@ def pause(character: CharacterId, settings: SettingsFile = None) -> None:
 @app.command()
 def wake(character: CharacterId, settings: SettingsFile = None) -> None:
     """Let a paused character speak again."""
-    from memekin.cli.trying import set_paused
+    from memekin.cli.pausing import set_paused
 
     set_paused(settings, character, paused=False)
+
+
+def _end_the_start(_phase: str, _info: dict[str, int]) -> None:
+    gc.callbacks.remove(_end_the_start)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin on the cores that replies need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    # httpx would import rich and pygments for a command line of its own, and can do without.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    gc.set_threshold(ALLOCATIONS_OF_A_START)
+    gc.callbacks.append(_end_the_start)
     sys.setswitchinterval(0.0005)  # or the embedder's thread waits 5 ms for each of its turns
     encoding = "utf-8" if sys.platform == "win32" else None  # where a pipe's would have no emoji
     for stream in (sys.stdout, sys.stderr):

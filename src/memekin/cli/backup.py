@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 
 from memekin.app import database_url, make_home, sole_runner
-from memekin.app.backups import restore_backup
 from memekin.cli.terminal import progress
 from memekin.config.loading import load_settings
 from memekin.core.clock import Clock
@@ -28,6 +27,8 @@ def backup(settings: Path | None, file: Path, force: bool) -> None:
 
 
 def restore(settings: Path | None, file: Path, replace: bool) -> None:
+    from memekin.app.backups import restore_backup
+
     loaded = load_settings(settings)
     database, home = database_url(loaded), make_home()
     with sole_runner():

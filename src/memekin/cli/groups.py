@@ -40,18 +40,16 @@ def memory_search(
     With --room, it shows what a character would recall in that room instead.
     """
     from memekin.cli import memory as tools
-    from memekin.cli.terminal import with_app
 
-    with_app(settings, lambda app: tools.search(app, query, room, character, asker, limit))
+    tools.run(settings, lambda app: tools.search(app, query, room, character, asker, limit))
 
 
 @memory_app.command("show")
 def memory_show(room: Room = None, person: Person = None, settings: SettingsFile = None) -> None:
     """List the rooms and people, or show one of them."""
     from memekin.cli import memory as tools
-    from memekin.cli.terminal import with_app
 
-    with_app(settings, lambda app: tools.show(app, room, person))
+    tools.run(settings, lambda app: tools.show(app, room, person))
 
 
 @memory_app.command("forget")
@@ -72,27 +70,24 @@ def memory_forget(
     if not yes:
         typer.confirm("This cannot be undone. Go on?", abort=True, err=True)
     from memekin.cli import memory as tools
-    from memekin.cli.terminal import with_app
 
-    with_app(settings, lambda app: tools.forget(app, room, person, text))
+    tools.run(settings, lambda app: tools.forget(app, room, person, text))
 
 
 @memory_app.command("inherit")
 def memory_inherit(character: CharacterId, settings: SettingsFile = None) -> None:
     """Give a character the memory of its id's previous holder."""
     from memekin.cli import memory as tools
-    from memekin.cli.terminal import with_app
 
-    with_app(settings, lambda app: tools.inherit(app, character))
+    tools.run(settings, lambda app: tools.inherit(app, character))
 
 
 @memory_app.command("afresh")
 def memory_afresh(character: CharacterId, settings: SettingsFile = None) -> None:
     """Set a character's memory aside, so that it starts afresh."""
     from memekin.cli import memory as tools
-    from memekin.cli.terminal import with_app
 
-    with_app(settings, lambda app: tools.afresh(app, character))
+    tools.run(settings, lambda app: tools.afresh(app, character))
 
 
 @memory_app.command("import")
@@ -130,9 +125,8 @@ def memory_export(room: Room = None, person: Person = None, settings: SettingsFi
     what that person's `/export` would.
     """
     from memekin.cli import memory as tools
-    from memekin.cli.terminal import with_app
 
-    with_app(settings, lambda app: tools.export(app, room, person))
+    tools.run(settings, lambda app: tools.export(app, room, person))
 
 
 @plugins_app.command("list")

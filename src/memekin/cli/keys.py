@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from memekin.api.auth.audit import ActOutcome, AuditLog, one_request
@@ -9,28 +10,34 @@ from memekin.api.auth.key_manager import KeyManager
 from memekin.api.auth.keys import ApiKey, Caller, KeyStore, Scope
 from memekin.api.auth.logins import Logins
 from memekin.api.serving.server import running_address
-from memekin.app import App
-from memekin.cli.terminal import with_app
+from memekin.characters import Cast
+from memekin.cli.terminal import with_store
+from memekin.config.loading import load_settings
+from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
+from memekin.store import Store
 
 TERMINAL = Caller(id="terminal", name="terminal", scopes=frozenset({Scope.ADMIN}))
 
 
 def run(path: Path | None, work: Callable[[KeyManager], Awaitable[None]]) -> None:
-    def manager_of(app: App) -> KeyManager:
-        keys, audit = KeyStore(app.store, app.clock), AuditLog(app.store, app.clock)
-        return KeyManager(keys, audit, app.project.cast, TERMINAL)
+    from memekin.app import Project
 
-    async def audited(manager: KeyManager) -> None:
-        outcome = ActOutcome.FAILED
-        with one_request():
-            try:
-                await work(manager)
-                outcome = ActOutcome.DONE
-            finally:
-                await manager.audit.settle(outcome)
+    project = Project.load(path)
+    with_store(project.settings, partial(_audited, work, project.cast))
 
-    with_app(path, lambda app: audited(manager_of(app)))
+
+async def _audited(
+    work: Callable[[KeyManager], Awaitable[None]], cast: Cast, store: Store, clock: Clock
+) -> None:
+    manager = KeyManager(KeyStore(store, clock), AuditLog(store, clock), cast, TERMINAL)
+    outcome = ActOutcome.FAILED
+    with one_request():
+        try:
+            await work(manager)
+            outcome = ActOutcome.DONE
+        finally:
+            await manager.audit.settle(outcome)
 
 
 async def create(
@@ -69,7 +76,12 @@ async def renew(manager: KeyManager, which: str) -> None:
     print(secret)
 
 
-async def login(manager: KeyManager, *, end_others: bool) -> None:
+def login(path: Path | None, *, end_others: bool) -> None:
+    work = partial(_login, end_others=end_others)
+    with_store(load_settings(path), partial(_audited, work, Cast()))
+
+
+async def _login(manager: KeyManager, *, end_others: bool) -> None:
     logins = Logins(manager.keys.store, manager.keys.clock)
     if end_others:
         await manager.audit.note(TERMINAL, "console.logout_all")

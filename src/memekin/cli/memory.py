@@ -3,12 +3,10 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
-
-from rich.prompt import Prompt
 
 from memekin.app import App
 from memekin.chatlogs import whatsapp
@@ -28,6 +26,10 @@ from memekin.memory.user_data import mentioning
 from memekin.runtime.privacy.exports import export_of, turn_as_json
 
 MOST_SHOWN = 20
+
+
+def run(settings: Path | None, tool: Callable[[App], Awaitable[None]]) -> None:
+    with_app(settings, tool)
 
 
 async def search(
@@ -100,19 +102,22 @@ def import_(
     *,
     even_erased: bool,
 ) -> None:
-    def run(dates: DateOrder | None) -> ImportReport:
+    def imported(dates: DateOrder | None) -> ImportReport:
         options = ImportOptions(owner(None), room, character, chat, dates, even_erased)
         return with_app(settings, lambda app: import_file(app, file, options, progress))
 
     try:
-        report = run(dates)
+        report = imported(dates)
     except UnclearDates as unclear:
         if not at_a_terminal():
             raise
+        from rich.prompt import Prompt
+
         meanings = "\n".join(f"  {order}: {day}" for order, day in unclear.readings.items())
         print(f"The file does not show what its date {unclear.example} means.\n{meanings}")
         orders: dict[str, DateOrder] = {order: order for order in unclear.readings}
-        report = run(orders[Prompt.ask("Which is it", choices=list(orders), case_sensitive=False)])
+        answer = Prompt.ask("Which is it", choices=list(orders), case_sensitive=False)
+        report = imported(orders[answer])
     print("\n".join(map(printable, report.lines())))
     if report.cut_short:
         raise MemekinError(report.cut_short)

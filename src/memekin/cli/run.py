@@ -1,4 +1,6 @@
-"""`memekin run`."""
+"""`memekin run`. It imports the runtime late, while a thread loads the embedder."""
+
+from __future__ import annotations
 
 import asyncio
 import logging
@@ -8,13 +10,11 @@ from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memekin.api.auth.logins import Logins
 from memekin.api.serving.server import listening, running_address, serving
-from memekin.app import App, Project, database_url, make_home, open_app, sole_runner
-from memekin.app.backups import start_backups
-from memekin.app.runtime import Runtime
+from memekin.app import Project, database_url, make_home, open_app, sole_runner
 from memekin.cli.logs import name_rooms
 from memekin.cli.terminal import at_a_terminal, on_signals, owner, small_model_warning
 from memekin.config.loading import find_settings
@@ -26,6 +26,10 @@ from memekin.memory.display_names import with_name
 from memekin.runtime.accounts import Account
 from memekin.store.header import read_header
 from memekin.store.opening import open_existing
+
+if TYPE_CHECKING:
+    from memekin.app import App
+    from memekin.app.runtime import Runtime
 
 if sys.platform == "win32":
     from asyncio import run as _run_loop
@@ -108,6 +112,9 @@ async def _run(
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(listening(project.settings.api))
         app = await stack.enter_async_context(open_app(project, database=database, eager=True))
+        from memekin.app.backups import start_backups
+        from memekin.app.runtime import Runtime
+
         await name_rooms_in_the_log(app)
         has_console = listener is not None
         accounts = _accounts(app, user, shutdown.leaving, has_console)
@@ -137,6 +144,8 @@ async def _run_as(
     role: Role, project: Project, file: Path | None, user: str | None, shutdown: _Shutdown
 ) -> None:
     """Its port opens only once it has joined, so a healthy answer means that it can work."""
+    from memekin.app.backups import start_backups
+    from memekin.app.runtime import Runtime
     from memekin.cluster.joining import join
 
     async with join(project, role) as node, AsyncExitStack() as stack:

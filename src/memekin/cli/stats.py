@@ -1,6 +1,5 @@
 """`memekin stats`."""
 
-import asyncio
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -22,7 +21,8 @@ from memekin.analytics.report import (
     report_of,
 )
 from memekin.analytics.spreadsheet import as_csv as csv_of
-from memekin.app import Project, open_app
+from memekin.app import Project
+from memekin.cli.terminal import with_store
 from memekin.config.plugin_names import PLATFORMS
 from memekin.core.errors import MemekinError
 from memekin.core.text import did_you_mean, printable, shown
@@ -67,7 +67,7 @@ class StatsQuery:
 def stats(path: Path | None, question: StatsQuery, *, as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
         raise MemekinError("Give --json or --csv, not both.")
-    report = asyncio.run(_report(Project.load(path), question))
+    report = _report(Project.load(path), question)
     if as_csv:
         sys.stdout.buffer.write(csv_of(report))
     elif as_json:
@@ -97,9 +97,11 @@ def show(report: Report) -> None:
     console.print(details)
 
 
-async def _report(project: Project, question: StatsQuery) -> Report:
-    async with open_app(project) as app:
-        report = await report_of(app.store, question.selection(app.clock.now().date()))
+def _report(project: Project, question: StatsQuery) -> Report:
+    report = with_store(
+        project.settings,
+        lambda store, clock: report_of(store, question.selection(clock.now().date())),
+    )
     if report.is_empty:  # else a character or a platform that has since gone is no mistake
         _require_known(question, project)
     return report

@@ -1,5 +1,7 @@
 """What commands share: the open project, the person at the keyboard, progress and findings."""
 
+from __future__ import annotations
+
 import asyncio
 import getpass
 import logging
@@ -9,16 +11,17 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from rich.console import Console
-from rich.text import Text
-
-from memekin.app import App, Project, open_app
+from memekin.app import database_url, make_home
 from memekin.config.settings import Settings
 from memekin.core.alerts import DiagnosticFinding, Level
+from memekin.core.clock import Clock
 from memekin.core.messages import Person
-from memekin.memory.imports import local_person
+
+if TYPE_CHECKING:
+    from memekin.app import App
+    from memekin.store import Store
 
 T = TypeVar("T")
 LOG_EVERY_SECONDS = 5
@@ -32,9 +35,26 @@ log = logging.getLogger(__name__)
 
 
 def with_app(settings: Path | None, work: Callable[[App], Awaitable[T]]) -> T:
+    from memekin.app import Project, open_app
+
     async def opened() -> T:
         async with open_app(Project.load(settings)) as app:
             return await work(app)
+
+    return asyncio.run(opened())
+
+
+def with_store(settings: Settings, work: Callable[[Store, Clock], Awaitable[T]]) -> T:
+    """For a command that needs no more, and so starts in half the time."""
+    from memekin.store import open_store
+
+    async def opened() -> T:
+        database, clock = database_url(settings), Clock()
+        store = await open_store(database, make_home(), clock, backups=settings.backups)
+        try:
+            return await work(store, clock)
+        finally:
+            await store.close()
 
     return asyncio.run(opened())
 
@@ -79,6 +99,9 @@ class _LoggedProgress:
 
 
 def show_findings(findings: Iterable[DiagnosticFinding]) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
     console = Console(highlight=False, soft_wrap=True)
     for finding in findings:
         remedy = f"\n       {finding.remedy}" if finding.remedy else ""
@@ -97,6 +120,8 @@ def small_model_warning(settings: Settings) -> DiagnosticFinding | None:
 
 
 def owner(name: str | None) -> Person:
+    from memekin.memory.imports import local_person
+
     try:
         return local_person(getpass.getuser() if name is None else name)
     except (KeyError, OSError):  # a container's user may have no name

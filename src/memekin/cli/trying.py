@@ -1,4 +1,4 @@
-"""`memekin prompt`, `try`, `pause` and `wake`."""
+"""`memekin prompt` and `memekin try`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +7,6 @@ from memekin.app import App
 from memekin.app.runtime import Runtime
 from memekin.cli.terminal import owner, with_app
 from memekin.core.models import cost
-from memekin.runtime.records.room_state import StatusFlag
 
 PROBES = (
     "hi, who are you?",
@@ -43,12 +42,3 @@ def try_(path: Path | None, name: str, texts: Sequence[str], count: int, user: s
                 print(f"{character.name}: {each.text or '(nothing usable)'}{note}", flush=True)
 
     with_app(path, sample)
-
-
-def set_paused(path: Path | None, name: str, *, paused: bool) -> None:
-    async def store(app: App) -> None:
-        id_ = app.project.cast.require(name).id
-        await (app.pauses.add(StatusFlag(id_)) if paused else app.pauses.remove(id_))
-        print(f"{id_} is paused until `memekin wake {id_}`." if paused else f"{id_} is awake.")
-
-    with_app(path, store)

@@ -3,19 +3,23 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from memekin.app import App
-from memekin.cli.terminal import with_app
-from memekin.memory.display_names import with_name
+from memekin.cli.terminal import with_store
+from memekin.config.loading import load_settings
+from memekin.core.clock import Clock
+from memekin.memory.display_names import Names, with_name
+from memekin.memory.rooms import Rooms
 from memekin.runtime.records.traces import TRACES, Outcome, Trace
+from memekin.store import Store
 
 
 def why(path: Path | None, room: str | None, count: int) -> None:
-    async def read(app: App) -> tuple[list[Trace], dict[str, str]]:
-        traces = await app.store.newest(TRACES, ("room", room) if room else None, limit=count)
-        rooms = await app.names.of_groups(trace.room for trace in traces)
-        return traces, rooms | await app.names.of_people(trace.person for trace in traces)
+    async def read(store: Store, _: Clock) -> tuple[list[Trace], dict[str, str]]:
+        traces = await store.newest(TRACES, ("room", room) if room else None, limit=count)
+        known = Names(Rooms(store), store)
+        rooms = await known.of_groups(trace.room for trace in traces)
+        return traces, rooms | await known.of_people(trace.person for trace in traces)
 
-    traces, names = with_app(path, read)
+    traces, names = with_store(load_settings(path), read)
     for trace in reversed(traces):
         print(_line(trace, names))
     if not traces:

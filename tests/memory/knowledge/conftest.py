@@ -5,7 +5,8 @@ import pytest
 from memekin.config.sources import read_sources
 from memekin.config.validation import Validator
 from memekin.config.yamlfile import read_yaml
-from memekin.memory.knowledge import Knowledge, knowledge
+from memekin.memory.knowledge import knowledge
+from memekin.memory.knowledge.knowledge import Knowledge
 from memekin.memory.vectors import Vectorizer
 from memekin.models import LocalEmbedder
 

@@ -115,7 +115,7 @@ def test_sentences_need_no_parser_and_no_other_process():
         from memekin.core.clock import Clock
         from memekin.core.files import home_folder
         from memekin.config.sources import Source
-        from memekin.memory.knowledge import Knowledge
+        from memekin.memory.knowledge.knowledge import Knowledge
         from memekin.models import LocalEmbedder
         from memekin.store import open_store
 

@@ -13,7 +13,7 @@ from memekin.config.sources import Source
 from memekin.core.errors import ModelError, PromptRefused, TooLong
 from memekin.core.models import Completion, Price, estimate_tokens
 from memekin.emotion.mood import MoodAndAffinity
-from memekin.memory.knowledge import CurrentKnowledge, Knowledge
+from memekin.memory.knowledge.knowledge import CurrentKnowledge, Knowledge
 from memekin.memory.vectors import Vectorizer
 from memekin.models import LocalEmbedder
 from memekin.models.chat.fallback import FallbackChain

@@ -10,7 +10,7 @@ from memekin.core.messages import Person, Quote
 from memekin.core.models import estimate_tokens
 from memekin.memory.episodes import Episode
 from memekin.memory.facts.history import Fact
-from memekin.memory.knowledge import Passage
+from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecalledTurn, RecallResult
 from memekin.memory.turns import StatedFact, StoredTurn, character_id
 from memekin.runtime.prompt.prompt import Prompt

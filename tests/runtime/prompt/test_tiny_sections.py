@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from memekin.memory.facts.history import Fact
-from memekin.memory.knowledge import Passage
+from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecalledTurn, RecallResult
 from memekin.memory.turns import StatedFact
 from memekin.runtime.prompt.prompt import Prompt

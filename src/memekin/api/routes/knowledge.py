@@ -19,8 +19,8 @@ from memekin.characters import Cast
 from memekin.config.sources import Source
 from memekin.core.errors import FileFaults
 from memekin.core.text import LONGEST_MESSAGE, well_formed
-from memekin.memory.knowledge import CurrentKnowledge
 from memekin.memory.knowledge.documents import sentence_document
+from memekin.memory.knowledge.knowledge import CurrentKnowledge
 
 MOST_PROBLEMS = 10
 WHOSE = "A character's id. By default, the whole cast."

@@ -10,8 +10,6 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memekin.app import App
-from memekin.app.runtime import Runtime
 from memekin.config.sections import ApiSettings
 from memekin.core.errors import MemekinError, unwritable
 from memekin.core.files import home_folder
@@ -22,6 +20,8 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from memekin.api.serving.connections import HttpServer
+    from memekin.app import App
+    from memekin.app.runtime import Runtime
 
 
 log = logging.getLogger(__name__)
@@ -96,8 +96,8 @@ def _place(host: str, port: int) -> str:
 @asynccontextmanager
 async def serving(
     listener: socket.socket,
-    app: App,
-    runtime: Runtime,
+    app: "App",
+    runtime: "Runtime",
     owner: Person,
     settings_file: Path | None = None,
     restart: Callable[[], None] | None = None,

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memekin.config.sources import Source
 from memekin.core.clock import Clock
 from memekin.core.errors import Fault, FileFaults
 from memekin.core.textfile import read_bytes, refusal, unreadable
-from memekin.memory.knowledge.cache import KnowledgeCache
 from memekin.memory.knowledge.documents import (
     KINDS,
     Format,
@@ -26,6 +26,9 @@ from memekin.memory.knowledge.documents import (
     origin_of,
 )
 from memekin.memory.knowledge.reader import ParserProcess
+
+if TYPE_CHECKING:
+    from memekin.memory.knowledge.cache import KnowledgeCache
 
 MAX_FILES = 1_000
 MAX_ENTRIES = 10_000
@@ -192,7 +195,7 @@ class FileScanner:
     def __init__(
         self,
         sources: Sequence[Source],
-        cache: KnowledgeCache,
+        cache: "KnowledgeCache",
         problems: SourceProblems,
         clock: Clock,
     ) -> None:

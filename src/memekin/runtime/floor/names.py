@@ -5,6 +5,7 @@ Patterns know punctuation and English. A trained head reads the other languages.
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import islice
 from math import inf
 
@@ -155,10 +156,6 @@ class NameMatcher:
             self._lengths.setdefault(first, []).append(length)
         self._firsts = re.compile("|".join(map(re.escape, self._lengths)) or "(?!)")
         self._may_begin, self._ending = regex.compile(_MAY_BEGIN), regex.compile(_ENDING)
-        self._forms = [
-            (regex.compile(rf"(?x){before} \Z"), regex.compile(rf"(?x){after}"))
-            for before, after in _FORMS.values()
-        ]
         self._start = regex.compile(rf"(?x){_START} \Z")
 
     def addressed(self, text: str) -> list[str]:
@@ -223,7 +220,7 @@ class NameMatcher:
         since = max(0, start - CONTEXT_CHARACTERS)
         if any(
             after.match(text[end : end + CONTEXT_CHARACTERS]) and before.search(text, since, start)
-            for before, after in self._forms
+            for before, after in _form_patterns()
         ):
             return True
         rest = regex.match(_AFTER_COMMA, text[end : end + LONGEST_SENTENCE], regex.VERBOSE)
@@ -241,6 +238,14 @@ class NameMatcher:
 
     def _is_its_like(self, word: str) -> bool:
         return word in self._ids or bool(regex.fullmatch(_COIN, word, regex.VERBOSE))
+
+
+@cache
+def _form_patterns() -> list[tuple[regex.Pattern[str], regex.Pattern[str]]]:
+    return [
+        (regex.compile(rf"(?x){before} \Z"), regex.compile(rf"(?x){after}"))
+        for before, after in _FORMS.values()
+    ]
 
 
 def _unquoted(text: str) -> str:

@@ -13,7 +13,8 @@ from memekin.core.clock import Clock, day_of
 from memekin.core.errors import MemekinError
 from memekin.core.models import ChatMessage, Sampling, cost
 from memekin.emotion.mood import MoodAndAffinity
-from memekin.memory.knowledge import CurrentKnowledge, Passage
+from memekin.memory.knowledge.documents import Passage
+from memekin.memory.knowledge.knowledge import CurrentKnowledge
 from memekin.memory.vectors import Vectorizer
 from memekin.memory.words import words
 from memekin.runtime.prompt.persona import posting_part

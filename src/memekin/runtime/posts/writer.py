@@ -10,7 +10,7 @@ from memekin.characters import Cast, Character
 from memekin.core.clock import Clock
 from memekin.core.errors import PromptRefused, TooLong
 from memekin.core.models import Completion
-from memekin.memory.knowledge import CurrentKnowledge
+from memekin.memory.knowledge.knowledge import CurrentKnowledge
 from memekin.memory.vectors import Vectorizer
 from memekin.models import clean_reply
 from memekin.runtime.posts.actions import PostActions, PostCalls, PostFacts

@@ -15,7 +15,7 @@ from memekin.core.messages import RoomDetails
 from memekin.core.models import cost
 from memekin.memory.audience import RecallContext
 from memekin.memory.jokes.jokes import SourcedJoke
-from memekin.memory.knowledge import Passage
+from memekin.memory.knowledge.documents import Passage
 from memekin.memory.knowledge.knowledge import CurrentKnowledge
 from memekin.memory.memory import WINDOW_TURNS, Memory
 from memekin.memory.recall import RecallResult

@@ -13,7 +13,7 @@ from typing import Self
 from memekin.characters import Character
 from memekin.core.models import ChatMessage, cost, estimate_tokens
 from memekin.core.reasons import Reason
-from memekin.memory.knowledge import Passage
+from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecallResult
 from memekin.memory.search.lexicon import LIGHT
 from memekin.memory.turns import StoredTurn, character_id, is_the_casts

@@ -13,7 +13,7 @@ from memekin.emotion.mood import EAGER, RELUCTANT, MoodAndAffinity
 from memekin.memory.episodes import Episode
 from memekin.memory.facts.history import Fact
 from memekin.memory.jokes.records import RunningJoke
-from memekin.memory.knowledge import Passage
+from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecalledTurn, RecallResult
 from memekin.memory.turns import StoredTurn
 from memekin.memory.words import terms

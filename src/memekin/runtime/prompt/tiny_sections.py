@@ -10,7 +10,7 @@ from datetime import timedelta
 
 from memekin.memory.facts.history import Fact
 from memekin.memory.facts.reading import told_of_another
-from memekin.memory.knowledge import Passage
+from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecalledTurn, RecallResult
 from memekin.memory.search.question import asks_of_the_past, is_a_question
 from memekin.memory.search.thesaurus import related
