@@ -290,6 +290,7 @@ class StepBuilder:
             prompts=prompts,
             screen=ReplyScreen(self._formatter, self._images, app.screen),
             speaker=self._speaker(),
+            store=app.store,
             tools=ToolSelector(app.models, self.executor, app.action_registry),
         )
         requests = TurnRequests(

@@ -6,7 +6,6 @@ its community, the room's talk, and this turn's time, memories, instructions and
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import groupby
 from typing import Self
 
@@ -15,9 +14,7 @@ from memekin.core.models import ChatMessage, cost, estimate_tokens
 from memekin.core.reasons import Reason
 from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecallResult
-from memekin.memory.search.lexicon import LIGHT
-from memekin.memory.turns import StoredTurn, character_id, is_the_casts
-from memekin.memory.words import terms
+from memekin.memory.turns import StoredTurn, character_id
 from memekin.runtime.prompt.catching_up import catch_up_instruction, missed_section
 from memekin.runtime.prompt.language import language_line
 from memekin.runtime.prompt.persona import FACTS_HEADING, fitted_persona
@@ -240,20 +237,28 @@ class Prompt:
         pictures = () if self.is_bare else request.in_view
         return [*earlier, replace(last, pictures=pictures, described=True)]
 
-    def retold_from(self, reply: str) -> datetime | None:
-        """When the oldest chatter was stored that a reply retells.
+    @property
+    def chatter(self) -> list[StoredTurn]:
+        """The stored lines in it that are kept only for a while, earlier retellings among them."""
+        request = self.transcript.request
+        turns = (*self._talk, *self._earlier, *(turn for turn in request.said if turn.stored))
+        return [turn for turn in turns if self._expires(turn)]
 
-        Of the window, that is only what the asker had missed, and earlier retellings.
-        """
-        request, missed = self.transcript.request, {turn.key for turn in self.transcript.missed}
-        earlier = [note.earlier for note in self._notes if note.earlier]
-        earlier += (t for t in self.window if t.key in missed or _is_a_retelling(t))
-        if not (chatter := [turn for turn in earlier if turn.chatter]):
-            return None
-        its_own = "\n".join((request.text, request.character.name, *request.character.texts))
-        said = set(terms(reply)) - set(terms(its_own)) - LIGHT
-        retold = (t for t in chatter if not said.isdisjoint(terms(f"{t.speaker} {t.text}")))
-        return min((turn.stored or turn.at for turn in retold), default=None)
+    @property
+    def looked_up(self) -> list[StoredTurn]:
+        """The lines of talk that the asker had missed, and the chatter that was recalled."""
+        return [*self.transcript.missed, *self._earlier]
+
+    @property
+    def lasting(self) -> Iterator[str]:
+        """What it holds besides chatter, the character and the message, line by line."""
+        request = self.transcript.request
+        yield from (t.text for t in (*self._talk, *self._earlier) if not self._expires(t))
+        yield from (note.line for note in self._notes if not note.earlier)
+        yield from (passage.text for passage in self.known)
+        yield from (fact.text for fact in request.official_facts)
+        yield from (joke_line(each.joke) for each in request.jokes)
+        yield from (place_line(self.transcript), *self.time, request.task)
 
     @property
     def strategy(self) -> Strategy:
@@ -274,10 +279,18 @@ class Prompt:
     def _notes(self) -> Iterator[MemoryLine]:
         return (note for section in self.sections for note in section.notes)
 
+    @property
+    def _talk(self) -> Sequence[StoredTurn]:
+        return () if self.transcript.request.task else self.window
 
-def _is_a_retelling(turn: StoredTurn) -> bool:
-    """Such a reply counts as stored when its chatter was."""
-    return bool(is_the_casts(turn) and turn.stored and turn.stored < turn.at)
+    @property
+    def _earlier(self) -> Iterator[StoredTurn]:
+        return (note.earlier for note in self._notes if note.earlier)
+
+    def _expires(self, turn: StoredTurn) -> bool:
+        """The history that a client sends with its message is its own, and is never stored."""
+        chat = self.transcript.request.chat
+        return turn.chatter and not (chat and chat.earlier and turn.stored is None)
 
 
 def _community(

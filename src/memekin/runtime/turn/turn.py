@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import reduce
 from operator import or_
 
@@ -14,11 +15,13 @@ from memekin.runtime.tools.hooks import Hooks
 from memekin.runtime.turn.generate import Generation, ReplyGenerator
 from memekin.runtime.turn.guards import Guards, with_the_truth
 from memekin.runtime.turn.perceive import Perception
+from memekin.runtime.turn.retelling import retold_from
 from memekin.runtime.turn.screen import ReplyScreen
 from memekin.runtime.turn.speak import Speaker
 from memekin.runtime.turn.tool_choice import ToolSelector
 from memekin.safety.screen import ADDRESS, LINK
 from memekin.spending.caps import CapReached
+from memekin.store import Store
 
 MOST_TRACED = 30
 """Of the lines from before the window."""
@@ -35,6 +38,7 @@ class TurnTaker:
     prompts: PromptBuilder
     screen: ReplyScreen
     speaker: Speaker | None
+    store: Store
     tools: ToolSelector
 
     async def take(self, request: TurnRequest) -> TurnResult:
@@ -60,7 +64,9 @@ class TurnTaker:
             result = await self.screen.check("", generation)
         result = await self.screen.with_action_results(result, generation)
         self.hooks.after(request, result)
-        result = _with_mood_and_truth(request, _accounted_for(result, generation))
+        ran = generation.action_results
+        kept_from = await retold_from(generation.prompt, result.remembered, ran, self.store)
+        result = _with_mood_and_truth(request, _accounted_for(result, generation, kept_from))
         return await self.speaker.with_voice(request, result) if self.speaker else result
 
 
@@ -70,12 +76,14 @@ def _better(second: TurnResult, first: TurnResult) -> TurnResult:
     return replace(first if second.is_empty else second, withheld=withheld)
 
 
-def _accounted_for(result: TurnResult, generation: Generation) -> TurnResult:
+def _accounted_for(
+    result: TurnResult, generation: Generation, kept_from: datetime | None
+) -> TurnResult:
     """With its reason, its cost and what it was made from."""
     request, prompt, ran = generation.request, generation.prompt, generation.action_results
     recalled = (each.effects.recalled for each in ran)
     provenance = reduce(or_, recalled, prompt.provenance | request.provenance)
-    provenance = replace(provenance, kept_from=prompt.retold_from(result.remembered))
+    provenance = replace(provenance, kept_from=kept_from)
     outcome, kind, reason = Outcome.REPLIED, request.kind, request.reason or request.kind.says()
     if result.is_empty and ran:
         outcome = Outcome.REACTED
