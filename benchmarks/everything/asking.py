@@ -50,7 +50,7 @@ async def bare_server(world):
         yield client
 
 
-async def ask(world, route, path=None, **request):
+async def ask(world, route, path=None, *, goes_on=True, **request):
     """The answer. Like the console, it goes on past a page that is empty."""
     method, pattern = route.split()
     url = pattern.format_map({key: quote(str(it), safe="") for key, it in (path or {}).items()})
@@ -59,7 +59,9 @@ async def ask(world, route, path=None, **request):
         if not answer.is_success:
             why = world.log if answer.is_server_error else answer.text[:500]
             raise Failed(f"{route} answered {answer.status_code}: {why}")
-        if not (answer.text.startswith('{"data":[],') and (cursor := answer.json()["next"])):
+        if not (
+            goes_on and answer.text.startswith('{"data":[],') and (cursor := answer.json()["next"])
+        ):
             return answer
         request["params"] = request.get("params", {}) | {"cursor": cursor}
 

@@ -12,7 +12,6 @@ from benchmarks.everything.world import Failed
 
 FLOOR_RUNS = 5
 BULK, LOCAL_MODEL = "Bulk work that shows progress", "A local model's own time"
-ERASING = "Erasing, for which the local embedder reads each reply that may echo the words"
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 import subprocess
 import sys
 from contextlib import asynccontextmanager
-from functools import partial
 
 from benchmarks.everything import inputs
 from benchmarks.everything.cases import (
-    ERASING,
+    BULK,
     LOCAL_MODEL,
     Case,
     expect,
@@ -86,9 +85,6 @@ def command(name, *words, says, where=as_moderator, after=None, fields=None, **t
     return Case(name, run, **traits)
 
 
-erasing = partial(command, excuse=ERASING)
-
-
 def a_call(world):
     return f"{world.characters[0]}, {line(world)}"
 
@@ -141,12 +137,14 @@ CASES = [
         excuse=LOCAL_MODEL,
     ),
     command("/ignore", person(30), "2h", says="The characters ignore"),
-    erasing("/delete", says="Deleted and forgotten", after=a_call),
-    erasing("/correct", "I live in Oslo", says="Erased what said otherwise", where=in_a_dm()),
-    erasing("/forget (a word)", "Porto", says=r"Erased [1-9]", where=in_a_dm()),
+    command("/delete", says="Deleted and forgotten", after=a_call),
+    command("/correct", "I live in Oslo", says="Erased what said otherwise", where=in_a_dm()),
+    command("/forget (a word)", "Porto", says=r"Erased [1-9]", where=in_a_dm()),
     command("/forget (no match)", "my old accordion", says="Nothing that", where=in_a_dm(1)),
-    erasing("/forget (all)", "all", says="all that you said is erased", where=in_a_dm(2)),
+    command(
+        "/forget (all)", "all", says="all that you said is erased", where=in_a_dm(2), excuse=BULK
+    ),
     command("/purge (the question)", person(3), says=r"Erase [1-9]"),
-    erasing("/purge", person(3), "confirm", says=r"Erased [1-9]"),
+    command("/purge", person(3), "confirm", says=r"Erased [1-9]", excuse=BULK),
     command("/hush", "30m", says="Hushed"),
 ]

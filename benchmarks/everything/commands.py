@@ -10,7 +10,6 @@ import typer
 from benchmarks.everything import inputs
 from benchmarks.everything.cases import (
     BULK,
-    ERASING,
     LOCAL_MODEL,
     Case,
     expect,
@@ -150,10 +149,8 @@ CASES = [
     command("memory import", file("result.json", inputs.chat_export), says="500", excuse=BULK),
     command("memory afresh", inputs.starting_afresh, says="starts afresh", **WHOLE_STORE),
     command("memory inherit", inputs.started_afresh, says="has the memory", **WHOLE_STORE),
-    command(
-        "memory forget (a person)", "--yes", "--person", person(3), says="Erased", excuse=ERASING
-    ),
-    command("memory forget (a room)", "--yes", "--room", room(1, 1), says="Erased", excuse=ERASING),
+    command("memory forget (a person)", "--yes", "--person", person(3), says="Erased", excuse=BULK),
+    command("memory forget (a room)", "--yes", "--room", room(1, 1), says="Erased", excuse=BULK),
     command("memory forget (a word)", "--yes", "--text", RARE_WORD, says="Erased", **WHOLE_STORE),
     command("export", character(), "--out", "exported", says=r"\.png"),
     command("import", file("card.json", inputs.card), says=r"\.yaml"),

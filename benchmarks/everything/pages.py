@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from urllib.parse import quote
 
 from benchmarks.everything.asking import AS_THE_CONSOLE, bare_server, client_for
-from benchmarks.everything.cases import FLOOR_RUNS, Case, resolved, subject_of
+from benchmarks.everything.cases import BULK, FLOOR_RUNS, Case, resolved, subject_of
 from benchmarks.everything.inputs import character, person, room
 from benchmarks.everything.words import RARE_WORD
 from benchmarks.everything.world import Failed
@@ -84,7 +84,9 @@ CASES = [
     page("memory", shows="Club"),
     page("memory (a person)", "?person={}", person(), shows="I live in"),
     page("memory (a room)", "?room={}", room(), shows="ago"),
-    page("memory (a rare word)", "?q={}", RARE_WORD, shows=f" {RARE_WORD}", grows=True),
+    page(
+        "memory (a rare word)", "?q={}", RARE_WORD, shows=f" {RARE_WORD}", grows=True, excuse=BULK
+    ),
     page("posts", shows="Approve", grows=True),
     page("communities", shows="Club", grows=True),
     page("communities (one)", "/{}", room(), shows="Club"),

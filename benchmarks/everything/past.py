@@ -73,6 +73,7 @@ class Past:
         key, secret = new_key("benchmark", [Scope.ADMIN], (), self.now)
         await KeyStore(app.store, app.clock).keep(key)
         world.file("admin.key", secret)
+        await app.reply_vectors.catch_up()  # as a cast does between its replies
         for partition, size in self.sizes.items():
             if size > SEGMENT_TURNS:
                 app.memory._indexes._seal_soon(partition)

@@ -20,7 +20,7 @@ from benchmarks.everything.asking import (
     socket,
 )
 from benchmarks.everything.cases import (
-    ERASING,
+    BULK,
     LOCAL_MODEL,
     Case,
     Stopwatch,
@@ -116,7 +116,7 @@ def days_ago(days):
 
 
 def erasing(name, says='"erased":([1-9]|null)', **request):
-    return route(name, says=says, excuse=ERASING, **request)
+    return route(name, says=says, **request)
 
 
 def going_on(case):
@@ -222,7 +222,13 @@ CASES = [
     route("GET /v1/memory/turns (a person)", params={"person": person()}),
     route("GET /v1/memory/turns (long ago)", params={"until": days_ago(60)}),
     route("GET /v1/memory/turns (a word)", params={"q": "music"}, grows=True),
-    route("GET /v1/memory/turns (a rare word)", params={"q": RARE_WORD}, grows=True),
+    route("GET /v1/memory/turns (a rare word)", params={"q": RARE_WORD}, grows=True, excuse=BULK),
+    route(
+        "GET /v1/memory/turns (a first page with no match)",
+        params={"q": RARE_WORD},
+        goes_on=False,
+        says="next",
+    ),
     route("GET /v1/memory/recall", params={"character": character(), "q": A_LINE, "room": room()}),
     route("GET /v1/memory/facts", params={"person": person()}),
     route("GET /v1/memory/graph (a person)", params={"person": person()}, says="thing:"),
@@ -382,7 +388,8 @@ CASES = [
     erasing("PUT /v1/memory/facts", params=fact(0), json={"text": "I live in Oslo"}, says="Oslo"),
     erasing("DELETE /v1/memory/facts", params=fact(1)),
     erasing("DELETE /v1/memory/turns", params=A_TURN),
-    erasing("DELETE /v1/memory/rooms", params={"id": room(1, 1)}),
+    erasing("DELETE /v1/memory/rooms", params={"id": room(1, 1)}, excuse=BULK),
+    route("GET /v1/memory/erasing", params={"id": room(1, 1)}),
     route("GET /v1/keys"),
     route("POST /v1/keys", json={"name": "site", "scopes": ["chat"]}),
     route("PATCH /v1/keys/{id}", path=A_KEY, json={"personal": True}),
@@ -409,7 +416,7 @@ CASES = [
     route("POST /v1/bots", json=a_new_bot, says='"saved":true'),
     route("POST /v1/setup/account", json=a_new_bot, says='"saved":true'),
     route("DELETE /v1/bots/{id}", path=A_BOT),
-    going_on(erasing("DELETE /v1/memory/people", params={"id": person(2)})),
+    going_on(erasing("DELETE /v1/memory/people", params={"id": person(2)}, excuse=BULK)),
     route("POST /login", json={"token": lambda world: world.key}, headers=AS_THE_CONSOLE),
     route("POST /logout"),
     route("POST /v1/setup/restart"),

@@ -195,11 +195,12 @@ class World:
         return (self.folder / "admin.key").read_text()
 
     async def answer_to(self, message):
-        """The first thing that a bot sends to the room of a message which was just posted."""
+        """The first thing but progress that a bot sends to the room of a new message."""
         sent, before = self.telegram.sent, len(self.telegram.sent)
 
         def answer():
-            return next((post for post in sent[before:] if post.room is message.room), None)
+            posts = (post for post in sent[before:] if post.room is message.room)
+            return next((post for post in posts if "Still erasing" not in post.text), None)
 
         return await self.telegram.until(answer, ANSWER_SECONDS)
 

@@ -30,6 +30,7 @@ from memekin.api.editors.knowledge import KnowledgeEditor
 from memekin.api.editors.models import ModelEditor
 from memekin.api.editors.settings import SettingsEditor
 from memekin.api.errors import ApiError, require_known
+from memekin.api.memory.admin import ErasingsUnderWay
 from memekin.api.memory.imports import ChatImports
 from memekin.api.routes import (
     analytics,
@@ -242,6 +243,7 @@ def _parts(
         KnowledgeEditor(editor, clock, app.project, settings_editor),
         Candidates(),
         ChatImports(app),
+        ErasingsUnderWay(),
         ApiChats(runtime.chat, cast, clock, owner),
         characters.CharacterSummaries(runtime.accounts, cast, app.moods, app.pauses, store),
         uploads.Awakener(editor, clock, app.feed, app.meter, app.models, app.project),

@@ -31,6 +31,7 @@ from memekin.runtime.background.counting import AnalyticsCounter
 from memekin.runtime.background.joke_finding import JokeFinder
 from memekin.runtime.background.joke_learning import JokeLearning
 from memekin.runtime.background.reloading import LOOK_EVERY_SECONDS, CharacterReloader
+from memekin.runtime.background.reply_vectors import ReplyVectors
 from memekin.runtime.commands.proposing import Proposer
 from memekin.runtime.notices import Notices
 from memekin.runtime.posts.schedules import ScheduleRegistry
@@ -68,6 +69,7 @@ class App:
         self.project, self.clock, self.store = project, clock, store
         self.embedder, self.notices = embedder, notices
         self.memory = Memory(store, embedder, clock, embeds_ahead=settings.embedder.is_local)
+        self.reply_vectors = ReplyVectors(store, self.memory.vectors, clock)
         self.names = Names(self.memory.rooms, store)
         self.detector = self.memory.vectors.detector
         self.knowledge = CurrentKnowledge(
@@ -250,10 +252,14 @@ class App:
 
     def shared_periodic_tasks(self) -> tuple[PeriodicTask, ...]:
         """The store's. One process is enough, and several may do them at once."""
+        embedding = PeriodicTask(
+            "embedding replies", self.reply_vectors.catch_up, 60, at_once=False
+        )
         return (
             PeriodicTask("deleting what has expired", self.store.sweep, 600, after_seconds=20),
             PeriodicTask("forgetting", self.forgetting.what_is_due, every_seconds=3600),
             PeriodicTask("summarising", self._consolidate, every_seconds=60, at_once=False),
+            *[embedding] * self.project.settings.embedder.is_local,
         )
 
     async def close(self) -> None:

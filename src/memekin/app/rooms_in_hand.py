@@ -3,20 +3,23 @@
 import asyncio
 from collections.abc import Callable
 
+from memekin.runtime.background.reply_vectors import ReplyVectors
 from memekin.runtime.pipeline import Pipeline
 
 
 class RoomsInHand:
     """Serves rooms with the pipeline of the moment, which a change of settings replaces."""
 
-    def __init__(self, current: Callable[[], Pipeline]) -> None:
+    def __init__(self, current: Callable[[], Pipeline], reply_vectors: ReplyVectors) -> None:
         self._current = current
+        self._reply_vectors = reply_vectors
         self._serving: dict[asyncio.Timeout, Pipeline] = {}
         self._left = asyncio.Event()
 
     async def serve(self, room: str) -> None:
-        while not await self._serve_with(self._current(), room):
-            pass
+        with self._reply_vectors.giving_way():
+            while not await self._serve_with(self._current(), room):
+                pass
 
     async def leave_old_pipelines(self, seconds: float) -> None:
         """Steps on them get so long to finish, and are then taken again on the current one."""

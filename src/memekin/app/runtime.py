@@ -30,7 +30,7 @@ class Runtime:
         self._steps = steps = StepBuilder(app, self.accounts, everyone)
         self.inbox, self.outbox = steps.inbox, steps.outbox
         self.executor, self.scheduled_actions = steps.executor, steps.scheduled_actions
-        self.rooms_in_hand = RoomsInHand(lambda: self.pipeline)
+        self.rooms_in_hand = RoomsInHand(lambda: self.pipeline, app.reply_vectors)
         self.running: Service | None = None
         """In one process that does everything."""
         self._dispatcher = self.dispatcher(self.rooms_in_hand.serve)

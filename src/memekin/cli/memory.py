@@ -20,6 +20,7 @@ from memekin.library import CastMemory
 from memekin.memory.audience import Place
 from memekin.memory.display_names import with_name
 from memekin.memory.episodes import EPISODES
+from memekin.memory.erasing import telling_progress
 from memekin.memory.imports import person_id, room_id
 from memekin.memory.turns import TURNS, StoredTurn
 from memekin.memory.user_data import mentioning
@@ -68,7 +69,7 @@ async def show(app: App, room: str | None, person: str | None) -> None:
 async def forget(app: App, room: str | None, person: str | None, text: str | None) -> None:
     where = None if room is None else (await _place(app, room)).room
     whose = None if person is None else await _person(app, person)
-    with progress("Reading") as advance:
+    with progress("Turns read or erased") as advance, telling_progress(advance):
         count = await app.forgetting.matching(where, whose, text, advance)
     if count:
         print(f"Erased {counted(count, 'turn')}, with all that came of them.")

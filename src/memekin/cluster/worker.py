@@ -140,7 +140,8 @@ class WorkerRole:
 
         if not all(account.online for account in self._accounts):
             await self._leases.follow(self._accounts)
-        await self._runtime.pipeline.serve(room, until=is_over)
+        with self._app.reply_vectors.giving_way():
+            await self._runtime.pipeline.serve(room, until=is_over)
         return was_cut_short
 
     async def _duty(self, name: str) -> bool:

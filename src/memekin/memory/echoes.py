@@ -73,7 +73,7 @@ class ErasedTurn:
     vector: "Vectors | None" = field(default=None, init=False)
     query: "Vectors | None" = field(default=None, init=False)
     bar: float | None = field(default=None, init=False)
-    """The least cosine of what is near it, once that has been measured."""
+    """The cosine at which a reply is nearer to it than usual, once that has been measured."""
 
     @property
     def root(self) -> "ErasedTurn":
@@ -111,8 +111,8 @@ class _UsualSpeech:
     heard: frozenset[str]
     """The words that it often uses, and all that it used."""
     lines: Sequence[StoredTurn]
-    vectors: list[Vectors] | None = None
-    """Of the lines, once something is compared with them."""
+    vectors: "Vectors | None" = None
+    """Of the lines, once a reply has come near enough for them to matter."""
 
 
 class EchoFinder:
@@ -138,7 +138,7 @@ class EchoFinder:
         self._but_in = but_in
         self._usual: LRUCache[str, _UsualSpeech] = LRUCache(MOST_ROOMS)
         self._embedded: LRUCache[tuple[str, int], Vectors] = LRUCache(MOST_VECTORS)
-        """A reply is stored without a vector, and each batch of trails meets it again."""
+        """A reply may have no vector yet, and each batch of trails meets it again."""
 
     async def of(
         self, trails: Sequence[ErasedTurn], episodes: Iterable[str], known: Container[str]
@@ -231,7 +231,7 @@ class EchoFinder:
         root, is_first_hand = trail.root, not is_the_casts(trail.turn)
         # To call somebody by their name, long after, gives nothing of theirs away.
         is_to_them = any(each.speaker_id == root.turn.speaker_id for each in reply.askers)
-        if root.names & reply.tokens and not (is_to_them and trail.origin):
+        if not (is_to_them and trail.origin) and not root.names.isdisjoint(reply.tokens):
             return EchoStrength.CLEAR
         if not reply.words:
             return None
@@ -239,11 +239,11 @@ class EchoFinder:
         telling = reply.words - usual.words - root.names
         if telling and not trail.turn.text:  # a crash has taken the words to compare with
             return EchoStrength.FAINT
-        shared = [(telling & each.words, each) for each in (trail, root)]
+        shared = [(words, each) for each in (trail, root) if (words := telling & each.words)]
         for words, each in shared:
             most = max(len(reply.words), len(each.words))
             is_rare = (words & each.proper & reply.proper) | ((words & trail.carried) - usual.heard)
-            if words and (is_rare or len(words) >= MUCH_OF * most):
+            if is_rare or len(words) >= MUCH_OF * most:
                 return EchoStrength.CLEAR
         is_near = await self._is_near(reply, root, usual) if telling else False
         if is_near:
@@ -253,7 +253,7 @@ class EchoFinder:
         is_alike = telling and trail.origin and await self._is_near(reply, trail, usual)
         if is_alike and await self._is_near(reply, trail, usual, at_least=SAYING_THE_SAME):
             return EchoStrength.CLEAR
-        return EchoStrength.FAINT if is_alike or any(words for words, _ in shared) else None
+        return EchoStrength.FAINT if is_alike or shared else None
 
     async def _is_near(
         self, reply: ErasedTurn, trail: ErasedTurn, usual: _UsualSpeech, at_least: float = 0
@@ -264,26 +264,28 @@ class EchoFinder:
             return False
         if self._vectors is None:
             return None
-        if trail.bar is None:
-            if (vector := await self._vector_of(trail.turn, self._vectors)) is not None:
-                trail.query = await self._vectors.as_query(trail.turn.text, vector)
-            trail.bar = NEAR_A_REPLY if is_a_reply else NEAR_A_MEMBERS_WORDS
-            if trail.query is not None and usual.vectors is None:
-                usual.vectors = await self._vectors.of_all(usual.lines)
-            if trail.query is not None and usual.vectors and len(usual.vectors) >= FEWEST_LINES:
-                usually = float(np.quantile(np.array(usual.vectors) @ trail.query, USUAL_SHARE))
-                trail.bar = max(trail.bar, usually + MARGIN)
-        if trail.query is not None and reply.vector is None:
-            reply.vector = await self._vector_of(reply.turn, self._vectors)
-        if trail.query is None or reply.vector is None:
+        if trail.query is None and (own := await self._vector_of(trail, self._vectors)) is not None:
+            trail.query = await self._vectors.as_query(trail.turn.text, own)
+        if trail.query is None or (vector := await self._vector_of(reply, self._vectors)) is None:
             return None
-        return bool(reply.vector @ trail.query >= max(trail.bar, at_least))
+        cosine = float(vector @ trail.query)
+        if cosine < max(at_least, NEAR_A_REPLY if is_a_reply else NEAR_A_MEMBERS_WORDS):
+            return False
+        if trail.bar is None:
+            if usual.vectors is None:
+                usual.vectors = np.array(await self._vectors.of_all(usual.lines))
+            if len(usual.vectors) < FEWEST_LINES:
+                return True
+            trail.bar = float(np.quantile(usual.vectors @ trail.query, USUAL_SHARE)) + MARGIN
+        return cosine >= trail.bar
 
-    async def _vector_of(self, turn: StoredTurn, vectors: Vectorizer) -> "Vectors | None":
-        known = turn.key, turn.checksum
-        if known not in self._embedded and (vector := await vectors.of(turn)) is not None:
-            self._embedded[known] = vector
-        return self._embedded.get(known)
+    async def _vector_of(self, line: ErasedTurn, vectors: Vectorizer) -> "Vectors | None":
+        if line.vector is None:
+            known = line.turn.key, line.turn.checksum
+            if known not in self._embedded and (vector := await vectors.of(line.turn)) is not None:
+                self._embedded[known] = vector
+            line.vector = self._embedded.get(known)
+        return line.vector
 
     async def _usual_near(self, origin: ErasedTurn, room: str) -> _UsualSpeech:
         """From the lines before the erased words or, where those are few, from well after them."""

@@ -4,8 +4,11 @@ Erasing deletes a source and then looks for what was made from it. Whatever make
 stores it and then looks for its sources. However the two interleave, one of them sees the other.
 """
 
+import asyncio
 import uuid
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -58,6 +61,17 @@ class BlockedTurn:
 
 ERASURES = Table("erasures", PendingErasure, lambda erasure: IndexKeys(erasure.id))
 BARS = Table("bars", BlockedTurn, lambda bar: IndexKeys(bar.key, expires=bar.expires))
+_advance: ContextVar[Callable[[int], None]] = ContextVar("advance", default=lambda gone: None)
+
+
+@contextmanager
+def telling_progress(advance: Callable[[int], None]) -> Iterator[None]:
+    """`advance` is told how many more turns have gone, by each erasing that is begun inside."""
+    token = _advance.set(advance)
+    try:
+        yield
+    finally:
+        _advance.reset(token)
 
 
 @dataclass(slots=True)
@@ -223,8 +237,8 @@ class Eraser:
             return
         await self._store.write(*(EPISODES.delete(each.id) for each in episodes), final=final)
         sources = {key for episode in episodes for key in episode.sources}
-        for key in await self._store.present(TURNS, sources):
-            await self._store.amend(TURNS, key, lambda turn: replace(turn, episode=None))
+        left, loose = await self._store.present(TURNS, sources), partial(replace, episode=None)
+        await asyncio.gather(*(self._store.amend(TURNS, key, loose) for key in left))
 
     def _echoes(self) -> EchoFinder:
         return EchoFinder(self._store, self._vectors)
@@ -254,6 +268,7 @@ class Eraser:
             if instead:
                 await self._put_instead(batch[0].turn, instead)
             episodes = await self._delete(erasure)
+            _advance.get()(len(batch))
             if job.echoes:
                 waiting |= await job.echoes.of(batch, {*erasure.episodes, *episodes}, waiting)
             instead = None
@@ -289,7 +304,7 @@ class Eraser:
         unless: Choice = lambda _: False,
     ) -> None:
         """A fact that was overruled stays over, though the words that overruled it go."""
-        said = []
+        said, lapses = [], []
         for account in await self._members.accounts_of(person):
             async for page in self._store.pages(TURNS, ("speaker", account.id)):
                 said += [replace(turn, vector=b"") for turn in page if turn.claims]
@@ -298,10 +313,10 @@ class Eraser:
                 lapse = partial(with_lapse, fact.claim, fact.ended_by.at, self._store.digest)
                 for turn in fact.sources:
                     corrects_it = is_a_correction(turn) and turn.received > fact.ended_by.received
-                    if corrects_it or unless(turn):
-                        continue
-                    await self._store.amend(TURNS, turn.key, lapse, final=True)
-                    await self.announce_turns([turn])
+                    if not (corrects_it or unless(turn)):
+                        lapses.append((turn, lapse))
+        await asyncio.gather(*(self._store.amend(TURNS, t.key, f, final=True) for t, f in lapses))
+        await self.announce_turns(turn for turn, _ in lapses)
 
     async def _is_stale(self, reply: StoredTurn) -> bool:
         """Whether anything in its prompt has been erased or reworded since."""

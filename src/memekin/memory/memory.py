@@ -33,7 +33,7 @@ from memekin.memory.vectors import Vectorizer
 from memekin.memory.words import unaddressed
 from memekin.store import Store
 
-__all__ = ["BATCH_TURNS", "WINDOW_TURNS", "Memory"]
+__all__ = ["BATCH_TURNS", "WINDOW_TURNS", "Memory", "with_vector_of"]
 
 BATCH_TURNS = 128
 PICTURED_TURNS = 250
@@ -307,7 +307,7 @@ class Memory:
             if any(turn.embedder != self.vectors.name for turn in turns):
                 return
             await asyncio.gather(
-                *(self._store.amend(TURNS, t.key, partial(_with_vector_of, t)) for t in turns)
+                *(self._store.amend(TURNS, t.key, partial(with_vector_of, t)) for t in turns)
             )
             await self.eraser.announce_turns(turns)
 
@@ -320,7 +320,7 @@ def _with_claims(turn: StoredTurn) -> StoredTurn:
     return replace(turn, claims=claims) if claims else turn
 
 
-def _with_vector_of(embedded: StoredTurn, stored: StoredTurn) -> StoredTurn:
+def with_vector_of(embedded: StoredTurn, stored: StoredTurn) -> StoredTurn:
     if stored.text != embedded.text:
         return stored
     return replace(stored, vector=embedded.vector, embedder=embedded.embedder)

@@ -1,10 +1,16 @@
+import asyncio
+import re
 from datetime import timedelta
 
+import pytest
 from playwright.async_api import expect
 
+from memekin.api import dependencies
+from memekin.api.memory import admin
 from memekin.core.messages import Person, RoomDetails
 from memekin.memory.turns import TURNS
 from memekin.rehearsal.stage import ROOM, Stage
+from memekin.runtime.privacy import forgetting
 from memekin.runtime.records.room_settings import Mute
 from tests.support.browser import MARKUP, visit
 from tests.support.exhibits import said
@@ -71,3 +77,34 @@ async def test_the_owner_finds_why_a_member_was_ignored_and_back_keeps_the_filte
     await page.go_back()
     await expect(rows).to_contain_text("Wojak")
     await expect(person).to_have_value("Ana")
+
+
+@pytest.mark.parametrize("waited_seconds", [0.01, 60], ids=["answered early", "answered last"])
+async def test_a_long_erasing_shows_how_far_it_has_come(api, page, monkeypatch, waited_seconds):
+    for text in ("I keep bees", "my roof leaks"):
+        await said(api.app, "Ana", text, speaker_id="telegram:1")
+    may_end = asyncio.Event()
+    monkeypatch.setattr(admin, "WAITED_SECONDS", waited_seconds)
+    monkeypatch.setattr(forgetting, "tidy", lambda *_: may_end.wait())
+    await visit(page, "memory?person=telegram:1")
+    await page.get_by_role("button", name="Forget this person").click()
+    await page.get_by_role("dialog").get_by_role("button", name="Forget").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("erased so far: 2")
+    may_end.set()
+    await expect(page.get_by_text("No people yet")).to_be_visible()
+
+
+async def test_a_long_search_shows_how_far_back_it_has_looked(api, page, monkeypatch):
+    for text in ("I play the xylophone", *(f"line {number}" for number in range(30))):
+        await said(api.app, "Ana", text)
+    monkeypatch.setattr(dependencies, "MOST_SCANNED", 1)
+    await visit(page, "memory?q=xylophone")
+    messages = page.get_by_role("region", name="Messages")
+    further = messages.get_by_role("button", name="Look further back")
+    await expect(further).to_be_visible()
+    await expect(messages).to_contain_text(
+        re.compile(f"Looked back to .*{api.app.clock.now().year}")
+    )
+    await further.click()
+    await expect(messages).to_contain_text("I play the xylophone")
+    await expect(messages).not_to_contain_text("Looked back")

@@ -11,6 +11,7 @@ from memekin.app.backups import restore_backup
 from memekin.core.messages import Person, Quote, Room, Visibility
 from memekin.memory import erasing
 from memekin.memory.echoes import EchoFinder
+from memekin.runtime.privacy import forgetting, progress_notes
 from memekin.runtime.privacy.forgetting import Forgetting
 from memekin.runtime.records.exchanges import OUTBOX
 from memekin.runtime.turn.generate import Generation
@@ -452,3 +453,20 @@ async def test_a_slow_erasing_shows_typing(stage, monkeypatch):
     async with stage.running():
         await stage.command(stage.dm, stage.ana, "forget", "all")
     assert "is erased" in stage.lines[-1]
+
+
+@pytest.mark.parametrize("platform", ["telegram", "discord"])
+@on_sqlite
+async def test_a_long_erasing_says_how_far_it_has_come(stage, monkeypatch):
+    note = "Still erasing. Messages and replies so far: 2"
+
+    async def until_it_is_said(*_):
+        await stage.server.until(lambda: note in stage.lines)
+
+    monkeypatch.setattr(progress_notes, "FEWEST_TURNS", 2)
+    monkeypatch.setattr(forgetting, "tidy", until_it_is_said)
+    async with stage.running():
+        await stage.ask(stage.dm, stage.ana, "I keep bees")
+        await stage.ask(stage.dm, stage.ana, "/forget all")
+        await stage.server.until(lambda: "is erased" in stage.lines[-1])
+    assert stage.lines[-2] == note

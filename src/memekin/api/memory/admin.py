@@ -1,7 +1,7 @@
 """Members' memory in an admin's hands: what a caller may see of it, and may erase."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from memekin.api.lookup.records import TimeRange, search
 from memekin.api.memory.bodies import ErasedMessage, Erasure
 from memekin.core.tasks import Tasks
 from memekin.memory.episodes import EPISODES
+from memekin.memory.erasing import telling_progress
 from memekin.memory.facts.history import Fact, FactEdge, edges_from, facts_from
 from memekin.memory.facts.revising import restated
 from memekin.memory.jokes.records import JOKES
@@ -28,6 +29,21 @@ WAITED_SECONDS = 10
 MOST_LOOKED_BACK = 25
 ALWAYS = TimeRange()
 NO_FACT = 'Those words state no fact, so nothing was changed. Write it whole, like "{example}".'
+
+
+class ErasingsUnderWay:
+    """How many turns have gone so far, by the id of the person or room that is being erased."""
+
+    def __init__(self) -> None:
+        self.gone: Counter[str] = Counter()
+
+    async def counting(self, id: str, erase: Callable[[], Awaitable[int]]) -> int:
+        self.gone.update({id: 0})
+        try:
+            with telling_progress(lambda count: self.gone.update({id: count})):
+                return await erase()
+        finally:
+            del self.gone[id]
 
 
 @dataclass(frozen=True, slots=True)

@@ -199,6 +199,12 @@ class Erasure(BaseModel):
     jokes: int = Field(description="How many running jokes.")
 
 
+class ErasingProgress(BaseModel):
+    gone: int | None = Field(
+        description="How many turns so far, replies among them. Null if it is not under way."
+    )
+
+
 class Erased(BaseModel):
     erased: int | None = Field(
         description="How many turns, without the replies to them. Null if it is still under way."

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -13,13 +14,14 @@ from memekin.api.errors import ApiError, bad_request, not_found
 from memekin.api.lookup.directory import Finder
 from memekin.api.lookup.records import During
 from memekin.api.lookup.visible_names import InjectedNames
-from memekin.api.memory.admin import AdminMemory, edges_among, waited_for
+from memekin.api.memory.admin import AdminMemory, ErasingsUnderWay, edges_among, waited_for
 from memekin.api.memory.bodies import (
     LONGEST_CORRECTION,
     CharacterPredecessor,
     Corrected,
     Correction,
     Erased,
+    ErasingProgress,
     Erasure,
     FactGraph,
     MemoryFact,
@@ -358,7 +360,7 @@ async def forget_turn(admin: AsAdmin, caller: Admin, room: Id, id: Id) -> Erased
 
 @router.delete("/v1/memory/rooms")
 async def forget_room(
-    admin: AsAdmin, forgetting: Injected[Forgetting], caller: WholeCastAdmin, id: Id
+    admin: AsAdmin, erasings: Injected[ErasingsUnderWay], caller: WholeCastAdmin, id: Id
 ) -> Erased:
     """Erases all that was said in a room.
 
@@ -366,12 +368,13 @@ async def forget_room(
     An unknown room gives `"erased": 0`.
     """
     await caller.audit("memory.forget", "room", id)
-    return Erased(erased=await admin.seen_through(forgetting.room(id)))
+    erase = partial(admin.forgetting.room, id)
+    return Erased(erased=await admin.seen_through(erasings.counting(id, erase)))
 
 
 @router.delete("/v1/memory/people")
 async def forget_person(
-    admin: AsAdmin, forgetting: Injected[Forgetting], caller: WholeCastAdmin, id: Id
+    admin: AsAdmin, erasings: Injected[ErasingsUnderWay], caller: WholeCastAdmin, id: Id
 ) -> Erased:
     """Erases a person, as their `/forget all` does.
 
@@ -379,7 +382,17 @@ async def forget_person(
     on. If Memekin stops first, ask again. An unknown person gives `"erased": 0`.
     """
     await caller.audit("memory.forget", "person", id)
-    return Erased(erased=await admin.seen_through(forgetting.matching(person=id)))
+    erase = partial(admin.forgetting.matching, person=id)
+    return Erased(erased=await admin.seen_through(erasings.counting(id, erase)))
+
+
+@router.get("/v1/memory/erasing")
+async def get_erasing_progress(
+    erasings: Injected[ErasingsUnderWay], audit: Injected[AuditLog], caller: WholeCastAdmin, id: Id
+) -> ErasingProgress:
+    """Shows how far the erasing of a person or a room has come."""
+    await audit.note_look(caller, "memory.read", "erasing", id)
+    return ErasingProgress(gone=erasings.gone.get(id))
 
 
 def _neither() -> ApiError:

@@ -19,6 +19,7 @@ from memekin.runtime.commands.own_data import WHO_READS
 from memekin.runtime.commands.recap import RecapCommand
 from memekin.runtime.commands.retry import RetryCommand
 from memekin.runtime.commands.routing import ANSWERS_PER_MINUTE, CommandRouter
+from memekin.runtime.privacy.progress_notes import noting_progress
 from memekin.runtime.records.events import ChatOptions, Event
 from memekin.runtime.records.exchanges import Exchange, SideEffects, parts_of
 from memekin.runtime.records.room_settings import RoomSettings
@@ -130,7 +131,11 @@ class CommandRunner:
             return self._answered(request, event, await self._answer_directly(request, event.chat))
         # A discreet command's menu shows the wait itself, and to its asker alone.
         is_shown = name in MAY_BE_SLOW and rules.answers_commands and not request.message.discreet
-        with showing_typing(request.platform if is_shown else None, request.message.room):
+        platform_shown, message = request.platform if is_shown else None, request.message
+        with (
+            showing_typing(platform_shown, message.room),
+            noting_progress(None if message.from_a_menu else platform_shown, message),
+        ):
             return self._answered(request, event, await self.commands.answer(request))
 
     async def _is_within_limits(self, request: CommandRequest, event: Event) -> bool:

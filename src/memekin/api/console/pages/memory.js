@@ -2,7 +2,7 @@
 
 import { address, get, isTied, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted, platformName } from "../lib/format.js";
+import { counted, number, platformName } from "../lib/format.js";
 import { ask, avatar, badge, button, empty, heading, link, notice, toast, when } from "../lib/ui.js";
 import { castOf } from "../shared/cast.js";
 import { filterBar, filtersIn, nameOf, select, unnamed } from "../shared/filters.js";
@@ -12,6 +12,7 @@ import { listing, section } from "./memory/listing.js";
 import { audienceOf, placeOf, recallOf, roomName, turnsOf } from "./memory/turns.js";
 
 const LISTED = 12;
+const PROGRESS_MS = 500;
 
 export default async function ({ view, query, signal }) {
   const cast = await castOf(signal);
@@ -116,12 +117,21 @@ async function forgetAll({ scope: { person, room } }, name) {
   const extent = person
     ? "All that they said is erased, on their linked accounts too, with the replies and summaries that came of it."
     : "All that was said there is erased, with the facts, replies and summaries that came of it.";
-  const forget = async () => {
-    const path = person ? "/v1/memory/people" : "/v1/memory/rooms";
-    const { erased } = await request("DELETE", path, { query: { id: person ?? room } });
-    toast(erased === null ? "There is a lot to erase. It goes on meanwhile." : `Erased ${counted(erased, "message")}.`);
+  const [query, progress] = [{ id: person ?? room }, h("p.muted", { role: "status" })];
+  const isUnderWay = async () => {
+    const { gone } = await get("/v1/memory/erasing", query);
+    if (gone !== null) fill(progress, `Messages and replies erased so far: ${number(gone)}`);
+    return gone !== null;
   };
-  if (await ask(`Forget ${name}?`, h("p", `${extent} This cannot be undone.`), "Forget", forget, "danger")) {
+  const forget = async () => {
+    const looking = setInterval(() => isUnderWay().catch(() => {}), PROGRESS_MS);
+    const path = person ? "/v1/memory/people" : "/v1/memory/rooms";
+    const { erased } = await request("DELETE", path, { query }).finally(() => clearInterval(looking));
+    if (erased !== null) return toast(`Erased ${counted(erased, "message")}.`);
+    while (progress.isConnected && (await isUnderWay())) await new Promise((resolve) => setTimeout(resolve, PROGRESS_MS));
+    toast(progress.isConnected ? "The erasing has ended." : "There is a lot to erase. It goes on meanwhile.");
+  };
+  if (await ask(`Forget ${name}?`, [h("p", `${extent} This cannot be undone.`), progress], "Forget", forget, "danger")) {
     location.hash = "#/memory";
   }
 }

@@ -2,6 +2,7 @@
 
 import { get } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
+import { moment } from "../../lib/format.js";
 import { button, loading, notice } from "../../lib/ui.js";
 
 const MOST_EMPTY_PAGES = 25;
@@ -10,7 +11,8 @@ export const section = (title, ...content) => h("section.card.stack", { "aria-la
 
 /** A page may be empty or repeat an earlier one's items, so several are read for one click. `whenFull` ends a list that has one page only. */
 export function listing(path, query, signal, row, nothing, whenFull) {
-  const [list, foot, seen] = [h("ul.list"), h(".foot", loading()), new Set()];
+  const reached = h("p.small.muted");
+  const [list, foot, seen] = [h("ul.list"), h(".foot", loading(), reached), new Set()];
   let cursor = null;
   const readOn = async () => {
     const before = list.children.length;
@@ -22,9 +24,11 @@ export function listing(path, query, signal, row, nothing, whenFull) {
         seen.add(key);
       }
       if (!(cursor = next) || !list.isConnected) break;
+      // Only turns come in pages with nothing new, and their cursors begin with a time in microseconds.
+      fill(reached, list.children.length === before && `Looked back to ${moment(parseInt(cursor) / 1000)}`);
     }
     if (!cursor) fill(foot, seen.size === 0 ? nothing : seen.size === query.limit && whenFull);
-    else if (!foot.contains(more)) fill(foot, more);
+    else if (!foot.contains(more)) fill(foot, more, reached);
   };
   const more = button("Look further back", readOn, { kind: "quiet" });
   readOn().catch((error) => fill(foot, notice("bad", error.message)));
