@@ -1,4 +1,6 @@
 import re
+import struct
+import zlib
 from pathlib import Path
 
 import pytest
@@ -185,6 +187,23 @@ def test_a_picture_may_be_in_a_subfolder():
     assert load(NAMED + "picture: faces\\doge.jpg").picture == Path.cwd() / "faces" / "doge.jpg"
 
 
+def png_of(pixels, checksum_off_by=0):
+    """A picture of one grey pixel."""
+
+    def chunk(body, off_by=0):
+        return (
+            struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body) ^ off_by)
+        )
+
+    header = chunk(b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT" + pixels, checksum_off_by) + chunk(b"IEND")
+
+
+def test_a_png_of_one_pixel_is_a_picture():
+    Path("dot.png").write_bytes(png_of(zlib.compress(b"\0\0")))
+    assert load(NAMED + "picture: dot.png").picture.name == "dot.png"
+
+
 @pytest.mark.parametrize(
     ("written", "words"),
     [
@@ -194,6 +213,8 @@ def test_a_picture_may_be_in_a_subfolder():
         ("https://pictures.test/doge.png", "outside"),
         ("doge.yaml", "not a PNG"),
         ("cut.png", "damaged"),
+        ("scrambled.png", "damaged"),
+        ("miscounted.png", "damaged"),
         ("wide.png", "4096 pixels"),
         (".", "a folder"),
         ("x" * 300, "cannot be reached"),
@@ -203,6 +224,8 @@ def test_a_picture_must_be_a_picture_in_the_folder(picture, tmp_path, written, w
     (tmp_path / "outside.png").write_bytes(picture.read_bytes())
     Path("link.png").symlink_to(tmp_path / "outside.png")
     Path("cut.png").write_bytes(picture.read_bytes()[:500])
+    Path("scrambled.png").write_bytes(png_of(b"no deflate stream"))
+    Path("miscounted.png").write_bytes(png_of(zlib.compress(b"\0\0"), checksum_off_by=1))
     Image.new("1", (4097, 1)).save("wide.png")
     [fault] = faults_in(f"{NAMED}picture: {written}")
     assert words in fault.problem

@@ -5,6 +5,7 @@ import unicodedata
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -135,8 +136,12 @@ def _conversations(validator: Validator, node: Node) -> list[list[Node]]:
 
 
 def _is_long_form(entry: MapNode) -> bool:
-    keys = [key.value for key, _ in entry.pairs]
-    return any(closest(key, ["content", "text"], cutoff=0.85) for key in keys)
+    return any(_names_the_words(key.value) for key, _ in entry.pairs)
+
+
+@lru_cache(maxsize=256)
+def _names_the_words(key: str) -> bool:
+    return bool(closest(key, ["content", "text"], cutoff=0.85))
 
 
 def _spoken_lines(validator: Validator, entry: Node) -> list[_SpokenLine]:

@@ -82,10 +82,9 @@ def _problem_with(data: bytes) -> str | None:
             picture = Image.open(io.BytesIO(data), formats=_FORMATS)
             if max(picture.size) > MAX_SIDE:
                 return too_large
-            if picture.format == "PNG":  # its checksums tell as much, in a tenth of the time
-                picture.verify()
-            else:
-                picture.load()
+            picture.load()
+            if picture.format == "PNG":  # loading skips its checksums, which browsers read
+                Image.open(io.BytesIO(data), formats=_FORMATS).verify()
     except Image.DecompressionBombError:
         return too_large
     except UnidentifiedImageError:

@@ -33,6 +33,7 @@ _SHOW_BRACES = str.maketrans("\ufdd0\ufdd1", "{}")
 
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufdd0-\ufdd2\ufffe\uffff]")
 _ODD_SPACE = "\xa0\u2000-\u200a\u202f\u205f\u3000"
+_ANY_ODD_SPACE = re.compile(f"[\u200b{_ODD_SPACE}]")
 _MARGIN = re.compile(rf"^(?:[ \t\u200b{_ODD_SPACE}]|-(?=\s))+", re.MULTILINE)
 _NOISE = re.compile(r"^(?:```\w* *$| +$|\f)", re.MULTILINE)  # fences, blank lines, page breaks
 _BULLET = re.compile(r"[–—•*] ")
@@ -77,6 +78,8 @@ def tidy(text: str, path: Path) -> str:
     if found := _UNPRINTABLE.search(text):
         problem = f"there is an invisible control character (U+{ord(found[0]):04X})"
         raise refusal(path, text.count("\n", 0, found.start()) + 1, problem, "Retype the line")
+    if not _ANY_ODD_SPACE.search(text):
+        return text
     text = _MARGIN.sub(lambda margin: _plain_spaces(margin[0]), text)
     return re.sub(rf":[{_ODD_SPACE}]", ": ", text)
 

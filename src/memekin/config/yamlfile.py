@@ -220,7 +220,7 @@ class _TreeBuilder:
     def _scalar(self, event: yaml.ScalarEvent, line: int) -> TextNode:
         self._scalar_end = None if event.style in ("|", ">") else event.end_mark.index
         parts = [event.value] if event.style else event.value.split(yaml_syntax.HASH_BREAK)
-        value, *after_hash = (yaml_syntax.restored(part).strip() for part in parts)
+        value, *after_hash = map(str.strip, map(yaml_syntax.restored, parts))
         if not event.style and (curly := _CURLY_QUOTED.fullmatch(value)):
             return TextNode(line, (curly[1] or curly[2] or "").strip(), quoted=True)
         return TextNode(line, value, bool(event.style or event.tag), *after_hash)

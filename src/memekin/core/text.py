@@ -175,6 +175,8 @@ def did_you_mean(text: str, choices: Iterable[str], cutoff: float = 0.7) -> str:
 
 
 def folded_key(key: str) -> str:
+    if key.isascii() and key.isalnum():
+        return key.lower()
     return re.sub(r"[\s_\-\u200b]", "", unicodedata.normalize("NFKC", key).casefold())
 
 
