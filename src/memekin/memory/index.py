@@ -2,7 +2,6 @@
 
 import re
 import threading
-import zlib
 from array import array
 from bisect import insort
 from collections import Counter, defaultdict
@@ -16,8 +15,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
+from memekin.memory.turn_blocks import DECODED_TURN_BYTES, TurnBlocks, json_of
 from memekin.memory.turns import StoredTurn
 from memekin.memory.vector_matrix import VectorMatrix
 from memekin.memory.words import TurnFlag, flags_of, folded, is_unspaced, stem, unaddressed, words
@@ -27,13 +26,11 @@ SHORTEST_NICKNAME = 3
 Mask: TypeAlias = NDArray[np.bool_]
 _Row: TypeAlias = tuple[str, str, tuple[str, ...], str, str, tuple[str, ...], bool, bool, bool]
 """What an index needs of a turn to file it, so that a load need not decode the turn."""
-ROW_OVERHEAD_BYTES, TERM_OVERHEAD_BYTES, DECODED_TURN_BYTES = 1_000, 180, 1_500
-NEWEST_DECODED = 8
-"""Older turns are kept compressed, unless they state facts."""
+ROW_BYTES, TERM_BYTES, SPEAKER_BYTES, CIRCLE_BYTES, HEARER_BYTES = 260, 180, 500, 250, 64
+"""What each takes in Python's objects."""
 DEAD_ROWS_IGNORED = 64
 MOST_ROWS_INSERTED = 100
 """Of more new rows, sorting all is quicker than finding the place of each."""
-_TURN_JSON = TypeAdapter(StoredTurn)
 COLUMNS = np.dtype(
     [
         ("thread", "i8"),  # a room under one audience; only its turns are neighbours
@@ -106,6 +103,9 @@ class SpeakerNames:
         self.unspaced: set[str] = set()
         """The names that no space sets apart from the words around them."""
 
+    def __len__(self) -> int:
+        return len(self._rows)
+
     def add(self, row: int, speaker_id: str, name: str) -> None:
         if (speaker_id, name) not in self._rows:
             for part in NAME_PART.findall(folded(name)):
@@ -127,8 +127,9 @@ class TurnIndex:
     """Rows are only appended. A changed or deleted turn leaves a dead row behind."""
 
     def __init__(self, embedder: str) -> None:
-        self._turns: list[StoredTurn | bytes | None] = []
-        """Bytes are JSON: plain if from a segment, or else compressed and without its hearers."""
+        self._turns = TurnBlocks()
+        self._stating_turns: dict[int, StoredTurn] = {}
+        """Kept decoded, by row, since every reply to their speaker reads them."""
         self.rows: dict[str, int] = {}
         self.unembedded: dict[str, None] = {}
         """The keys of turns that should have a vector from the present embedder, and have none."""
@@ -145,9 +146,9 @@ class TurnIndex:
         self.columns = np.zeros(0, COLUMNS)
         self.postings: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
         """For each term, pairs of a row and how often the term is in it."""
-        self.uses: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
-        """For a turn's key, the rows of the replies that drew on it."""
-        self.size_bytes = 0
+        self._drawn_on, self._drawing = array("q"), array("i")
+        """Side by side, the hash of a turn's key and the row of a reply that drew on it."""
+        self._counted_bytes = 0
         self.version = 0
         self.busy = threading.Lock()
         """Held by a search, whose thread may outlive a cancelled recall, and by a change."""
@@ -155,13 +156,20 @@ class TurnIndex:
         self._circles: dict[tuple[str, tuple[str, ...]], int] = {}
         """A number for each distinct room and set of hearers, so that masks are cheap."""
         self._hearers: list[tuple[str, ...]] = []
-        """Those of each circle. With a large cast, they would be most of a turn."""
+        """Those of each circle."""
         self._circle_of = array("i")
         self._sequence = array("i")
         """The rows by thread, and within one in the order in which they were said."""
 
     def __len__(self) -> int:
-        return len(self._turns)
+        return len(self._circle_of)
+
+    @property
+    def size_bytes(self) -> int:
+        """An estimate, on the high side."""
+        arrays = self._turns.size_bytes + self.vectors.size_bytes + self.columns.nbytes
+        objects = TERM_BYTES * len(self.postings) + SPEAKER_BYTES * len(self.people)
+        return arrays + objects + ROW_BYTES * len(self) + self._counted_bytes
 
     @property
     def is_wasteful(self) -> bool:
@@ -170,12 +178,12 @@ class TurnIndex:
 
     def turn(self, row: int) -> StoredTurn | None:
         """Without its vector. None for a dead row."""
-        if not isinstance(held := self._turns[row], bytes):
-            return held
-        turn = _TURN_JSON.validate_json(held if held.startswith(b"{") else zlib.decompress(held))
-        turn = replace(turn, heard_by=self._hearers[self._circle_of[row]])
-        if turn.claims:  # every reply to its speaker reads it
-            self._turns[row] = turn
+        if (circle := self._circle_of[row]) < 0:
+            return None
+        if (turn := self._stating_turns.get(row)) is None:
+            turn = replace(self._turns[row], heard_by=self._hearers[circle])
+            if turn.claims:
+                self._stating_turns[row] = turn
         return turn
 
     def add(self, turns: Iterable[StoredTurn]) -> None:
@@ -194,7 +202,7 @@ class TurnIndex:
         assert len(turns) == len(self)
         return PackedIndex(
             [self._row_of(turn) for turn in turns],
-            b"\n".join(map(_json_of, turns)),
+            b"\n".join(map(json_of, turns)),
             self.columns[: len(self)].tobytes(),
             *self.vectors.packed(len(self)),
             list(self.postings),
@@ -206,9 +214,9 @@ class TurnIndex:
         """Add the turns of a segment."""
         if not packed.rows:
             return
-        start, terms = len(self), len(self.postings)
+        start = len(self)
         self.remove([row[0] for row in packed.rows if row[0] in self.rows])
-        self._turns += packed.turns.split(b"\n")
+        self._turns.extend(packed.turns.split(b"\n"))
         for number, row in enumerate(packed.rows, start):
             self._file(number, row)
         self._make_room()
@@ -220,19 +228,21 @@ class TurnIndex:
         postings, bounds = pairs.tobytes(), pairwise([0, *ends.tolist()])
         for term, (begin, end) in zip(packed.terms, bounds, strict=True):
             self.postings[term].frombytes(postings[begin:end])
-        self.size_bytes += TERM_OVERHEAD_BYTES * (len(self.postings) - terms) + len(postings)
-        self.size_bytes += ROW_OVERHEAD_BYTES * len(packed.rows) // 2
-        self.size_bytes += len(packed.turns) + len(packed.codes)
+        self._counted_bytes += len(postings)
 
     def remove(self, keys: Iterable[str]) -> None:
         self.version += 1
+        dead = []
         for key in keys:
             if (row := self.rows.pop(key, None)) is not None:
-                self._turns[row] = None
+                dead.append(row)
+                self._stating_turns.pop(row, None)
                 self._circle_of[row] = -1
                 self.expiring.pop(key, None)
                 self.unembedded.pop(key, None)
                 self.unembedded_replies.pop(key, None)
+        if dead:
+            self._turns.erase(dead)
 
     def holds_only(self, keys: Collection[str]) -> bool:
         return len(self.rows) <= len(keys) and self.rows.keys() <= set(keys)
@@ -261,6 +271,12 @@ class TurnIndex:
         """Two columns: a row, and how often the term is in it."""
         return np.array(self.postings.get(term, ()), np.int32).reshape(-1, 2)
 
+    def uses(self, key: str) -> NDArray[np.int32]:
+        """The rows of the replies that drew on a turn. Only while `busy` is held."""
+        is_it = np.frombuffer(self._drawn_on, np.int64) == hash(key)
+        rows: NDArray[np.int32] = np.frombuffer(self._drawing, np.int32)[is_it]
+        return rows
+
     def _row_of(self, t: StoredTurn) -> _Row:
         flags = bool(t.claims), bool(t.answers), t.embedder == self._embedder or t.chatter
         return t.key, t.room, t.heard_by, t.speaker_id, t.speaker, t.draws_on, *flags
@@ -272,9 +288,13 @@ class TurnIndex:
         self._circle_of.append(self._circles.setdefault((room, heard_by), len(self._circles)))
         if len(self._hearers) < len(self._circles):
             self._hearers.append(heard_by)
+            self._counted_bytes += CIRCLE_BYTES + HEARER_BYTES * len(heard_by)
         for source in draws_on:
-            self.uses[source].append(row)
+            self._drawn_on.append(hash(source))
+            self._drawing.append(row)
+        self._counted_bytes += 12 * len(draws_on)
         if states:
+            self._counted_bytes += DECODED_TURN_BYTES
             self.stating[speaker_id].append(row)
             self.stating_ids[speaker.casefold()].add(speaker_id)
         if not is_embedded:
@@ -287,19 +307,16 @@ class TurnIndex:
 
     def _append(self, turn: StoredTurn) -> None:
         row = len(self)
-        self._turns.append(replace(turn, vector=b"") if turn.vector else turn)
-        if row >= NEWEST_DECODED:
-            self._compress(row - NEWEST_DECODED)
-        self._file(row, self._row_of(turn))
+        self._turns.extend([replace(turn, vector=b"", heard_by=())])
+        self._file(row, fields := self._row_of(turn))
         self._make_room()
         if turn.expires:
-            self.expiring[turn.key] = turn.expires
+            self.expiring[fields[0]] = turn.expires  # the same text as in `rows`, and not a copy
 
         text = unaddressed(turn.text, turn.heard_by)
         said = words(text)
         counts = Counter(map(stem, said))
         for term, count in counts.items():
-            self.size_bytes += TERM_OVERHEAD_BYTES * (term not in self.postings)
             self.postings[term].extend((row, count))
         cues = flags_of(text, said) | turn.by_bot << TurnFlag.BOT
         cues |= (text != turn.text.strip()) << TurnFlag.TO_CAST
@@ -311,18 +328,7 @@ class TurnIndex:
         keys = _hashed(turn.key), _hashed(turn.answers[-1]) if turn.answers else 0
         when = turn.order, turn.at.timestamp()
         self.columns[row] = thread, speaker, gist, *keys, *when, counts.total(), cues
-        self.size_bytes += ROW_OVERHEAD_BYTES + 2 * len(turn.text) + len(turn.vector) // 2
-        self.size_bytes += DECODED_TURN_BYTES * (row < NEWEST_DECODED or bool(turn.claims))
-
-    def _compress(self, row: int) -> None:
-        if isinstance(turn := self._turns[row], StoredTurn) and not turn.claims:
-            plain = _json_of(replace(turn, heard_by=()))
-            # With the usual window, setting up takes longer than compressing.
-            self._turns[row] = zlib.compress(plain, level=1, wbits=10)
-
-
-def _json_of(turn: StoredTurn) -> bytes:
-    return _TURN_JSON.dump_json(turn, by_alias=True, exclude_defaults=True)
+        self._counted_bytes += 8 * len(counts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,6 +28,10 @@ class VectorMatrix:
     def width(self) -> int:
         return int(self._codes.shape[1])
 
+    @property
+    def size_bytes(self) -> int:
+        return self._codes.nbytes + self._scales.nbytes + self._signs.nbytes + self._slot_of.nbytes
+
     def put(self, rows: list[int], vectors: Vectors) -> None:
         scales = np.maximum(np.abs(vectors).max(axis=1), 1e-9) / _FULL_SCALE
         self._add(np.array(rows), np.rint(vectors / scales[:, None]), scales, _signs(vectors))

@@ -120,8 +120,7 @@ class AudibleTurns:
         """When an audible reply last drew on a turn, as a timestamp."""
         latest = -np.inf
         for view, positions in zip(self.views, self._positions, strict=True):
-            if key in view.index.uses:
-                rows = np.array(view.index.uses[key])
+            if len(rows := view.index.uses(key)):
                 times = view.index.columns["at"][rows[positions[rows] >= 0]]
                 latest = times.max(initial=latest)
         return latest
