@@ -11,7 +11,7 @@ from memekin.memory.facts.reading import claims_in
 from memekin.memory.rooms import ROOMS, KnownRoom
 from memekin.memory.turns import TURNS, StoredTurn, character_id
 from memekin.models import LocalEmbedder
-from memekin.platforms.telegram import client
+from memekin.platforms.telegram import ids
 from memekin.runtime.records.traces import TRACES, Decision, Outcome, Trace
 from memekin.store.opening import connected, open_store
 
@@ -63,7 +63,7 @@ class Past:
         ]
 
     def _room(self, chat, person, count, said, replies):
-        room, rng = client.ChatAddress(self.account, chat.type, chat.id).room, self.town.rng
+        room, rng = ids.ChatAddress(self.account, chat.type, chat.id).room, self.town.rng
         member, partner = f"telegram:{person.id}", self.partner_in(chat)
         place = Place.of(room, member)
         others = () if place.owner else self.characters

@@ -14,7 +14,7 @@ import psutil
 from benchmarks.everything.words import Words
 from benchmarks.town import NAMES, write_cast
 from memekin.app import Project, open_app
-from memekin.platforms.telegram.client import ChatAddress
+from memekin.platforms.telegram.ids import ChatAddress
 from memekin.testing import ModelServer, TelegramServer
 from tests.support.mongo import Mongod
 

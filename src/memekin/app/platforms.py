@@ -22,9 +22,9 @@ def account_id(settings: AccountSettings) -> str:
 
         return ids.account_id(settings.token.get_secret_value())
     if settings.platform == "telegram":
-        from memekin.platforms.telegram import adapter
+        from memekin.platforms.telegram.ids import account_id as telegram_id
 
-        return adapter.account_id(settings.token.get_secret_value())
+        return telegram_id(settings.token.get_secret_value())
     if settings.platform == "x":
         return x_account_id(settings.access_token.get_secret_value())
     return f"{settings.platform}:(memekin)"

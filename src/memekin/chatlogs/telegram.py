@@ -15,7 +15,7 @@ from memekin.chatlogs.lines import MALFORMED, Chat, LeftOut, Line, LineIds, Read
 from memekin.core.errors import FileFaults
 from memekin.core.messages import Person, Room, RoomDetails, Visibility
 from memekin.platforms.common import Shown, label, named, with_shown
-from memekin.platforms.telegram.client import BASIC_GROUP, DM, SUPERGROUP, ChatAddress
+from memekin.platforms.telegram.ids import BASIC_GROUP, DM, SUPERGROUP, ChatAddress
 
 _CHANNELS_FROM = 10**12
 _OLD_SHIFT = 2**32

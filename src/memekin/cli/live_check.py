@@ -19,7 +19,7 @@ from memekin.config.accounts import AccountSettings
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError
 from memekin.core.text import counted, printable, redacted
-from memekin.platforms.live.results import Outcome, StepResult
+from memekin.platforms.live.results import StepOutcome, StepResult
 from memekin.schedule.schedules import Target
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Report:
     """Printed as it grows. It names no room, bot, character or member."""
 
     def __init__(self) -> None:
-        self.counts: Counter[Outcome] = Counter()
+        self.counts: Counter[StepOutcome] = Counter()
 
     def begin(self, platform: str) -> None:
         versions = (f"{name} {version(name)}" for name in (_LIBRARIES[platform], "aiohttp"))
@@ -59,7 +59,7 @@ class Report:
             self.line(f"  {'' if number else result.outcome:<8} {safe}")
 
     def end(self, *, was_stopped: bool) -> None:
-        passed, failed, skipped = (self.counts[outcome] for outcome in Outcome)
+        passed, failed, skipped = (self.counts[outcome] for outcome in StepOutcome)
         stopped = " The check was stopped before its end." * was_stopped
         self.line(f"\n{passed} passed, {failed} failed, {skipped} skipped.{stopped}")
 
@@ -89,7 +89,7 @@ async def _until_interrupted(project: Project, room: str) -> int:
     with suppress(asyncio.CancelledError):
         await running
     report.end(was_stopped=stop.is_set())
-    return INTERRUPTED if stop.is_set() else int(report.counts[Outcome.FAILED] > 0)
+    return INTERRUPTED if stop.is_set() else int(report.counts[StepOutcome.FAILED] > 0)
 
 
 async def check_room(project: Project, target: Target, report: Report, stop: asyncio.Event) -> None:
@@ -109,14 +109,14 @@ async def check_room(project: Project, target: Target, report: Report, stop: asy
                 stack.push_async_callback(adapter.close)
                 check = cast("DiscordPlatform | TelegramPlatform", adapter).live_check(voice)
                 entered.append((number, check, await check.enter(target.chat)))
-        is_reached = any(room.outcome is Outcome.PASSED for _, _, room in entered)
+        is_reached = any(room.outcome is StepOutcome.PASSED for _, _, room in entered)
         for number, check, room in entered:
             report.account(number, accounts[number - 1], len(check.platform.cast))
-            if room.outcome is Outcome.PASSED:
+            if room.outcome is StepOutcome.PASSED:
                 report.step(room)
                 await check.run(report.step, stop)
             elif is_reached and check.is_outside:
-                report.step(StepResult(room.step, Outcome.SKIPPED, "This bot is not in it."))
+                report.step(StepResult(room.step, StepOutcome.SKIPPED, "This bot is not in it."))
             else:
                 report.step(room)
 

@@ -34,7 +34,7 @@ class ReplySize:
 
 
 @dataclass(frozen=True, slots=True)
-class Rate:
+class ModelPricing:
     price: Price | None
     is_free: bool
 
@@ -57,7 +57,11 @@ class Estimate:
 
 
 def estimate(
-    replies_per_day: int, size: ReplySize, main: Rate, background: Rate, limits: Limits
+    replies_per_day: int,
+    size: ReplySize,
+    main: ModelPricing,
+    background: ModelPricing,
+    limits: Limits,
 ) -> Estimate:
     reply, summary = main.of(size.read, size.written), background.of(SUMMARY_READ, SUMMARY_WRITTEN)
     allowed = [

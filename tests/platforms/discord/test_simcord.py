@@ -13,7 +13,7 @@ from memekin.core.alerts import Level
 from memekin.core.clock import Clock
 from memekin.core.messages import Action, Attachment, Button, Part, Poll, Visibility, VoiceNote
 from memekin.platforms.discord import DiscordPlatform
-from memekin.platforms.live.results import Outcome
+from memekin.platforms.live.results import StepOutcome
 from tests.support.acting import equip
 from tests.support.host import eventually, listening
 from tests.support.simulator import simulator
@@ -199,9 +199,9 @@ async def test_the_doctor_finds_nothing_wrong(sim, adapter):
 async def test_the_live_check_finds_just_what_simcord_leaves_out(sim, adapter):
     note = VoiceNote(Attachment("voice.ogg", b"OggS OpusHead"), 1, (0, 9))
     check, results = adapter.live_check(note), []
-    assert (await check.enter(str(sim.general.id))).outcome is Outcome.PASSED
+    assert (await check.enter(str(sim.general.id))).outcome is StepOutcome.PASSED
     await check.run(results.append, asyncio.Event())
-    others = {it.step: it for it in results if it.outcome is not Outcome.PASSED}
+    others = {it.step: it for it in results if it.outcome is not StepOutcome.PASSED}
     # It keeps no emoji's image and no nonce, and nothing has set a menu.
     assert others.keys() == {"Avatar", "Repeated send", "Thread or topic", "Command menu"}, others
     assert "arrived twice" in others["Repeated send"].text

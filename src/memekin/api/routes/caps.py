@@ -19,7 +19,7 @@ from memekin.models.chat.registry import in_use
 from memekin.runtime.prompt.persona import fitted_persona
 from memekin.runtime.prompt.strategy import strategy_for
 from memekin.runtime.records.traces import TRACES
-from memekin.spending.estimate import Estimate, Rate, ReplySize, estimate
+from memekin.spending.estimate import Estimate, ModelPricing, ReplySize, estimate
 from memekin.spending.models import MeteredModels
 from memekin.store import Store
 
@@ -96,7 +96,9 @@ async def get_estimate(
         persona = sum(map(cost, fitted.messages))
     both = [settings.model, settings.background_model or settings.model]
     prices = await asyncio.to_thread(prices_of, both)
-    main, background = (Rate(price, it.is_free) for price, it in zip(prices, both, strict=True))
+    main, background = (
+        ModelPricing(price, it.is_free) for price, it in zip(prices, both, strict=True)
+    )
     size = ReplySize.of(latest, persona, model.prompt_tokens)
     return estimate(replies_per_day, size, main, background, settings.limits)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from memekin.characters.formats.books import book_in, converted
 from memekin.characters.formats.containers import open_file
-from memekin.characters.formats.imported import ImportReport
+from memekin.characters.formats.imported import CharacterImportReport
 from memekin.characters.formats.scrubbing import SecretScrubber
 from memekin.config.validation import Validator
 from memekin.config.yamlfile import TextNode
@@ -54,7 +54,7 @@ def _inside(folder: Path, written: str) -> Path:
 def read_book(path: Path) -> dict[str, Any]:
     """Raises `FileFaults`."""
     tree = open_file(path).tree
-    book, _ = converted(book_in(SecretScrubber(tree).tree(tree)), ImportReport())
+    book, _ = converted(book_in(SecretScrubber(tree).tree(tree)), CharacterImportReport())
     if not any(entry.keys() & {"keys", "constant"} for entry in book.get("entries", ())):
         raise refusal(path, None, "it has no entry with keys and content", f"Give {KINDS}")
     return book

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from memekin.characters.formats.imported import ImportedCharacter, ImportReport
+from memekin.characters.formats.imported import CharacterImportReport, ImportedCharacter
 from memekin.characters.formats.parsing import (
     CaseInsensitiveFields,
     digest,
@@ -45,7 +45,7 @@ def book_in(tree: Any) -> Any:
     return tree
 
 
-def converted(value: Any, report: ImportReport) -> tuple[dict[str, Any], dict[str, Any]]:
+def converted(value: Any, report: CharacterImportReport) -> tuple[dict[str, Any], dict[str, Any]]:
     """The data of our `lorebook`, which is empty with no entries, and the rest."""
     book = CaseInsensitiveFields(value)
     listed = book.take("entries") if isinstance(value, dict) else value

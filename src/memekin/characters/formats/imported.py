@@ -22,7 +22,7 @@ _EMBEDDED = ("embeded://", "embedded://", "__asset:")
 
 
 @dataclass(slots=True)
-class ImportReport:
+class CharacterImportReport:
     """It names keys and files, and never quotes a value."""
 
     kept: list[str] = field(default_factory=list)
@@ -62,7 +62,7 @@ class ImportedCharacter:
     """The files that `data` names."""
     carried: dict[str, bytes] = field(default_factory=dict)
     """The files that came inside the source."""
-    report: ImportReport = field(default_factory=ImportReport)
+    report: CharacterImportReport = field(default_factory=CharacterImportReport)
 
     def add(self, theirs: str, ours: str, entries: list[Any]) -> None:
         """Extend one of our lists with one of their fields."""

@@ -14,7 +14,7 @@ from memekin.core.errors import MemekinError, PlatformError, RetryLater, RoomGon
 from memekin.core.messages import Part, Picture, Recording, Room
 from memekin.core.platform import Platform
 from memekin.platforms.common import ApiCall
-from memekin.platforms.live.results import Outcome, StepFailed, StepResult, StepSkipped, quoted
+from memekin.platforms.live.results import StepFailed, StepOutcome, StepResult, StepSkipped, quoted
 
 GRACE_SECONDS = 10.0
 """After Ctrl-C, for the answer to a send, which tells what there is to delete."""
@@ -207,15 +207,15 @@ class LiveCheck(ABC):
             doing.cancel()
             await asyncio.wait([doing, stopping])
         if doing.cancelled():
-            return StepResult(step.name, Outcome.SKIPPED, "The check was stopped.")
+            return StepResult(step.name, StepOutcome.SKIPPED, "The check was stopped.")
         return doing.result()
 
     async def _result(self, step: Step) -> StepResult:
         self._step, first = step.name, len(self.calls)
         try:
-            return StepResult(step.name, Outcome.PASSED, await step.do() or "")
+            return StepResult(step.name, StepOutcome.PASSED, await step.do() or "")
         except StepSkipped as reason:
-            return StepResult(step.name, Outcome.SKIPPED, str(reason))
+            return StepResult(step.name, StepOutcome.SKIPPED, str(reason))
         except Exception as error:
             log.debug("The step %s failed", step.name, exc_info=error)
             return self._failure(step.name, error, self.calls[first:])
@@ -241,7 +241,7 @@ class LiveCheck(ABC):
             elif step == "Room":  # the owner's own mistake, which the error names
                 remedy = remedy or "Correct that, and run the check again."
         errors = tuple(dict.fromkeys(map(quoted, failed)))
-        return StepResult(step, Outcome.FAILED, text, errors, remedy or BUG)
+        return StepResult(step, StepOutcome.FAILED, text, errors, remedy or BUG)
 
     async def _clean_up(self, tell: Callable[[StepResult], None]) -> None:
         errors: list[str] = []
@@ -251,7 +251,7 @@ class LiveCheck(ABC):
             if not _is_cancelled():
                 for made in list(self.made):
                     result = await self._result(Step("Deleting", partial(self._delete, made)))
-                    deleted += result.outcome is Outcome.PASSED
+                    deleted += result.outcome is StepOutcome.PASSED
                     errors += result.errors
         finally:
             tell(self._deleting(deleted, errors))
@@ -271,10 +271,12 @@ class LiveCheck(ABC):
             names = dict.fromkeys(made.name for made in self.made)
             left = f"These were not deleted: {'; '.join(names)}."
             remedy = f'Delete them by hand. A message with text says "{self.mark}".'
-            return StepResult("Deleting", Outcome.FAILED, left, (*dict.fromkeys(errors),), remedy)
+            return StepResult(
+                "Deleting", StepOutcome.FAILED, left, (*dict.fromkeys(errors),), remedy
+            )
         if deleted:
-            return StepResult("Deleting", Outcome.PASSED, "All that the check made is gone.")
-        return StepResult("Deleting", Outcome.SKIPPED, "Nothing was made.")
+            return StepResult("Deleting", StepOutcome.PASSED, "All that the check made is gone.")
+        return StepResult("Deleting", StepOutcome.SKIPPED, "Nothing was made.")
 
 
 def _is_cancelled() -> bool:

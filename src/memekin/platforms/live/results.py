@@ -34,7 +34,7 @@ _ERROR_WORDS = frozenset(
 )
 
 
-class Outcome(StrEnum):
+class StepOutcome(StrEnum):
     PASSED = "pass"
     FAILED = "FAIL"
     SKIPPED = "skipped"
@@ -43,7 +43,7 @@ class Outcome(StrEnum):
 @dataclass(frozen=True, slots=True)
 class StepResult:
     step: str
-    outcome: Outcome
+    outcome: StepOutcome
     text: str = ""
     errors: tuple[str, ...] = ()
     """The platform's own, from `quoted`."""

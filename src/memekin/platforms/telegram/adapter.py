@@ -1,7 +1,6 @@
 """One Telegram bot as a `Platform`, and its polling for updates."""
 
 import asyncio
-import hashlib
 import logging
 import re
 import time
@@ -35,11 +34,9 @@ from memekin.languages import tr
 from memekin.platforms.common import AccountCast, PlatformClock
 from memekin.platforms.telegram import pictures, text_files
 from memekin.platforms.telegram.client import (
-    DM,
     MALFORMED,
     NOT_STARTED,
     PAGE_SIZE,
-    ChatAddress,
     GroupUpgrade,
     TelegramClient,
 )
@@ -51,6 +48,7 @@ from memekin.platforms.telegram.commands import (
 )
 from memekin.platforms.telegram.doctor import check_up
 from memekin.platforms.telegram.groups import GroupCache
+from memekin.platforms.telegram.ids import DM, ChatAddress, account_id
 from memekin.platforms.telegram.incoming import MembershipChange, ParsedUpdate, UpdateReader
 from memekin.platforms.telegram.moderators import ModeratorCheck
 from memekin.platforms.telegram.outgoing import TelegramSender, room_for_text
@@ -354,9 +352,3 @@ class TelegramPlatform(BarePlatform):
         me = await self._client.identify()
         self._link = f"https://t.me/{me.username}"
         return me
-
-
-def account_id(token: str) -> str:
-    if bot_id := re.fullmatch(r"([0-9]+):.+", token):
-        return f"telegram:{bot_id[1]}"
-    return f"telegram:{hashlib.sha256(token.encode()).hexdigest()[:16]}"

@@ -21,7 +21,8 @@ from memekin.core.messages import Button, Message, Person
 from memekin.core.platform import CommandSpec
 from memekin.core.text import translatable, utf16_length, well_formed
 from memekin.languages import in_use, speaking, tr
-from memekin.platforms.telegram.client import ChatAddress, TelegramClient
+from memekin.platforms.telegram.client import TelegramClient
+from memekin.platforms.telegram.ids import ChatAddress
 from memekin.platforms.telegram.outgoing import ASKS, written
 
 _HINT = translatable("Reply to this message. Your words are added to")

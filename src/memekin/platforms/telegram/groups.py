@@ -11,8 +11,9 @@ from cachetools import LRUCache
 from memekin.core.errors import PlatformError
 from memekin.core.messages import Message
 from memekin.platforms.common import label
-from memekin.platforms.telegram.client import DM, ChatAddress, Json, TelegramClient
+from memekin.platforms.telegram.client import Json, TelegramClient
 from memekin.platforms.telegram.content import safe_words
+from memekin.platforms.telegram.ids import DM, ChatAddress
 from memekin.platforms.telegram.moderators import member_of
 
 FRESH_SECONDS = 300

@@ -28,16 +28,7 @@ from memekin.core.messages import (
 from memekin.core.text import well_formed
 from memekin.languages import language_of_locale
 from memekin.platforms.common import PlatformClock, label
-from memekin.platforms.telegram.client import (
-    BASIC_GROUP,
-    CHANNEL,
-    DM,
-    MALFORMED,
-    SUPERGROUP,
-    ChatAddress,
-    GroupUpgrade,
-    Json,
-)
+from memekin.platforms.telegram.client import MALFORMED, GroupUpgrade, Json
 from memekin.platforms.telegram.commands import (
     ButtonPress,
     SeenUsernames,
@@ -59,6 +50,7 @@ from memekin.platforms.telegram.content import (
     text_of,
     without_address,
 )
+from memekin.platforms.telegram.ids import BASIC_GROUP, CHANNEL, DM, SUPERGROUP, ChatAddress
 from memekin.platforms.telegram.pictures import MOST_SEEN, Albums, pictures_in
 from memekin.platforms.telegram.words import raw_words
 

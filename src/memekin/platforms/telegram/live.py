@@ -14,16 +14,8 @@ from memekin.platforms.live.check import Arrived, FileKind, Step
 from memekin.platforms.live.pictures import moving_tiles
 from memekin.platforms.live.results import StepFailed, StepSkipped, expect
 from memekin.platforms.live.steps import SharedSteps
-from memekin.platforms.telegram.client import (
-    BASIC_GROUP,
-    CHANNEL,
-    DM,
-    NOT_STARTED,
-    SUPERGROUP,
-    ChatAddress,
-    Json,
-    TelegramClient,
-)
+from memekin.platforms.telegram.client import NOT_STARTED, Json, TelegramClient
+from memekin.platforms.telegram.ids import BASIC_GROUP, CHANNEL, DM, SUPERGROUP, ChatAddress
 from memekin.platforms.telegram.pictures import attached_picture
 from memekin.platforms.telegram.words import entities_of, raw_words, span_of
 

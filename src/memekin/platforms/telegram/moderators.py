@@ -10,9 +10,10 @@ from telegram.constants import ChatMemberStatus
 
 from memekin.core.errors import PlatformError, SendRefused
 from memekin.core.messages import Action, Message
-from memekin.platforms.telegram.client import DM, ChatAddress, TelegramClient
+from memekin.platforms.telegram.client import TelegramClient
 from memekin.platforms.telegram.commands import is_command
 from memekin.platforms.telegram.content import name_of
+from memekin.platforms.telegram.ids import DM, ChatAddress
 
 log = logging.getLogger(__name__)
 

@@ -18,13 +18,8 @@ from memekin.core.messages import POLL_LASTS, Button, Part, Poll, Room
 from memekin.core.platform import Host
 from memekin.core.text import utf16_length, well_formed
 from memekin.platforms.common import AccountCast, picture_in, without_picture
-from memekin.platforms.telegram.client import (
-    DM,
-    ChatAddress,
-    FileKind,
-    GroupUpgrade,
-    TelegramClient,
-)
+from memekin.platforms.telegram.client import FileKind, GroupUpgrade, TelegramClient
+from memekin.platforms.telegram.ids import DM, ChatAddress
 from memekin.platforms.telegram.markdown import Style, rendered
 
 # Wider than Telegram's own rule, because a miss pings somebody.

@@ -3,8 +3,9 @@
 from contextlib import suppress
 
 from memekin.core.messages import MemberReaction, Person, Vote
-from memekin.platforms.telegram.client import MALFORMED, ChatAddress, Json
+from memekin.platforms.telegram.client import MALFORMED, Json
 from memekin.platforms.telegram.content import name_of
+from memekin.platforms.telegram.ids import ChatAddress
 from memekin.platforms.telegram.incoming import reaction_key
 from memekin.platforms.telegram.outgoing import poll_id
 
