@@ -67,8 +67,8 @@ def unaddressed(text: str, characters: Iterable[str]) -> str:
     """The text without a call to one of these characters, by id, at its start or its end."""
     lowered = text.casefold()
     # Or every room's own company would need a pattern of its own.
-    stems = (id_.partition("~")[0] for id_ in characters)  # a code follows in a member's character
-    named = tuple(id_ for id_ in stems if id_ and _first_word(id_) in lowered)
+    stems = [id_.partition("~")[0] for id_ in characters]  # a code follows in a member's character
+    named = tuple([id_ for id_ in stems if id_ and _first_word(id_) in lowered])
     return (_calls(named).sub("", text) if named or "@" in text else text).strip() or text
 
 

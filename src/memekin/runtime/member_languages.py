@@ -56,7 +56,9 @@ class MemberLanguages:
 
     def _names_in(self, text: str) -> list[str]:
         lowered = text.lower()
-        names = (
-            name for each in self.cast.values() for name in (each.name, each.id, *each.aliases)
-        )
-        return [name for name in names if name.lower() in lowered]
+        return [
+            name
+            for each in self.cast.values()
+            for name in (each.name, each.id, *each.aliases)
+            if name.lower() in lowered
+        ]

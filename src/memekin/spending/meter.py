@@ -5,6 +5,7 @@ import math
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from memekin.config.sections import Limits
@@ -71,11 +72,11 @@ class SpendingHistory:
 
     def note(self, charge: Charge, cost: Cost) -> None:
         day, tick = self._clock.now().date(), self._clock.tick()
-        line = SpendingLine(day=day, holder=self._holder, cost=cost, began=tick)
+        line = partial(SpendingLine, day=day, holder=self._holder, cost=cost, began=tick)
         if charge.person:
-            self._add(replace(line, person=charge.person))
+            self._add(line(person=charge.person))
         purpose, character, community = charge.purpose.value, charge.character, charge.community
-        self._add(replace(line, purpose=purpose, character=character, community=community))
+        self._add(line(purpose=purpose, character=character, community=community))
 
     async def save(self) -> None:
         """For one caller at a time."""

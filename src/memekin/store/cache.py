@@ -272,8 +272,11 @@ class DocumentCache:
         if document is None:
             return []
         position = document.rank, document.id
-        lists = (self._lists.get((collection, tag)) for tag in _tags(document))
-        return [(each, position) for each in lists if each and position >= each.start]
+        return [
+            (listed, position)
+            for tag in _tags(document)
+            if (listed := self._lists.get((collection, tag))) and position >= listed.start
+        ]
 
 
 def _tags(document: Document | None) -> set[str | None]:

@@ -315,6 +315,7 @@ class TickSequence:
         self._clock = clock
         self._id = secrets.token_hex(8)
         self._saved = 0
+        self._saving = asyncio.Lock()
 
     async def resume(self) -> None:
         """Move the clock's ticks past all that are stored."""
@@ -327,7 +328,12 @@ class TickSequence:
 
     async def save(self, *, at_once: bool = False) -> None:
         """Call this before anything that may hold a tick is stored."""
-        if at_once or self._clock.last_tick > self._saved + UNSAVED_TICKS:
+        needed = self._clock.last_tick - UNSAVED_TICKS
+        if not at_once and self._saved >= needed:
+            return
+        async with self._saving:
+            if not at_once and self._saved >= needed:
+                return
             for each in await self._highest(SEQUENCE):
                 self._clock.continue_after(each.rank)
             tick = self._clock.last_tick

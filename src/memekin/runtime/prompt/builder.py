@@ -102,10 +102,11 @@ class PromptBuilder:
         if request.task or without is None:
             return replace(prompt.remembering(RecallResult()), is_bare=True)
         shows_all = len(prompt.window) == len(whole) < WINDOW_TURNS - len(request.said)
+        passed = (*missed, *filter(request.is_cleared, request.window))
         found, passages = await self._recall(
             request,
             strategy,
-            skip={*prompt.shown, *left_out, *request.cleared, *(turn.key for turn in missed)},
+            skip={*prompt.shown, *left_out, *(turn.key for turn in passed)},
             before=None if shows_all or left_out else (*prompt.window, *request.said)[0].order,
         )
         found = _fit_to_show(found, request, left_out)

@@ -6,7 +6,6 @@ its community, the room's talk, and this turn's time, memories, instructions and
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Self
 
 from memekin.characters import Character
@@ -311,5 +310,9 @@ def _community(
 
 def _merged(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     """Some chat templates refuse two turns in a row from one role."""
-    runs = groupby(messages, key=lambda message: message.role)
-    return [ChatMessage(role, "\n".join(each.text for each in run)) for role, run in runs]
+    merged: list[ChatMessage] = []
+    for message in messages:
+        if merged and merged[-1].role == message.role:
+            message = ChatMessage(message.role, f"{merged.pop().text}\n{message.text}")
+        merged.append(message)
+    return merged

@@ -20,6 +20,7 @@ WORDS_OF_A_BARE_QUESTION = 2
 """As in "meetup when"."""
 LESSON_ANSWER = "you collect fossils now"
 """In the example of answering from facts."""
+_A_CHARACTER = character_id("")
 SCENE_BREAK = timedelta(minutes=30)
 
 Cast = Mapping[str, Character]
@@ -147,8 +148,8 @@ def _by_other_characters(request: TurnRequest, cast: Cast) -> list[StoredTurn]:
 
 def _id_of(turn: StoredTurn) -> str:
     """Of its speaker, if that is a character."""
-    kind, _, id_ = turn.speaker_id.partition(":")
-    return id_ if f"{kind}:" == character_id("") else ""
+    id_ = turn.speaker_id.removeprefix(_A_CHARACTER)
+    return id_ if id_ != turn.speaker_id else ""
 
 
 def _last_scene(turns: Sequence[StoredTurn], now: StoredTurn) -> Sequence[StoredTurn]:

@@ -1,7 +1,7 @@
 """The room's talk as a prompt shows it: who said what, to whom and when."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from itertools import pairwise
@@ -40,6 +40,8 @@ class Transcript:
     labels: Labels
     mask: AddressMask
     missed: Sequence[StoredTurn] = ()
+    _worded: dict[str, ChatMessage] = field(default_factory=dict, init=False)
+    """The window's turns by their ids, since each is measured before it is shown."""
 
     @property
     def asker(self) -> str:
@@ -93,10 +95,7 @@ class Transcript:
         for before, turn in zip((None, *turns), turns, strict=False):
             if stamp := self.stamp(turn, before):
                 yield ChatMessage("user", stamp)
-            if turn.speaker_id == self._own_id:
-                yield ChatMessage("assistant", clipped(self.mask(turn.text), self._line_tokens))
-            else:
-                yield ChatMessage("user", self.line(turn, self._line_tokens))
+            yield self._in_history(turn)
 
     def stamp(self, turn: StoredTurn, before: StoredTurn | None) -> str:
         """The time of a first turn, and of one that follows a gap."""
@@ -128,8 +127,17 @@ class Transcript:
         gaps = (t.key for b, t in pairwise(talk) if t.at - b.at >= GAP)
         return set(gaps) if self.strategy.reads_surroundings else set()
 
+    def _in_history(self, turn: StoredTurn) -> ChatMessage:
+        if (message := self._worded.get(turn.id)) is None:
+            if turn.speaker_id == self._own_id:
+                message = ChatMessage("assistant", clipped(self.mask(turn.text), self._line_tokens))
+            else:
+                message = ChatMessage("user", self.line(turn, self._line_tokens))
+            self._worded[turn.id] = message
+        return message
+
     def _cost(self, turn: StoredTurn) -> int:
-        line = estimate_tokens(self.line(turn, self._line_tokens)) + LINE_OVERHEAD_TOKENS
+        line = estimate_tokens(self._in_history(turn).text) + LINE_OVERHEAD_TOKENS
         return line + STAMP_TOKENS * (bool(self._stamped) and turn.key in self._stamped)
 
     def _speaker(self, turn: StoredTurn, replying_to: str = "") -> str:

@@ -121,15 +121,10 @@ class TurnRequest:
         return {turn.speaker_id: turn.speaker for turn in self.said}
 
     @cached_property
-    def cleared(self) -> set[str]:
-        """The keys of the window's turns that came before a `/reset`."""
-        return {turn.key for turn in self.window if self.is_cleared(turn)}
-
-    @cached_property
     def talk(self) -> list[StoredTurn]:
         """As much of the window as the character heard, and may still see."""
         id_ = self.character.id
-        return [t for t in self.window if id_ in t.heard_by and t.key not in self.cleared]
+        return [t for t in self.window if id_ in t.heard_by and not self.is_cleared(t)]
 
     def is_cleared(self, turn: StoredTurn) -> bool:
         return min(turn.order, turn.received or turn.order) <= self.reset

@@ -203,6 +203,8 @@ class ImageDescriber:
 
 def _just_posted(request: TurnRequest) -> list[StoredTurn]:
     """Since the character last spoke, the newest first: the asker's own, or the very last line."""
+    if not [turn for turn in request.window if turn.unseen]:
+        return []
     if request.quote or request.internal or request.is_small_talk or len(request.callers) > 1:
         return []
     own, since = character_id(request.character.id), request.message.at - JUST_POSTED

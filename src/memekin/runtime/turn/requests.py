@@ -94,7 +94,9 @@ class TurnRequests:
             request = _after_listening(request, call.lines)
         if call.event.internal:
             request = await self._from_within(request, call.event.internal)
-        return await self.with_surroundings(replace(request, company=self._company(request, room)))
+        if company := self._company(request, room):
+            request = replace(request, company=company)
+        return await self.with_surroundings(request)
 
     async def with_surroundings(self, request: TurnRequest) -> TurnRequest:
         """With the time, the place and the talk so far."""

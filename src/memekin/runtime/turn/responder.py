@@ -189,7 +189,9 @@ class Responder:
             return Exchange.of(lines, decision)
         replied, ran = decision.outcome is Outcome.REPLIED, result.action_results
         is_transient = result.is_transient or (request.is_unasked and not (replied or ran))
-        said = [replace(t, chatter=t.chatter or is_transient) for t in result.said or request.said]
+        said = [
+            replace(t, chatter=True) if is_transient else t for t in result.said or request.said
+        ]
         text, provenance, mood = result.remembered, result.provenance, decision.mood or "neutral"
         outcomes = outcome_turns(ran, request, said, provenance, self.clock, text) if ran else ()
         reply = reply_turn(character, text, request.place, said, provenance, mood, self.clock)
