@@ -94,6 +94,32 @@ async def test_others_talk_ends_it_only_if_it_is_to_the_member_or_long(model, cl
             assert speakers(await stage.say(ANA, "where did you grow up?")) == expected
 
 
+@pytest.mark.parametrize(
+    ("reply", "between", "line", "heard"),
+    [
+        ("lol", [], "tell me more", True),
+        ("lol", ["brb", "back"], "tell me more", False),
+        ("did you try the blue kayak?", ["ana lunch is here"], "the blue kayak leaks", True),
+        ("did you try the blue kayak?", ["ana lunch is here"], "lunch smells lovely", False),
+        ("take the blue kayak", ["brb"] * 9, "the blue kayak leaks", True),
+        ("take the blue kayak", ["my train is late again"], "that train is always late", False),
+        ("take the blue kayak", ["@cai look at this"] * 9, "it leaks", True),
+        ("take the blue kayak", ["look at this"] * 9, "it leaks", False),
+        ("take the blue kayak", ["brb"] * 2, "alex bring a towel", False),
+        ("take the blue kayak", ["brb"] * 2, "thanks alexnadra", False),
+        ("take the blue kayak", ["brb"] * 2, "shall I bring a towel", True),
+        ("take the blue kayak", [], "can someone lend me a towel?", False),
+    ],
+)
+async def test_the_signs_of_a_follow_up_are_weighed(model, clock, reply, between, line, heard):
+    model.reply = reply
+    async with company(model, clock) as stage:
+        await stage.say(ANA, "wojak, I am off to the lake")
+        for text in between:
+            assert await stage.say(Person("member:alexandra", "Alexandra"), text) == []
+        assert speakers(await stage.say(ANA, line)) == ["wojak"] * heard
+
+
 async def test_closings_start_no_loop_though_every_reply_asks_something(model, clock):
     model.reply = "anything else?"
     async with company(model, clock) as stage:

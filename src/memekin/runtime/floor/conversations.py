@@ -1,7 +1,17 @@
-"""Lines that are for a character though they name none: follow-ups, and answers to its question."""
+"""Lines that are for a character though they name none: follow-ups, and answers to its question.
 
+What plainly is for others is ruled out first. For the rest, the signs of a follow-up are weighed.
+`benchmarks/training/fit_follow_ups.py` makes the weights.
+"""
+
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from importlib.resources import files
+from math import log1p
+from typing import NamedTuple
 
 import regex
 
@@ -9,23 +19,23 @@ from memekin.core.messages import Message, Visibility
 from memekin.core.reasons import Reason
 from memekin.core.text import without_quotations
 from memekin.memory.memory import Memory
+from memekin.memory.search.lexicon import LIGHT
 from memekin.memory.turns import StoredTurn, character_id, is_the_casts
-from memekin.memory.words import is_small_talk, is_unspaced, terms, words
+from memekin.memory.words import is_small_talk, is_unspaced, terms, unaddressed, words
 from memekin.runtime.commands.command import parse_command
 from memekin.runtime.floor.names import EDGE, HANDLE
 from memekin.runtime.floor.policy import RoomPresence, SpeakingPolicy
 from memekin.runtime.floor.steps import Call, RoomState
 from memekin.runtime.floor.triggers import Triggers
 from memekin.runtime.phrasing.classifier import Head, plain, reads_as
-from memekin.runtime.phrasing.questions import QUESTION, asks, is_to_the_room
+from memekin.runtime.phrasing.questions import asks, is_to_the_room
 from memekin.runtime.records.events import Event
 from memekin.runtime.records.room_state import ActiveCharacter, ActiveCharacters
 
-MOST_BETWEEN = 6
-"""Others' lines after a reply. Past them, a follow-up must show that it belongs to the reply."""
-MOST_BETWEEN_IF_RELATED = 12
+WEIGHTS = "follow_ups.json"
 MOST_ANSWERS, LINES_FOR_ANSWERS = 3, 8
-SHORTEST_NAME = 3
+SHORTEST_NAME, SHORTEST_MISSPELT, ALIKE = 3, 5, 0.8
+_SOMEBODY = regex.compile(r"(?i)\b(?:can|could|will|would|does|has) some ?(?:one|body|1)\b")
 _BOT_COMMAND = regex.compile(r"![a-z]")
 _LABEL = regex.compile(r"\s*(?|([^\s,:]+) ?([:,])(?=\s|$)|(\w{2,4})(：))")
 _OPENER = regex.compile(
@@ -94,14 +104,16 @@ def is_for_others(message: Message, talk: Sequence[StoredTurn]) -> bool:
     text, author = without_quotations(message.text), message.author.id
     if message.quote and message.quote.author.id != author:
         return True
-    if HANDLE.search(text) or _BOT_COMMAND.match(text) or is_to_the_room(text):
+    if HANDLE.search(text) or _BOT_COMMAND.match(text):
         return True
-    others = {t.speaker for t in talk if t.speaker_id != author and not is_the_casts(t)}
+    if _SOMEBODY.search(text) or is_to_the_room(text):
+        return True
+    others = {turn.speaker for turn in _by_others(talk, author)}
     if _speaks_to(text, others):
         return True
     # Somebody who has not spoken lately is known only by the form: "sam: try this".
     label = _LABEL.match(text)
-    if not label or _OPENER.fullmatch(label[1]) or all(map(is_small_talk, words(label[1]))):
+    if not (label and _may_be_a_name(label[1])):
         return False
     if label[2] == "," and is_a_closing(label[1]):
         return False
@@ -109,28 +121,80 @@ def is_for_others(message: Message, talk: Sequence[StoredTurn]) -> bool:
     return label[2] != "," or is_busy or bool(_NICKNAME.search(label[1]))
 
 
+class Signs(NamedTuple):
+    """What tells whether a line goes on from a reply. Counts are taken as logarithms."""
+
+    lines_between: float
+    open_lines_between: float
+    """Those that were for nobody in particular, which the line may be taking up."""
+    was_spoken_to: bool
+    """By another member, since the reply."""
+    shared_with_reply: float
+    shared_with_others: float
+    """Terms of the lines between, and of neither the call nor the reply."""
+    call_asked: bool
+    reply_asked: bool
+    reply_closed: bool
+    """It had only a laugh or an "ok" for a call that was more than that."""
+    nearly_names_another: bool
+
+    @classmethod
+    def of(cls, message: Message, replied: int, talk: Sequence[StoredTurn]) -> "Signs":
+        """`replied` is the order of the reply."""
+        author, own = message.author, _telling_terms(message.text)
+        reply = [turn for turn in talk if turn.order == replied]
+        call = [turn for turn in talk if reply and turn.key in reply[0].answers]
+        others = _by_others(talk, author.id)
+        between = [turn for turn in others if turn.order > replied]
+        names, ids = {t.speaker for t in others}, {t.speaker_id for t in others}
+
+        def is_to_them(turn: StoredTurn) -> bool:
+            return turn.quoted_speaker == author.id or _speaks_to(turn.text, [author.name])
+
+        def is_to_another(turn: StoredTurn) -> bool:
+            is_marked = turn.quoted_speaker in ids or _is_labelled(turn.text)
+            return is_marked or _speaks_to(turn.text, names - {turn.speaker})
+
+        def shared(turns: Iterable[StoredTurn]) -> set[str]:
+            return own.intersection(term for turn in turns for term in terms(turn.text))
+
+        def closes(turns: Sequence[StoredTurn]) -> bool:
+            return bool(turns) and all(is_a_closing(unaddressed(t.text, t.heard_by)) for t in turns)
+
+        return cls(
+            lines_between=log1p(len(between)),
+            open_lines_between=log1p(sum(not is_to_another(turn) for turn in between)),
+            was_spoken_to=any(map(is_to_them, between)),
+            shared_with_reply=log1p(len(shared(reply))),
+            shared_with_others=log1p(len(shared(between) - shared((*call, *reply)))),
+            call_asked=any(asks(unaddressed(turn.text, turn.heard_by)) for turn in call),
+            reply_asked=any(asks(turn.text) for turn in reply),
+            reply_closed=closes(reply) and not closes(call),
+            nearly_names_another=_nearly_names(message.text, names),
+        )
+
+    @property
+    def are_enough(self) -> bool:
+        weights = _weights()
+        score = sum(weights[name] * sign for name, sign in zip(self._fields, self, strict=True))
+        return score > weights["threshold"]
+
+
 def follows_up(
     message: Message, partner: ActiveCharacter, talk: Sequence[StoredTurn], *, may_interrupt: bool
 ) -> bool:
     """Whether a line that is for nobody else goes on from the reply that its author got."""
-    author, text = message.author, message.text
+    author, text = message.author.id, message.text
     since = [turn for turn in talk if turn.order > partner.order]
-    between = [turn for turn in since if turn.speaker_id != author.id and not is_the_casts(turn)]
-    if any(turn.speaker_id == author.id and not is_a_closing(turn.text) for turn in since):
+    if any(turn.speaker_id == author and not is_a_closing(turn.text) for turn in since):
         return False  # they have turned to something else
-    if between and not may_interrupt:
+    if _by_others(since, author) and (partner.is_closing or not may_interrupt):
         return False
-    if any(t.quoted_speaker == author.id or _speaks_to(t.text, [author.name]) for t in between):
-        return False
-    reply = next((turn for turn in talk if turn.order == partner.order), None)
-    exchange = [t for t in talk if reply and (t is reply or t.key in reply.answers)]
-    shared, shared_with_others = _shared_terms(text, exchange), _shared_terms(text, between)
-    if shared_with_others > shared:
-        return False
-    belongs = shared > shared_with_others or bool(reply and QUESTION.search(reply.text))
+    signs = Signs.of(message, partner.order, talk)
     if partner.is_closing:
-        return not (between or is_a_closing(text)) and (belongs or asks(text))
-    return len(between) <= (MOST_BETWEEN_IF_RELATED if belongs else MOST_BETWEEN)
+        belongs = signs.shared_with_reply or signs.reply_asked
+        return not is_a_closing(text) and bool(belongs or asks(text))
+    return signs.are_enough
 
 
 def _answers(message: Message, asking: ActiveCharacter, talk: Sequence[StoredTurn]) -> bool:
@@ -154,17 +218,53 @@ def is_a_closing(text: str) -> bool:
     return reads_as(Head.CLOSES, rest) and not reads_as(Head.ENGLISH, rest)
 
 
+def _by_others(talk: Iterable[StoredTurn], author: str) -> list[StoredTurn]:
+    return [turn for turn in talk if turn.speaker_id != author and not is_the_casts(turn)]
+
+
+def _is_labelled(text: str) -> bool:
+    """With a handle, or as in "sam: try this"."""
+    label = _LABEL.match(text)
+    return bool(HANDLE.search(text) or (label and _may_be_a_name(label[1])))
+
+
+def _may_be_a_name(word: str) -> bool:
+    return not (_OPENER.fullmatch(word) or all(map(is_small_talk, words(word))))
+
+
 def _speaks_to(text: str, names: Iterable[str]) -> bool:
     """By a whole name or its first word, unless the word before shows that it is spoken of."""
-    forms = {form for name in names for form in (name, *name.split()[:1])}
     text = plain(text)
     return any(
         regex.search(rf"(?V1){_SPOKEN_OF}{EDGE}{regex.escape(form)}{EDGE}(?!'s)", text)
-        for form in map(plain, forms)
-        if form in text and words(form) and len(form) >= SHORTEST_NAME - is_unspaced(form)
+        for name in names
+        for form in _forms_of(name)
+        if form in text
     )
 
 
-def _shared_terms(text: str, turns: Iterable[StoredTurn]) -> int:
-    own = set(terms(" ".join(word for word in words(text) if not is_small_talk(word))))
-    return len(own & {term for turn in turns for term in terms(turn.text)})
+def _nearly_names(text: str, names: Iterable[str]) -> bool:
+    """Its first word of substance is a name cut short or misspelt, as "alex" is for Alexandra."""
+    said = (word for word in words(text) if not is_small_talk(word))
+    if len(first := next(said, "")) < SHORTEST_NAME:
+        return False
+    forms = [form for name in names for form in _forms_of(name) if form[0] == first[0]]
+    if any(form.startswith(first) and form != first for form in forms):
+        return True
+    near = get_close_matches(first, forms, 1, ALIKE) if len(first) >= SHORTEST_MISSPELT else []
+    return bool(near) and first not in forms
+
+
+@lru_cache(maxsize=1024)
+def _forms_of(name: str) -> frozenset[str]:
+    forms = map(plain, (name, *name.split()[:1]))
+    return frozenset(f for f in forms if words(f) and len(f) >= SHORTEST_NAME - is_unspaced(f))
+
+
+def _telling_terms(text: str) -> set[str]:
+    return set(terms(" ".join(word for word in words(text) if not is_small_talk(word)))) - LIGHT
+
+
+@cache
+def _weights() -> dict[str, float]:
+    return dict(json.loads(files(__package__).joinpath(WEIGHTS).read_bytes()))
