@@ -1,10 +1,12 @@
 import asyncio
+import operator
 import tracemalloc
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from pydantic import ValidationError
 
 from memekin.core.clock import Clock
 from memekin.memory import index_cache
@@ -12,6 +14,7 @@ from memekin.memory.change_log import ChangeLog
 from memekin.memory.index import DEAD_ROWS_IGNORED, IndexView, TurnIndex
 from memekin.memory.index_cache import IndexCache
 from memekin.memory.search.ranking import StaleView, rank
+from memekin.memory.turn_blocks import BLOCK_TURNS, TurnBlocks
 from memekin.memory.turns import TURNS
 from memekin.memory.vector_matrix import VectorMatrix
 from memekin.memory.words import stem
@@ -86,6 +89,44 @@ async def test_an_index_takes_a_writers_turns_only_if_it_has_missed_nothing(stor
     await put(store, "room", second, third)
     partitions.follow("room", 3, [second, third])
     assert set((await index_of(partitions, "room")).rows) == {second.key, third.key}
+
+
+def test_an_index_is_no_larger_for_coming_from_a_segment():
+    cast = tuple(f"character{number}" for number in range(100))
+    added, unpacked = TurnIndex(EMBEDDER), TurnIndex(EMBEDDER)
+    added.add(replace(said("Ana", f"kayak {number}"), heard_by=cast) for number in range(500))
+    unpacked.unpack(added.packed())
+    assert held_by(unpacked) == held_by(added)
+    assert {turn.heard_by for turn in held_by(unpacked)} == {cast}
+    assert unpacked.size_bytes < 1.2 * added.size_bytes
+
+
+@pytest.mark.parametrize("row", [0, BLOCK_TURNS - 1, BLOCK_TURNS, 2 * BLOCK_TURNS + 1])
+def test_an_erased_turn_leaves_its_block_and_spares_its_neighbours(row):
+    turns = [replace(said("Ana", f"kayak {number}"), vector=b"") for number in range(40)]
+    blocks = TurnBlocks()
+    blocks.extend(turns)
+    blocks.erase([row])
+    with pytest.raises(ValidationError, match="EOF"):
+        blocks[row]
+    others = [number for number in range(40) if number != row]
+    assert [blocks[number].text for number in others] == [turns[n].text for n in others]
+
+
+async def test_rooms_that_take_turns_keep_most_of_their_indexes_beyond_the_budget(store):
+    budget = 90 * index_cache.PARTITION_OVERHEAD_BYTES
+    partitions = IndexCache(store, ChangeLog(store), EMBEDDER, Clock(), budget_bytes=budget)
+    first, second = [[await index_of(partitions, str(n)) for n in range(100)] for _ in range(2)]
+    assert 50 < sum(map(operator.is_, first, second)) <= 90
+
+
+async def test_beyond_the_budget_the_index_that_has_long_been_unused_goes(store, monkeypatch):
+    monkeypatch.setattr(index_cache, "IDLE_SECONDS", 0)
+    budget = 20 * index_cache.PARTITION_OVERHEAD_BYTES
+    partitions = IndexCache(store, ChangeLog(store), EMBEDDER, Clock(), budget_bytes=budget)
+    for number in range(30):
+        await index_of(partitions, str(number))
+    assert [n for n in range(30) if partitions.hold_only([str(n)], ())] == [*range(10, 30)]
 
 
 async def test_dead_rows_do_not_pile_up(store, partitions):

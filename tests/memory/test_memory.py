@@ -84,7 +84,7 @@ async def test_indexes_are_evicted_by_size_and_come_back_whole(mind, store, embe
 
     first = await index_of("room:room")
     assert await index_of("room:room") is first
-    for number in range(3):
+    for number in range(100):
         await index_of(f"room:{number}")
     again = await index_of("room:room")
     assert again is not first

@@ -26,7 +26,7 @@ SHORTEST_NICKNAME = 3
 Mask: TypeAlias = NDArray[np.bool_]
 _Row: TypeAlias = tuple[str, str, tuple[str, ...], str, str, tuple[str, ...], bool, bool, bool]
 """What an index needs of a turn to file it, so that a load need not decode the turn."""
-ROW_BYTES, TERM_BYTES, SPEAKER_BYTES, CIRCLE_BYTES, HEARER_BYTES = 260, 180, 500, 250, 64
+ROW_BYTES, TERM_BYTES, SPEAKER_BYTES, CIRCLE_BYTES, HEARER_BYTES = 260, 180, 400, 250, 64
 """What each takes in Python's objects."""
 DEAD_ROWS_IGNORED = 64
 MOST_ROWS_INSERTED = 100
@@ -107,14 +107,14 @@ class SpeakerNames:
         return len(self._rows)
 
     def add(self, row: int, speaker_id: str, name: str) -> None:
-        if (speaker_id, name) not in self._rows:
+        if (speaker := (speaker_id, name)) not in self._rows:
             for part in NAME_PART.findall(folded(name)):
-                self._called[part].append((speaker_id, name))
+                self._called[part].append(speaker)
                 if is_unspaced(part):
                     self.unspaced.add(part)
                 for length in range(SHORTEST_NICKNAME, min(len(part) - 1, 6)):
-                    self._nicknamed[part[:length]].append((speaker_id, name))
-        self._rows[speaker_id, name].append(row)
+                    self._nicknamed[part[:length]].append(speaker)
+        self._rows[speaker].append(row)
 
     def called(self, word: str, audible: NDArray[np.bool_], *, short: bool) -> Iterator[str]:
         """The ids that were heard under a name with this part, or with one that it is short for."""

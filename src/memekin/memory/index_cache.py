@@ -4,6 +4,7 @@ A partition holds the turns of one audience, or one person's own words, and has 
 """
 
 import asyncio
+import random
 import time
 from collections import OrderedDict
 from collections.abc import (
@@ -26,7 +27,7 @@ from memekin.memory.segments import SEGMENT_TURNS, Segment, Segments, gaps_betwe
 from memekin.memory.turns import TURNS, StoredTurn
 from memekin.store import Store
 
-BUDGET_BYTES = 256 * 2**20
+BUDGET_BYTES = 128 * 2**20
 PARTITION_OVERHEAD_BYTES = 20_000
 TURNS_PER_STEP = 16
 """Indexing this many holds the event loop for a few milliseconds."""
@@ -295,13 +296,18 @@ class IndexCache:
             partition.counted_bytes = size_bytes
 
     def _evict(self, keep: Collection[str]) -> None:
-        """The idle go, and then the least recently used, but not one that is being loaded."""
+        """The idle go, and then the least recently used, but not one that is being loaded.
+
+        If all are in use, any may go. Rooms that take turns would each lose theirs just before
+        they need it, were the oldest always to go.
+        """
         if (now := time.monotonic()) - self._tidied_at > TIDY_EVERY_SECONDS:
             self._tidied_at = now
             for name in [name for name in self._spare(keep) if self._partitions[name].is_idle(now)]:
                 self._drop(name)
         while self._size_bytes > self._budget_bytes and (oldest := next(self._spare(keep), None)):
-            self._drop(oldest)
+            is_in_use = now - self._partitions[oldest].used_at < IDLE_SECONDS
+            self._drop(random.choice([*self._spare(keep)]) if is_in_use else oldest)
 
     def _spare(self, keep: Collection[str]) -> Iterator[str]:
         partitions = self._partitions.items()
