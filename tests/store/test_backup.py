@@ -18,7 +18,7 @@ from memekin.store import backup as restoring
 from memekin.store import header as fence
 from memekin.store.archive import BOOKKEEPING
 from memekin.store.backup import back_up, restore
-from memekin.store.documents import Document, Put
+from memekin.store.documents import Document, Put, Query
 from memekin.store.header import read_header
 from memekin.store.migrations import MIGRATIONS, Migration
 from memekin.store.opening import connected
@@ -348,6 +348,17 @@ async def test_an_interrupted_restore_does_not_open_and_can_be_run_again(saved, 
             await attempt()
     await here.restore()
     assert await here.words() == ["wow"]
+
+
+async def test_tags_find_what_was_restored_and_follow_later_writes(saved, here):
+    await here.restore(replace=True)
+    async with connected(*here.at) as documents:
+        [wow] = await documents.find(WORDS.name, Query(9))
+        assert await documents.find(WORDS.name, Query(9, wow.tags[0])) == [wow]
+    await here.write(WORDS.put("later"), WORDS.put("woof"), WORDS.delete("wow"))
+    async with opened(here) as store:
+        assert await store.all(WORDS, ("initial", "w")) == ["woof"]
+        assert await store.all(WORDS, ("initial", "l")) == ["later"]
 
 
 async def test_an_unreadable_header_can_be_restored_over(saved, here):

@@ -144,7 +144,8 @@ async def test_pages_follow_rank_and_then_id_after_any_history(db, descending):
             tags = tuple(rng.choices("xyz", k=rng.randrange(3)))
             model[id_] = Document(id_, b"", rng.randrange(-3, 6), tags)
             writes.append(Put("c", model[id_]))
-    await db.write(writes)
+    for start in range(0, len(writes), 10):
+        await db.write(writes[start : start + 10])
 
     for tag in (None, "x", "y"):
         found, query = [], Query(7, tag, descending=descending)
@@ -153,6 +154,12 @@ async def test_pages_follow_rank_and_then_id_after_any_history(db, descending):
             query = replace(query, after=(page[-1].rank, page[-1].id))
         wanted = [document for document in model.values() if tag in (None, *document.tags)]
         assert found == sorted(wanted, key=lambda d: (d.rank, d.id), reverse=descending)
+
+
+async def test_a_document_that_keeps_its_rank_is_found_by_just_its_present_tags(db):
+    for tags in ("xy", "yx", "yz", "", "x"):
+        await db.write([Put("c", Document("a", b"", 1, tuple(tags)))])
+        assert {tag for tag in "xyz" if await db.find("c", Query(1, tag))} == set(tags)
 
 
 async def test_concurrent_callers_each_see_their_own_writes_and_a_cancelled_one_harms_none(db):

@@ -56,7 +56,7 @@ class Memory:
         compares: bool = True,
     ) -> None:
         """Unless it `compares` meanings, erasing never uses the embedder, and takes more."""
-        self._changes = changes = ChangeLog(store)
+        self.changes = changes = ChangeLog(store)
         self.rooms = Rooms(store)
         self.members = Members(store, clock)
         self.vectors = Vectorizer(embedder, clock, works_ahead=embeds_ahead)
@@ -189,7 +189,7 @@ class Memory:
         turns = [new for t in turns if (new := self._merged(t, earlier.get(t.key)))]
         replaced = [earlier[turn.key] for turn in turns if turn.key in earlier]
         changed = by_partition((*replaced, *turns))
-        heads = {partition: await self._changes.head(partition) for partition in changed}
+        heads = {partition: await self.changes.head(partition) for partition in changed}
         reworded = {t.key for t in turns if t.key in earlier and takes_words(earlier[t.key], t)}
         for turn in (turn for turn in turns if turn.key in reworded):
             await self.eraser.reword(earlier[turn.key], turn.kept(), {t.key for t in turns})
@@ -202,7 +202,7 @@ class Memory:
             *(TURNS.put(t) for key, t in written.items() if key not in reworded)
         )
         for name, orders in changed.items():
-            entry = await self._changes.announce(name, orders, heads[name])
+            entry = await self.changes.announce(name, orders, heads[name])
             if entry.number == heads[name].number + 1:
                 self._indexes.follow(name, entry.number, [written[key] for key in orders])
             self._indexes.seal_if_due(entry)

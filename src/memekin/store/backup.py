@@ -57,7 +57,7 @@ from memekin.store.sealing import (
     unwrap,
     with_new_key,
 )
-from memekin.store.sqlite import SQLITE_FILE
+from memekin.store.sqlite import SQLITE_FILE, SQLiteDocuments
 from memekin.store.store import PAGE_SIZE, Store
 from memekin.store.tables import Table
 
@@ -308,8 +308,9 @@ class _Restore:
             sequence = TickSequence(guarded, self.clock)
             await sequence.resume()
             await _save(journal)
-            await self._discard(guarded)
-            records = await self._load(guarded)
+            async with self._in_bulk(documents):
+                await self._discard(guarded)
+                records = await self._load(guarded)
             await sequence.resume()
             await migrate(store := Store(guarded, seal, sequence), header, MIGRATIONS)
             await self._apply(journal, files, store)
@@ -325,6 +326,18 @@ class _Restore:
             ) from error
         await asyncio.to_thread(note_opened, self.database, self.home, key, seal)
         return CopyResult(records, documents.description, backup.manifest.made, key.source, found)
+
+    @asynccontextmanager
+    async def _in_bulk(self, documents: Documents) -> AsyncIterator[None]:
+        """After a failure the tags stay unfiled, since only another restore can follow."""
+        if not isinstance(documents, SQLiteDocuments):
+            yield
+            return
+        await documents.set_tagging(on=False)
+        yield
+        with self.backup.progress("Indexing", 1) as advance:
+            await documents.set_tagging(on=True)
+            advance(1)
 
     async def _discard(self, documents: Documents) -> None:
         present = await documents.census()

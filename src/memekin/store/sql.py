@@ -12,9 +12,11 @@ from memekin.store.documents import Delete, Document, Increment, Put, Query, Wri
 Statement: TypeAlias = tuple[str, Sequence[object]]
 """sqlite3 gives up the GIL for each statement and each named value, so both are kept few."""
 _TAG = """INSERT OR IGNORE INTO tags
-    SELECT DISTINCT new.collection, value, new.rank, new.id FROM json_each(new.tags);"""
+    SELECT DISTINCT new.collection, value, new.rank, new.id FROM json_each(new.tags) {};"""
 _UNTAG = """DELETE FROM tags WHERE collection = old.collection AND rank = old.rank AND id = old.id
-    AND tag IN (SELECT value FROM json_each(old.tags));"""
+    AND tag IN (SELECT value FROM json_each(old.tags) {});"""
+_CHANGED = "WHERE old.rank != new.rank OR value NOT IN (SELECT value FROM json_each({}.tags))"
+"""Each tag lies on a page of its own, so one that stays is not written again."""
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS documents (
@@ -26,12 +28,21 @@ CREATE INDEX IF NOT EXISTS by_expiry ON documents (expires) WHERE expires IS NOT
 CREATE TABLE IF NOT EXISTS tags (
     collection TEXT, tag TEXT, rank INTEGER, id TEXT,
     PRIMARY KEY (collection, tag, rank, id)) WITHOUT ROWID;
-CREATE TRIGGER IF NOT EXISTS tag AFTER INSERT ON documents BEGIN {_TAG} END;
-CREATE TRIGGER IF NOT EXISTS untag AFTER DELETE ON documents BEGIN {_UNTAG} END;
-CREATE TRIGGER IF NOT EXISTS retag AFTER UPDATE OF tags, rank ON documents
-    BEGIN {_UNTAG} {_TAG} END;
+CREATE TRIGGER IF NOT EXISTS tag AFTER INSERT ON documents BEGIN {_TAG.format("")} END;
+CREATE TRIGGER IF NOT EXISTS untag AFTER DELETE ON documents BEGIN {_UNTAG.format("")} END;
+DROP TRIGGER IF EXISTS retag;
+CREATE TRIGGER IF NOT EXISTS change_tags AFTER UPDATE OF tags, rank ON documents
+    WHEN old.rank != new.rank OR old.tags != new.tags
+    BEGIN {_UNTAG.format(_CHANGED.format("new"))} {_TAG.format(_CHANGED.format("old"))} END;
 COMMIT;
 """
+STOP_TAGGING = "DROP TRIGGER IF EXISTS tag; DROP TRIGGER IF EXISTS untag; DELETE FROM tags;"
+TAG_ALL = f"""
+PRAGMA temp_store = FILE;
+INSERT OR IGNORE INTO tags SELECT d.collection, value, d.rank, d.id
+    FROM documents d, json_each(d.tags) ORDER BY 1, 2, 3, 4;
+PRAGMA temp_store = MEMORY;
+{SCHEMA}"""
 SELECT = "SELECT d.id, d.body, d.rank, d.tags, d.expires, d.count"
 LIVE = "(d.expires IS NULL OR d.expires > ?)"
 AMONG = "IN (SELECT value FROM json_each(?))"

@@ -180,6 +180,11 @@ class SQLiteDocuments:
     async def clear(self, collection: str) -> None:
         await self._delete("collection = ?", collection)
 
+    async def set_tagging(self, *, on: bool) -> None:
+        """While it is off, `find` misses tags. Turning it on files them all in one pass."""
+        script = sql.TAG_ALL if on else sql.STOP_TAGGING
+        await self._run(lambda db: db.executescript(script).close())
+
     async def sweep(self) -> None:
         await self._delete("expires <= ?", self._now())
         await self._run(_truncate_log)

@@ -12,6 +12,7 @@ from memekin.app import Project, open_app
 from memekin.app.runtime import Runtime
 from memekin.emotion.mood import BONDS
 from memekin.memory.imports import local_person
+from memekin.runtime.privacy import succession
 from tests.support.api import open_api
 from tests.support.characters import write_character
 from tests.support.stage import memekin, write_settings
@@ -52,9 +53,11 @@ async def change(app, fields):
         write_character("imp", **fields) if fields else Path("characters/imp.yaml").unlink()
 
 
+@pytest.mark.parametrize("at_once", [1, succession.ANNOUNCED_AT_ONCE])
 async def test_another_character_starts_afresh_and_the_first_finds_its_memory_again(
-    opened, model, caplog
+    opened, model, caplog, monkeypatch, at_once
 ):
+    monkeypatch.setattr(succession, "ANNOUNCED_AT_ONCE", at_once)
     async with opened() as app:
         for fields in (None, FROG):
             await change(app, fields)

@@ -6,6 +6,7 @@ character recalls, and is given back if that holder returns or the owner says so
 
 import asyncio
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from memekin.characters import Character, id_of
 from memekin.characters.character import name_key
 from memekin.characters.file import is_yaml
 from memekin.emotion.mood import BONDS, MOMENTS
+from memekin.memory.change_log import by_partition
 from memekin.memory.episodes import EPISODES, Episode
 from memekin.memory.memory import Memory
 from memekin.memory.turns import TURNS, StoredTurn, character_id
@@ -28,7 +30,7 @@ Advance: TypeAlias = Callable[[int], None]
 """Is told how many more turns have been read."""
 
 MOST_WORDS = 400
-AMENDED_AT_ONCE, ANNOUNCED_AT_ONCE = 50, 20_000
+AMENDED_AT_ONCE, ANNOUNCED_AT_ONCE = 50, 5_000
 ALIKE, MUCH_ALIKE = 0.35, 0.7
 """Shares of the shorter persona's words that the other has too."""
 BRIEF_TICKS = 600_000_000
@@ -221,19 +223,21 @@ class CharacterIdentities:
     async def _mark_turns(self, identity: IdHistory, progress: Advance) -> None:
         """Indexes are told of all that it heard, since a crash may have come before they were.
 
-        They are told seldom, or each stored part of an index would be made again many times.
+        Each is told seldom, or its stored parts would be made again many times.
         """
         mark, names = partial(_marked, identity), {identity.id, _as_former(identity.id)}
-        untold: list[StoredTurn] = []
+        untold: defaultdict[str, dict[str, int]] = defaultdict(dict)
         async for turns in self._store.pages(TURNS):
             changed = {turn.key for turn in turns if mark(turn) is not turn}
             await _amend_all(self._store, TURNS, [*changed], mark)
-            untold += (t.wordless() for t in turns if t.key in changed or names & {*t.heard_by})
-            if len(untold) >= ANNOUNCED_AT_ONCE:
-                await self._memory.eraser.announce_turns(untold)
-                untold.clear()
+            heard = (t for t in turns if t.key in changed or not names.isdisjoint(t.heard_by))
+            for partition, orders in by_partition(heard).items():
+                untold[partition] |= orders
+                if len(untold[partition]) >= ANNOUNCED_AT_ONCE:
+                    await self._memory.changes.announce(partition, untold.pop(partition))
             progress(len(turns))
-        await self._memory.eraser.announce_turns(untold)
+        for partition, orders in untold.items():
+            await self._memory.changes.announce(partition, orders)
 
     async def _forget_moods(self, id_: str) -> None:
         async for bonds in self._store.pages(BONDS):
