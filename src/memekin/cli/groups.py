@@ -211,7 +211,7 @@ def posts_reject(draft: Draft, settings: SettingsFile = None) -> None:
     """Drop a draft."""
     from memekin.cli import posts as tools
 
-    tools.run(settings, lambda commands: commands.reject(draft))
+    tools.run(settings, lambda commands: commands.reject(draft), offline=True)
 
 
 @posts_app.command("now")

@@ -9,12 +9,9 @@ from datetime import UTC, datetime
 from email.message import Message
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from xml.sax import SAXException
 
-import bs4
-from bs4.dammit import EncodingDetector
-from bs4.element import NavigableString, PageElement
 from langchain_text_splitters import MarkdownHeaderTextSplitter, RecursiveCharacterTextSplitter
 
 from memekin.config.sources import parse_date
@@ -36,6 +33,9 @@ from memekin.memory.knowledge.documents import (
 )
 from memekin.memory.knowledge.office import word_sections, workbook_sections
 from memekin.memory.knowledge.tables import csv_rows, sections_of, western_text
+
+if TYPE_CHECKING:
+    import bs4
 
 _OVERLAP = 60
 _LEVELS = [("#" * level, str(level)) for level in range(1, 7)]
@@ -127,7 +127,7 @@ def _markdown(data: bytes) -> Contents:
 
 
 def _html(data: bytes) -> Contents:
-    page = bs4.BeautifulSoup(_decoded(data), "html.parser")
+    page = _page(_decoded(data))
     title = page.title.get_text() if page.title else ""
     published = page.select_one('meta[property="article:published_time"], meta[name="date" i]')
     at = parse_date(str(published.get("content"))) if published else None
@@ -245,16 +245,24 @@ def _date(item: Any) -> datetime | None:
 def _plain(detail: Any) -> str:
     if not detail or "html" not in detail.get("type", ""):
         return str(detail["value"]) if detail else ""
-    return re.sub(r"(?m)^#+ ", "", _visible(bs4.BeautifulSoup(detail["value"], "html.parser")))
+    return re.sub(r"(?m)^#+ ", "", _visible(_page(detail["value"])))
 
 
-def _visible(page: bs4.BeautifulSoup) -> str:
+def _page(html: str) -> "bs4.BeautifulSoup":
+    import bs4
+
+    return bs4.BeautifulSoup(html, "html.parser")
+
+
+def _visible(page: "bs4.BeautifulSoup") -> str:
     """The text that a reader sees, with headings and lists marked as in Markdown."""
+    from bs4.element import NavigableString, PageElement, Tag
+
     parts: list[str] = []
     waiting: list[PageElement | str] = [*reversed(page.contents)]
     while waiting:  # not by recursion, since unclosed tags nest without end
         node = waiting.pop()
-        if isinstance(node, bs4.Tag):
+        if isinstance(node, Tag):
             if node.name not in _FURNITURE and not node.has_attr("hidden"):
                 gap = _BREAKS.get(node.name, "")
                 parts.append(gap + _MARKS.get(node.name, ""))
@@ -268,6 +276,8 @@ def _visible(page: bs4.BeautifulSoup) -> str:
 
 def _feed_text(data: bytes, content_type: str) -> str:
     """By XML's own rule: a byte-order mark, the server's charset, the declaration, then UTF-8."""
+    from bs4.dammit import EncodingDetector
+
     headers = Message()
     headers["Content-Type"] = content_type
     encoding = encoding_of(data)

@@ -1,5 +1,7 @@
 """Word documents and workbooks. Only the reading process imports this."""
 
+from __future__ import annotations
+
 import io
 import zipfile
 from collections.abc import Iterator
@@ -8,13 +10,12 @@ from decimal import Decimal
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-import bs4
-
 from memekin.memory.knowledge.cell_formats import Cells, formatted_cells
 from memekin.memory.knowledge.documents import HEADING_SIZE, Section, Unreadable, one_line, size_of
 from memekin.memory.knowledge.tables import sections_of
 
 if TYPE_CHECKING:
+    import bs4
     from python_calamine import CalamineSheet
 
 MAX_UNPACKED = 64 * 2**20
@@ -47,6 +48,7 @@ def word_sections(data: bytes) -> Iterator[Section]:
 
 
 def _page(data: bytes) -> bs4.BeautifulSoup:
+    import bs4
     import mammoth
 
     if data.startswith(_OLD_CONTAINER):
@@ -125,7 +127,7 @@ def workbook_sections(data: bytes) -> Iterator[Section]:
         yield from sections_of(rows, name if len(sheets) > 1 else "")
 
 
-def _rows_in(sheet: "CalamineSheet", links: Cells, formatted: Cells) -> list[list[str]]:
+def _rows_in(sheet: CalamineSheet, links: Cells, formatted: Cells) -> list[list[str]]:
     """A cell that is merged downwards holds for each of its rows."""
     from python_calamine import MergedCellsNotSupported
 
