@@ -26,6 +26,7 @@ def cases(lines):
     you FAGGOT ¦ fаggоt ¦ fággöt ¦ f4gg0t ¦ faaaaaggggot ¦ f a g g o t ¦ f.a.g.s ¦ ｆａｇ ¦ 𝐟𝐚𝐠
     fa\u200bg ¦ you\u200bfag ¦ **f**a||g|| ¦ f__a__g ¦ 🇫 🇦 🇬 ¦ ꜰᴀɢ ¦ u r a f a g ¦ f*ggot ¦ f@g!
     xXfaggotXx ¦ fag got ¦ n1gg3r ¦ nlgger ¦ *sighs*retard ¦ k-i-k-e ¦ [ki](https://a.com)ke ¦ ПИДОР
+    xXfaggo7Xx
 """)
 async def test_a_slur_in_any_disguise_withholds_everything(text):
     assert await screened(f"Hello. {text} Bye.") == ("", ("a slur",))

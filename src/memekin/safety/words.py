@@ -14,6 +14,7 @@ from memekin.core.text import Span
 from memekin.safety.normalising import EDGE, NormalisedText, normalised
 
 _LEET = {"a": "4@", "b": "8", "e": "3€", "g": "69", "i": "1!", "l": "1", "o": "0", "s": "5$"}
+_LEET |= {"t": "7"}
 _LOOSE_LEET = _LEET | {"i": "1!l¡", "g": "69q"}
 _GAP = r"[\W_]{0,3}"
 _STRETCH = re.compile(r"(.)\1\1\1+")
@@ -37,9 +38,6 @@ def _any_of(phrases: tuple[str, ...]) -> re.Pattern[str]:
         r"\s++".join(map(re.escape, form.split())) for form in sorted(forms) if form.strip()
     ]
     return re.compile(f"{EDGE}(?i:{'|'.join(patterns) or '(?!)'}){EDGE}")
-
-
-_LEET |= {"t": "7"}
 
 
 class WordList:
