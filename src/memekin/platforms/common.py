@@ -16,6 +16,8 @@ from memekin.core.errors import PlatformError
 from memekin.core.messages import Attachment, Part, Persona, Picture
 from memekin.core.text import LONGEST_MESSAGE, well_formed
 
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+"""What reading a payload raises, here or in a platform's library, if its shape is unknown."""
 NOTABLE_SKEW = timedelta(seconds=30)
 ASK_AGAIN_SECONDS = 60
 MOST_PICTURES = 4
@@ -144,7 +146,7 @@ def with_shown(words: str, shown: Iterable[Shown]) -> str:
 
     The longest are cut first, so that the whole is within `LONGEST_MESSAGE`.
     """
-    blocks = [_cut(_quoted(each), each.longest) for each in shown]
+    blocks = [_cut(_block(each), each.longest) for each in shown]
     left = LONGEST_MESSAGE - len(words)
     by_length = sorted(range(len(blocks)), key=lambda number: len(blocks[number]))
     for done, number in enumerate(by_length):
@@ -153,10 +155,15 @@ def with_shown(words: str, shown: Iterable[Shown]) -> str:
     return well_formed(_cut("\n".join(filter(None, (words, *blocks))), LONGEST_MESSAGE))
 
 
-def _quoted(shown: Shown) -> str:
+def quoted(text: str) -> str:
+    """As lines that the runtime takes for nobody's own words: no facts, commands or calls."""
     # A fence in here could pair with one in the author's words, and end early.
-    lines = re.sub("`{3,}", "`", shown.text).splitlines()
-    return "\n".join([f"[{shown.heading}]", *(f"> {line}" for line in lines if line.strip())])
+    lines = re.sub("`{3,}", "`", text).splitlines()
+    return "\n".join(f"> {line}" for line in lines if line.strip())
+
+
+def _block(shown: Shown) -> str:
+    return f"[{shown.heading}]\n{quoted(shown.text)}".removesuffix("\n")
 
 
 def _cut(text: str, longest: int) -> str:

@@ -193,3 +193,9 @@ async def test_a_join_names_the_people_added_and_no_bot(server, bot, ana, group,
     [message] = await heard(bot)
     assert [each.name for each in message.joined] == ["Kim", "Lee"]
     assert (message.author.name, message.locale) == (ana.name, "pt")
+
+
+async def test_no_run_of_backticks_in_a_forward_leaves_a_fence(server, bot, ana, group, heard):
+    server.say(group, ana, text="````` hello", forward_origin=BY_KIM)
+    [message] = await heard(bot)
+    assert message.text == "[forwarded from Kim]\n> ` hello"

@@ -12,7 +12,7 @@ from cachetools import LRUCache, TTLCache
 
 from memekin.core.messages import Message, Room
 from memekin.core.tasks import Tasks
-from memekin.platforms.discord.errors import UNREADABLE
+from memekin.platforms.common import MALFORMED
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.incoming import MessageReader, is_repost
 from memekin.platforms.discord.pictures import awaits_preview
@@ -131,7 +131,7 @@ class Arrivals:
     def _pass_on(self, held: _Held) -> None:
         try:
             message = self._read(held)
-        except UNREADABLE:
+        except MALFORMED:
             log.exception("Cannot read a message in %s", held.room.id)
             return
         if message:

@@ -17,11 +17,11 @@ from yarl import URL
 from memekin.config.accounts import AccountSettings
 from memekin.core.clock import Clock
 from memekin.core.errors import RetryLater, SendUncertain, ServerTrouble
-from memekin.core.messages import Attachment
+from memekin.core.messages import Attachment, Room
 from memekin.core.proxy import proxy_for
 from memekin.platforms.common import ApiCall, PlatformClock
 from memekin.platforms.discord.errors import DiscordFailure, refusal, unreachable
-from memekin.platforms.discord.ids import WebhookKey, account_id
+from memekin.platforms.discord.ids import WebhookKey, account_id, snowflake
 
 REQUEST_SECONDS = 15.0
 UPLOAD_SECONDS = 120.0
@@ -101,6 +101,10 @@ class DiscordClient(discord.Client):
         """The bot's user id. Known once open."""
         return self.user.id if self.user else 0
 
+    def server_of(self, room: Room) -> discord.Guild | None:
+        """From the cache."""
+        return self.get_guild(snowflake(room.community)) if room.community else None
+
     def keep_calls(self) -> list[ApiCall]:
         """The list to which each request is added from now on."""
         self._calls = []
@@ -146,6 +150,14 @@ class DiscordClient(discord.Client):
         await self.open()
         options: Json = {} if body is None else {"json": body}
         return await self._request(Route(method, path, **ids), params=query, **options)
+
+    async def ask_channel(self, channel: int) -> Any:
+        return await self.call("GET", "/channels/{channel_id}", channel_id=channel)
+
+    async def ask_member(self, guild: int, user: int) -> Any:
+        """Unlike listing the members, asking for one takes no privileged intent."""
+        path = "/guilds/{guild_id}/members/{user_id}"
+        return await self.call("GET", path, guild_id=guild, user_id=user)
 
     async def post(self, channel: int, outgoing: OutgoingMessage) -> Json:
         """Post as the bot, and return the message."""

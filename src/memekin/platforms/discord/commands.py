@@ -20,7 +20,7 @@ from memekin.platforms.common import AccountCast
 from memekin.platforms.discord.client import DiscordClient, Json
 from memekin.platforms.discord.errors import RequestRefused
 from memekin.platforms.discord.ids import WebhookKey, namespaced
-from memekin.platforms.discord.incoming import MessageReader, person
+from memekin.platforms.discord.incoming import MessageReader, person, person_in
 from memekin.platforms.discord.moderators import ModeratorCheck
 from memekin.platforms.discord.pictures import pictures_given
 
@@ -48,7 +48,7 @@ RESPONSE_SECONDS, LOOK_UP_SECONDS = 3, 1
 BUSY = translatable("Too busy just now. Try again in a minute.")
 NOT_ADMITTED = translatable("You cannot use that here.")
 OUTDATED = translatable("That no longer works. Pick a command from the slash menu.")
-_MENU = "/applications/{application_id}/commands"
+COMMANDS = "/applications/{application_id}/commands"
 _CALLBACK = "/interactions/{webhook_id}/{webhook_token}/callback"
 _Response = discord.InteractionResponseType
 
@@ -257,9 +257,7 @@ def _member(data: Json) -> Person | None:
     id_ = next(iter(_values(data, _Option.user)), None)
     if (user := _resolved(data, "users", id_)) is None:
         return None
-    nickname = (_resolved(data, "members", id_) or {}).get("nick")
-    name = nickname or user.get("global_name") or user["username"]
-    return Person(namespaced(user["id"]), name, bool(user.get("bot")))
+    return person_in(user, (_resolved(data, "members", id_) or {}).get("nick"))
 
 
 def _values(data: Json, kind: _Option) -> list[str]:
@@ -292,10 +290,10 @@ class SlashCommands:
         application = self._client.application_id or 0
         try:
             listed = await self._client.call(
-                "GET", _MENU, query={"with_localizations": "true"}, application_id=application
+                "GET", COMMANDS, query={"with_localizations": "true"}, application_id=application
             )
             if essentials(listed) != essentials(menu):
-                await self._client.call("PUT", _MENU, menu, application_id=application)
+                await self._client.call("PUT", COMMANDS, menu, application_id=application)
         except (RetryLater, RequestRefused) as error:
             log.warning("The slash commands are not registered yet. %s", error)
         else:

@@ -19,6 +19,7 @@ from memekin.platforms.discord.pictures import (
     PictureFetcher,
     PictureSource,
     all_pictures_in,
+    bodies_of,
     components_in,
 )
 
@@ -67,8 +68,7 @@ class TextFiles:
 
     def missing(self, raw: discord.Message) -> list[discord.Attachment]:
         quoted = raw.reference.resolved if raw.reference else None
-        bodies: list[Body] = [raw, *raw.message_snapshots]
-        bodies += [quoted] if isinstance(quoted, discord.Message) else []
+        bodies = bodies_of(raw) + ([quoted] if isinstance(quoted, discord.Message) else [])
         files = (file for body in bodies for file in body.attachments)
         return [file for file in files if _is_text(file) and file.id not in self.texts]
 
@@ -89,8 +89,7 @@ def _is_text(file: discord.Attachment) -> bool:
 
 def recording_in(raw: discord.Message) -> Recording | None:
     """Only a voice message is taken for its sender's own speech."""
-    bodies: list[Body] = [raw, *raw.message_snapshots]
-    for body, file in ((each, file) for each in bodies for file in each.attachments):
+    for body, file in ((each, file) for each in bodies_of(raw) for file in each.attachments):
         if file.is_voice_message() or (file.content_type or "").startswith("audio/"):
             return Recording(
                 str(PictureSource(raw.channel.id, raw.id, str(file.id), file.url)),

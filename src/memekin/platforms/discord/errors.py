@@ -47,9 +47,6 @@ CAUSES = {
 }
 _GONE = (ErrorCode.UNKNOWN_CHANNEL, ErrorCode.UNKNOWN_GUILD, ErrorCode.MISSING_ACCESS)
 
-UNREADABLE = (AttributeError, KeyError, TypeError, ValueError)
-"""What discord.py raises on a payload whose shape it does not know."""
-
 
 class RequestRefused(SendRefused):
     """Discord refused a request, with this error code."""

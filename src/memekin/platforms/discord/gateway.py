@@ -22,6 +22,7 @@ from memekin.core.errors import NeedsOwner, RetryLater
 from memekin.core.messages import Message, Room
 from memekin.core.platform import Host
 from memekin.core.tasks import Tasks
+from memekin.platforms.common import MALFORMED
 from memekin.platforms.discord.arrivals import Arrivals
 from memekin.platforms.discord.client import DiscordClient
 from memekin.platforms.discord.commands import (
@@ -31,7 +32,7 @@ from memekin.platforms.discord.commands import (
     InteractionReader,
     SlashCommands,
 )
-from memekin.platforms.discord.errors import PORTAL, UNREADABLE, bad_token, unreachable
+from memekin.platforms.discord.errors import PORTAL, bad_token, unreachable
 from memekin.platforms.discord.forwarding import (
     CatchUpNeeded,
     CaughtUp,
@@ -341,7 +342,7 @@ class GatewayConnection:
             while True:
                 try:
                     await socket.poll_event()
-                except UNREADABLE:
+                except MALFORMED:
                     log.exception("Skipped an event from Discord that could not be read")
         except asyncio.CancelledError:
             leaving = True

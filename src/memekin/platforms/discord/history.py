@@ -12,8 +12,9 @@ import discord
 from memekin.core.clock import Clock, backoff
 from memekin.core.errors import RetryLater, SendRefused
 from memekin.core.messages import Message, Room
+from memekin.platforms.common import MALFORMED
 from memekin.platforms.discord.client import DiscordClient
-from memekin.platforms.discord.errors import UNREADABLE, ErrorCode, RequestRefused
+from memekin.platforms.discord.errors import ErrorCode, RequestRefused
 from memekin.platforms.discord.ids import RoomAddress, message_id_in, snowflake
 from memekin.platforms.discord.incoming import MessageReader
 from memekin.platforms.discord.rooms import DiscordRooms, no_wider_than
@@ -72,7 +73,7 @@ class HistoryReader:
                 yield [self._reader.room_deletion(room)]
             else:
                 log.info("Cannot read what was missed in %s. %s", room.id, error)
-        except UNREADABLE:
+        except MALFORMED:
             log.exception("Cannot read what was missed in %s", room.id)
 
     async def _changes(

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from memekin.core.messages import Action, Addressing, Message, Person, Quote, Room, Visibility
 from memekin.platforms.common import placeholder, with_shown
-from memekin.platforms.discord.client import DiscordClient
+from memekin.platforms.discord.client import DiscordClient, Json
 from memekin.platforms.discord.content import Content, TextFiles, recording_in
 from memekin.platforms.discord.ids import namespaced
 from memekin.platforms.discord.moderators import ModeratorCheck
@@ -38,6 +38,12 @@ _NOBODY = Person(namespaced("unknown"), "someone")
 
 def person(user: discord.User | discord.Member) -> Person:
     return Person(namespaced(user.id), user.display_name, user.bot)
+
+
+def person_in(user: Json, nickname: str | None) -> Person:
+    """The same for a user that the library has not parsed."""
+    name = nickname or user.get("global_name") or user["username"]
+    return Person(namespaced(user["id"]), name, bool(user.get("bot")))
 
 
 def is_repost(raw: discord.Message) -> bool:

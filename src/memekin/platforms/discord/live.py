@@ -17,6 +17,7 @@ from memekin.core.messages import REACTIONS, Part, Picture, VoiceNote
 from memekin.core.platform import Platform
 from memekin.platforms.common import ApiCall, is_picture
 from memekin.platforms.discord.client import DiscordClient, Json
+from memekin.platforms.discord.commands import COMMANDS
 from memekin.platforms.discord.doctor import PERMISSION_LABELS
 from memekin.platforms.discord.errors import CAUSES, ErrorCode, RequestRefused, bad_token
 from memekin.platforms.discord.gateway import NO_CONTENT_REMEDY
@@ -163,8 +164,9 @@ class DiscordLiveCheck(SharedSteps):
         return self.arrived(await self._client.call("PATCH", MESSAGE, body, **ids))
 
     async def menu(self) -> Collection[str]:
-        path, application = "/applications/{application_id}/commands", self._client.application_id
-        listed = await self._client.call("GET", path, application_id=application)
+        listed = await self._client.call(
+            "GET", COMMANDS, application_id=self._client.application_id
+        )
         return [command["name"] for command in listed if command.get("type", 1) == 1]
 
     def is_a_send(self, call: ApiCall) -> bool:

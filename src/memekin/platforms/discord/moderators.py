@@ -10,8 +10,8 @@ from cachetools import TTLCache
 from memekin.core.errors import PlatformError
 from memekin.core.messages import Message, Room
 from memekin.core.platform import MemberStatus
+from memekin.platforms.common import MALFORMED
 from memekin.platforms.discord.client import DiscordClient
-from memekin.platforms.discord.errors import UNREADABLE
 from memekin.platforms.discord.ids import RoomAddress, snowflake
 from memekin.platforms.discord.rooms import fetch_channel, roles_called
 
@@ -52,8 +52,6 @@ class ModeratorCheck:
 
 
 class MemberRoles:
-    """Listing a server's members takes a privileged intent, but asking for one of them does not."""
-
     def __init__(self, client: DiscordClient, moderators: ModeratorCheck) -> None:
         self._client = client
         self._moderators = moderators
@@ -67,7 +65,7 @@ class MemberRoles:
         if (standing := self._known.get(key)) is None:
             try:
                 self._known[key] = standing = await self._look_up(*key)
-            except (PlatformError, *UNREADABLE) as error:
+            except (PlatformError, *MALFORMED) as error:
                 log.warning("Somebody's roles in %s are unknown. %s", message.room.id, error)
                 standing = MemberStatus()
         # Any other message's mark serves the prompt, and grants nothing.
@@ -93,8 +91,7 @@ class MemberRoles:
         )
         if not isinstance(channel, discord.abc.GuildChannel):
             return MemberStatus()
-        route = "/guilds/{guild_id}/members/{user_id}"
-        data = await self._client.call("GET", route, guild_id=channel.guild.id, user_id=user)
+        data = await self._client.ask_member(channel.guild.id, user)
         member = discord.Member(data=data, guild=channel.guild, state=self._client._connection)
         held = [role for role in member.roles if not role.is_default()]
         roles = frozenset(each for role in held for each in (str(role.id), role.name.lower()))

@@ -8,12 +8,11 @@ from datetime import datetime, timedelta
 
 import discord
 
-from memekin.core.errors import PlatformError, SendRefused
+from memekin.core.errors import PlatformError, RetryLater, SendRefused, SendUncertain
 from memekin.core.messages import POLL_LASTS, Part, Persona, Poll, Room, VoiceNote
 from memekin.platforms.common import AccountCast, picture_in, without_picture
-from memekin.platforms.discord.answers import answer_command
-from memekin.platforms.discord.client import DiscordClient, Json, OutgoingMessage
-from memekin.platforms.discord.commands import rows_of
+from memekin.platforms.discord.client import ORIGINAL, DiscordClient, Json, OutgoingMessage
+from memekin.platforms.discord.commands import EPHEMERAL, rows_of
 from memekin.platforms.discord.errors import ChannelGone, ErrorCode, RequestRefused
 from memekin.platforms.discord.ids import RoomAddress, WebhookKey, namespaced, snowflake
 from memekin.platforms.discord.rooms import DiscordRooms, FetchedChannelCache
@@ -37,6 +36,8 @@ MARGIN = timedelta(minutes=1)
 MESSAGES = "/channels/{channel_id}/messages"
 MESSAGE = MESSAGES + "/{message_id}"
 _REACTION = "/channels/{channel_id}/messages/{message_id}/reactions/{emoji_name}/@me"
+_LOADING = 1 << 7
+_PLACEHOLDER = "…"
 
 log = logging.getLogger(__name__)
 
@@ -106,11 +107,8 @@ class DiscordSender:
             waveform = base64.b64encode(bytes(voice.waveform)).decode()
             file = {"id": "0", "filename": voice.file.name, "duration_secs": voice.seconds}
             body = {"flags": VOICE_MESSAGE, "attachments": [file | {"waveform": waveform}]}
-            outgoing = OutgoingMessage(body, voice.file).adding(
-                nonce=part.nonce, enforce_nonce=True
-            )
             with contextlib.suppress(RequestRefused):
-                sent = await self._client.post(RoomAddress.of(part.room).target, outgoing)
+                sent = await self._post(part, OutgoingMessage(body, voice.file))
                 return namespaced(sent["id"])
         return await self._deliver(part, granted)
 
@@ -121,12 +119,10 @@ class DiscordSender:
         answers = [{"poll_media": {"text": option}} for option in poll.options]
         hours = POLL_LASTS // timedelta(hours=1)
         outgoing = _outgoing(part, "").adding(
-            poll={"question": {"text": poll.question}, "answers": answers, "duration": hours},
-            nonce=part.nonce,
-            enforce_nonce=True,
+            poll={"question": {"text": poll.question}, "answers": answers, "duration": hours}
         )
         try:
-            sent = await self._client.post(RoomAddress.of(part.room).target, outgoing)
+            sent = await self._post(part, outgoing)
         except ChannelGone:
             raise
         except RequestRefused as error:
@@ -155,7 +151,7 @@ class DiscordSender:
         message = None
         if part.answers and (hook := WebhookKey.in_ref(part.answers.ref)):
             outgoing, discreet = _outgoing(part, labelled), part.answers.discreet
-            message = await answer_command(self._client, hook, outgoing, discreet=discreet)
+            message = await _answer_command(self._client, hook, outgoing, discreet=discreet)
         elif persona and part.room.community and granted.send_messages and granted.manage_webhooks:
             message = await self._as_character(part, persona)
         return namespaced((message or await self._as_bot(part, labelled))["id"])
@@ -173,18 +169,19 @@ class DiscordSender:
         return await self._webhooks.post(part.room, outgoing)
 
     async def _as_bot(self, part: Part, text: str) -> Json:
-        channel = RoomAddress.of(part.room).target
-        outgoing = _outgoing(part, text).adding(nonce=part.nonce, enforce_nonce=True)
+        outgoing = _outgoing(part, text)
         if part.answers and part.answers.ref.isdecimal():
             reference = {"message_id": part.answers.ref, "fail_if_not_exists": False}
             try:
-                return await self._client.post(
-                    channel, outgoing.adding(message_reference=reference)
-                )
+                return await self._post(part, outgoing.adding(message_reference=reference))
             except RequestRefused as error:
                 if error.code != ErrorCode.REPLY_NEEDS_HISTORY:
                     raise
-        return await self._client.post(channel, outgoing)
+        return await self._post(part, outgoing)
+
+    async def _post(self, part: Part, outgoing: OutgoingMessage) -> Json:
+        outgoing = outgoing.adding(nonce=part.nonce, enforce_nonce=True)
+        return await self._client.post(RoomAddress.of(part.room).target, outgoing)
 
 
 def _goes_by_permissions(part: Part) -> bool:
@@ -204,6 +201,60 @@ def _outgoing(part: Part, text: str) -> OutgoingMessage:
     body = {"content": text, "allowed_mentions": allowed}
     outgoing = OutgoingMessage(body, part.file, once=part.answers is None)
     return outgoing.adding(components=rows_of(part.buttons)) if part.buttons else outgoing
+
+
+async def _answer_command(
+    client: DiscordClient, hook: WebhookKey, outgoing: OutgoingMessage, *, discreet: bool
+) -> Json | None:
+    """The first answer edits the deferral, and the rest follow up.
+
+    Returns the message that was sent, or None for a public answer that is too late.
+    """
+    try:
+        original = await _original(client, hook)
+        if discreet and hook.is_public:
+            return await _answer_aside(client, hook, outgoing, original)
+        if _is_waiting(original):
+            return await client.edit_original(hook, outgoing)
+        return await client.execute(hook, outgoing.adding(flags=EPHEMERAL * discreet))
+    except RequestRefused as error:
+        if error.code not in (ErrorCode.UNKNOWN_WEBHOOK, ErrorCode.INVALID_WEBHOOK_TOKEN):
+            raise
+        if discreet:
+            raise SendRefused("Discord no longer takes answers to this command") from None
+        return None
+
+
+async def _original(client: DiscordClient, hook: WebhookKey) -> Json | None:
+    """None if it was deleted. Discord is asked, since another process may have answered."""
+    try:
+        original: Json = await client.call(
+            "GET", ORIGINAL, webhook_id=hook.id, webhook_token=hook.token
+        )
+    except SendUncertain as error:  # nothing has been sent yet
+        raise RetryLater(str(error)) from None
+    except RequestRefused as error:
+        if error.code != ErrorCode.UNKNOWN_MESSAGE:
+            raise
+        return None
+    return original
+
+
+def _is_waiting(original: Json | None) -> bool:
+    return bool(original and original.get("flags", 0) & _LOADING)
+
+
+async def _answer_aside(
+    client: DiscordClient, hook: WebhookKey, outgoing: OutgoingMessage, original: Json | None
+) -> Json:
+    """A public deferral cannot become private, so it is filled and then deleted."""
+    if _is_waiting(original):
+        original = await client.edit_original(hook, OutgoingMessage({"content": _PLACEHOLDER}))
+    message = await client.execute(hook, outgoing.adding(flags=EPHEMERAL))
+    if original and original["content"] == _PLACEHOLDER:
+        with contextlib.suppress(PlatformError):
+            await client.call("DELETE", ORIGINAL, webhook_id=hook.id, webhook_token=hook.token)
+    return message
 
 
 class SentMessages:

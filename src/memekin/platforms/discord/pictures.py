@@ -18,9 +18,8 @@ from memekin.core.clock import Clock
 from memekin.core.errors import PlatformError, RetryLater
 from memekin.core.messages import Picture, Recording
 from memekin.core.proxy import proxy_for
-from memekin.platforms.common import MOST_PICTURES, is_picture, label
+from memekin.platforms.common import MALFORMED, MOST_PICTURES, is_picture, label
 from memekin.platforms.discord.client import DiscordClient
-from memekin.platforms.discord.errors import UNREADABLE
 from memekin.platforms.discord.text import CODE, EMOJI_TAG
 from memekin.platforms.download import FETCH_SECONDS, PictureGone, download
 
@@ -63,6 +62,10 @@ class PictureSource:
         return f"{self.channel} {self.message} {self.slot} {self.url}"
 
 
+def bodies_of(raw: discord.Message) -> list[Body]:
+    return [raw, *raw.message_snapshots]
+
+
 def pictures_in(raw: discord.Message) -> tuple[Picture, ...]:
     """The most telling first."""
     return all_pictures_in(raw)[:MOST_PICTURES]
@@ -70,8 +73,7 @@ def pictures_in(raw: discord.Message) -> tuple[Picture, ...]:
 
 def all_pictures_in(raw: discord.Message) -> tuple[Picture, ...]:
     found: dict[str, Picture] = {}
-    bodies: list[Body] = [raw, *raw.message_snapshots]
-    for body in bodies:
+    for body in bodies_of(raw):
         for find in (_attachments, _embeds, _galleries, _links, _stickers, _emoji):
             for picture in find(raw, body):
                 found.setdefault(PictureSource.of(picture).slot, picture)
@@ -236,7 +238,7 @@ class PictureFetcher:
                 return await self._fetch(PictureSource.of(file))
         except TimeoutError:
             raise RetryLater(f"The picture did not arrive in {FETCH_SECONDS:g} s") from None
-        except UNREADABLE:
+        except MALFORMED:
             raise PlatformError("Discord's description of the picture cannot be read") from None
 
     def located(self, address: str) -> URL:
@@ -255,12 +257,10 @@ class PictureFetcher:
             # A signed address expires, and the message then has a new one.
             with contextlib.suppress(PictureGone):
                 return await self.download(source.url)
-        for wait in PREVIEW_WAITS:
+        for wait in (0, *PREVIEW_WAITS):
+            await self._clock.sleep(wait)
             if url := await self._present_url(source):
                 return await self.download(url)
-            await self._clock.sleep(wait)
-        if url := await self._present_url(source):
-            return await self.download(url)
         raise PlatformError("Discord shows no picture for the link")
 
     async def _present_url(self, source: PictureSource) -> str:
@@ -271,8 +271,7 @@ class PictureFetcher:
         for present in map(PictureSource.of, pictures_in(raw)):
             if present.slot == source.slot:
                 return present.url
-        bodies: list[Body] = [raw, *raw.message_snapshots]
-        for file in (file for body in bodies for file in body.attachments):
+        for file in (file for body in bodies_of(raw) for file in body.attachments):
             if str(file.id) == source.slot:
                 return file.url
         raise PictureGone

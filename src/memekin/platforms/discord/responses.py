@@ -13,10 +13,10 @@ from memekin.core.errors import PlatformError
 from memekin.core.messages import MemberReaction, Person, Reactions, Vote
 from memekin.core.platform import Host
 from memekin.core.tasks import Tasks
+from memekin.platforms.common import MALFORMED
 from memekin.platforms.discord.client import DiscordClient
-from memekin.platforms.discord.errors import UNREADABLE
 from memekin.platforms.discord.ids import namespaced
-from memekin.platforms.discord.incoming import person
+from memekin.platforms.discord.incoming import person, person_in
 from memekin.platforms.discord.rooms import DiscordRooms
 
 ALL_OF_THEM = 2**31
@@ -81,7 +81,7 @@ class ResponseReader:
             try:
                 async with self._in_order:
                     await host.responded(await read())
-            except (PlatformError, *UNREADABLE) as error:
+            except (PlatformError, *MALFORMED) as error:
                 log.warning("Plugins were not told of a reaction or a vote. %s", error)
             finally:
                 self._waiting -= 1
@@ -105,21 +105,14 @@ class ResponseReader:
     async def _who(
         self, event: discord.RawPollVoteActionEvent | discord.RawReactionActionEvent
     ) -> Person:
-        """Asking for one member takes no privileged intent."""
         guild, id_ = event.guild_id, event.user_id
         if known := self._people.get((guild, id_)):
             return known
         if guild:
-            route = "/guilds/{guild_id}/members/{user_id}"
-            member = await self._client.call("GET", route, guild_id=guild, user_id=id_)
+            member = await self._client.ask_member(guild, id_)
         else:
-            dm = await self._client.call(
-                "GET", "/channels/{channel_id}", channel_id=event.channel_id
-            )
-            member = {"user": dm["recipients"][0]}
-        user = member["user"]
-        name = member.get("nick") or user.get("global_name") or user["username"]
-        found = self._people[guild, id_] = Person(namespaced(id_), name, bool(user.get("bot")))
+            member = {"user": (await self._client.ask_channel(event.channel_id))["recipients"][0]}
+        found = self._people[guild, id_] = person_in(member["user"], member.get("nick"))
         return found
 
 

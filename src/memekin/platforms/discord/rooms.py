@@ -11,9 +11,9 @@ from discord.abc import GuildChannel
 from memekin.core.clock import Clock
 from memekin.core.errors import RetryLater, SendRefused
 from memekin.core.messages import Room, RoomDetails, Visibility
-from memekin.platforms.common import label
+from memekin.platforms.common import MALFORMED, label
 from memekin.platforms.discord.client import DiscordClient, Json
-from memekin.platforms.discord.errors import UNREADABLE, RequestRefused
+from memekin.platforms.discord.errors import RequestRefused
 from memekin.platforms.discord.ids import RoomAddress, namespaced, snowflake
 
 ChannelOrThread = GuildChannel | discord.Thread
@@ -68,17 +68,16 @@ class FetchedChannel:
 
 async def fetch_channel(client: DiscordClient, channel_id: int) -> FetchedChannel:
     """The library's cache is left to the gateway, which alone can keep it current."""
-    data = await client.call("GET", "/channels/{channel_id}", channel_id=channel_id)
+    data = await client.ask_channel(channel_id)
     if (guild_id := data.get("guild_id")) is None:
         return FetchedChannel()
     inside: Json = {"channels": [data], "emojis": [], "stickers": []}
     if "thread_metadata" in data:
-        parent = await client.call("GET", "/channels/{channel_id}", channel_id=data["parent_id"])
+        parent = await client.ask_channel(data["parent_id"])
         inside |= {"channels": [parent], "threads": [data]}
     server = await client.call("GET", "/guilds/{guild_id}", guild_id=guild_id)
-    member = "/guilds/{guild_id}/members/{user_id}"
-    bot = await client.call("GET", member, guild_id=guild_id, user_id=client.own_id)
-    with contextlib.suppress(*UNREADABLE):
+    bot = await client.ask_member(guild_id, client.own_id)
+    with contextlib.suppress(*MALFORMED):
         guild = discord.Guild(data=server | inside | {"members": [bot]}, state=client._connection)
         if found := guild.get_channel_or_thread(channel_id):
             return FetchedChannel(found, _usable(server.get("emojis", ()), bot))
@@ -117,12 +116,12 @@ class DiscordRooms:
 
     def locale(self, room: Room) -> str:
         """Its server's. Only an interaction tells a member's own."""
-        guild = self._client.get_guild(snowflake(room.community)) if room.community else None
+        guild = self._client.server_of(room)
         return guild.preferred_locale.value or "" if guild else ""
 
     def details(self, room: Room) -> RoomDetails:
         """From the cache alone. A thread has its channel's topic."""
-        guild = self._client.get_guild(snowflake(room.community)) if room.community else None
+        guild = self._client.server_of(room)
         if guild is None:
             return RoomDetails()
         found = self._cached(room)
@@ -158,7 +157,7 @@ class DiscordRooms:
 
     def is_in_its_server(self, room: Room) -> bool:
         """Whether the bot is in a room's server, and that is not down."""
-        guild = self._client.get_guild(snowflake(room.community)) if room.community else None
+        guild = self._client.server_of(room)
         return guild is not None and not guild.unavailable
 
     def in_view(self, community: str) -> list[tuple[Room, RoomDetails]] | None:
@@ -258,7 +257,7 @@ class DiscordRooms:
         return parent.visibility is Visibility.PUBLIC
 
     async def _fetch_thread(self, thread_id: int) -> None:
-        with contextlib.suppress(RetryLater, discord.InvalidData, *UNREADABLE):
+        with contextlib.suppress(RetryLater, discord.InvalidData, *MALFORMED):
             try:
                 found = await self._client.fetch_channel(thread_id)
             except RequestRefused:
@@ -319,7 +318,7 @@ class FetchedChannelCache:
         """From the gateway's cache, or else as they were at the last send to the room's server."""
         if not self._client.has_listened:
             return self._emoji.get(room.community or "", {})
-        guild = self._client.get_guild(snowflake(room.community)) if room.community else None
+        guild = self._client.server_of(room)
         emojis = guild.emojis if guild and guild.me else ()
         return {each.name: str(each) for each in emojis if each.is_usable()}
 

@@ -14,7 +14,13 @@ from memekin.core.errors import MemekinError, PlatformError, RetryLater, RoomGon
 from memekin.core.messages import Part, Picture, Recording, Room
 from memekin.core.platform import Platform
 from memekin.platforms.common import ApiCall
-from memekin.platforms.live.results import StepFailed, StepOutcome, StepResult, StepSkipped, quoted
+from memekin.platforms.live.results import (
+    StepFailed,
+    StepOutcome,
+    StepResult,
+    StepSkipped,
+    error_line,
+)
 
 GRACE_SECONDS = 10.0
 """After Ctrl-C, for the answer to a send, which tells what there is to delete."""
@@ -240,7 +246,7 @@ class LiveCheck(ABC):
                 remedy = UNREACHABLE
             elif step == "Room":  # the owner's own mistake, which the error names
                 remedy = remedy or "Correct that, and run the check again."
-        errors = tuple(dict.fromkeys(map(quoted, failed)))
+        errors = tuple(dict.fromkeys(map(error_line, failed)))
         return StepResult(step, StepOutcome.FAILED, text, errors, remedy or BUG)
 
     async def _clean_up(self, tell: Callable[[StepResult], None]) -> None:

@@ -46,7 +46,7 @@ class StepResult:
     outcome: StepOutcome
     text: str = ""
     errors: tuple[str, ...] = ()
-    """The platform's own, from `quoted`."""
+    """The platform's own, from `error_line`."""
     remedy: str = ""
 
 
@@ -67,7 +67,7 @@ def expect(condition: object, problem: str) -> None:
         raise StepFailed(problem)
 
 
-def quoted(call: ApiCall) -> str:
+def error_line(call: ApiCall) -> str:
     """A refusal, up to the first word that platforms' errors are not known to use.
 
     An error may repeat a member's name or words, which no pattern could tell from its own.

@@ -10,7 +10,6 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import telegram
 from telegram.constants import FloodLimit
 
 from memekin.config.accounts import AccountSettings
@@ -32,7 +31,7 @@ from memekin.core.platform import BarePlatform, BotProfile, Host, MemberStatus, 
 from memekin.core.text import translatable
 from memekin.languages import tr
 from memekin.platforms.common import AccountCast, PlatformClock
-from memekin.platforms.telegram import pictures, text_files
+from memekin.platforms.telegram import pictures
 from memekin.platforms.telegram.client import (
     MALFORMED,
     NOT_STARTED,
@@ -46,13 +45,13 @@ from memekin.platforms.telegram.commands import (
     SeenUsernames,
     acknowledge,
 )
+from memekin.platforms.telegram.content import load_text_files, text_files_in
 from memekin.platforms.telegram.doctor import check_up
 from memekin.platforms.telegram.groups import GroupCache
 from memekin.platforms.telegram.ids import DM, ChatAddress, account_id
 from memekin.platforms.telegram.incoming import MembershipChange, ParsedUpdate, UpdateReader
 from memekin.platforms.telegram.moderators import ModeratorCheck
 from memekin.platforms.telegram.outgoing import TelegramSender, room_for_text
-from memekin.platforms.telegram.responses import responses_in
 
 if TYPE_CHECKING:
     from memekin.platforms.live.check import LiveCheck
@@ -157,19 +156,19 @@ class UpdatePoller:
 
     async def _hand_over_responses(self, updates: list[dict[str, Any]]) -> None:
         for update in updates if self._host.has_hooks else ():
-            for response in responses_in(update, self._reader.account):
+            for response in self._reader.responses(update):
                 await self._host.responded(response)
 
     async def _load_text_files(self, updates: list[dict[str, Any]]) -> None:
         wanted = []
         for update in updates:
-            if files := list(text_files.text_files_in(update)):
+            if files := list(text_files_in(update)):
                 message = self._read(update)
                 wanted += (
                     files if isinstance(message, Message) and self._host.admits(message) else []
                 )
         if wanted:
-            await text_files.load(self._client, wanted)
+            await load_text_files(self._client, wanted)
 
     async def _accept(self, messages: list[Message]) -> None:
         if in_groups := [m for m in messages if m.room.visibility is not Visibility.DIRECT]:
@@ -198,34 +197,6 @@ def _album_items(updates: list[dict[str, Any]]) -> int:
     return sum(bool(pictures.album_of(update.get("message"))) for update in updates)
 
 
-async def address_at(client: TelegramClient, account: str, target: str) -> ChatAddress:
-    """For `ID`, `ID:TOPIC` or `@name`. Only a send can tell whether a topic is still there."""
-    if (named := _TARGET.fullmatch(target)) is None:
-        raise SendRefused(
-            "That is no Telegram chat. Write `CHAT_ID`, `CHAT_ID:TOPIC_ID` or `@name`."
-        )
-    with client.errors(refusal=SendRefused):
-        chat = await client.bot.ask_about("getChat", int(named["id"]) if named["id"] else target)
-        kind, chat_id = str(chat["type"]), int(chat["id"])
-    topic = int(named["topic"] or 0)
-    if not topic or (topic == _GENERAL and kind != DM):
-        return ChatAddress(account, kind, chat_id)
-    if kind != DM and not chat.get("is_forum"):
-        raise RoomGone("That Telegram chat has no topics. Leave the topic's number out.")
-    return ChatAddress(account, kind, chat_id, topic)
-
-
-async def dm_with(client: TelegramClient, account: str, person: str) -> ChatAddress:
-    if not re.fullmatch(r"[0-9]{1,20}", user := person.removeprefix("telegram:")):
-        raise SendRefused("That is no Telegram user's id. /whoami gives a person theirs.")
-    try:
-        return await address_at(client, account, user)
-    except RoomGone as error:
-        if "chat not found" in str(error).lower():
-            raise RoomGone(NOT_STARTED) from None
-        raise
-
-
 class TelegramPlatform(BarePlatform):
     """A bot that speaks for one character, or for several behind a name prefix."""
 
@@ -246,7 +217,6 @@ class TelegramPlatform(BarePlatform):
         self._client = TelegramClient(token, settings.base_url, PlatformClock(self._clock))
         self._bot = self._client.bot
         self._sender = TelegramSender(self.id, self._client, self._account_cast)
-        self._link = _OWN_LINK
         self._menus = CommandMenus(self.id, self._client)
         self._moderators = ModeratorCheck(self._client)
         self._usernames = SeenUsernames()
@@ -255,13 +225,11 @@ class TelegramPlatform(BarePlatform):
     def profile(self) -> BotProfile | None:
         if not (name := self._client.username):
             return None
-        return BotProfile(
-            f"@{name}", f"https://t.me/{name}", f"https://t.me/{name}?startgroup=true"
-        )
+        return BotProfile(f"@{name}", self._link, f"{self._link}?startgroup=true")
 
     async def listen(self, host: Host) -> None:
         self._sender.host = host
-        me = await self._identify()
+        me = await self._client.identify()
         with self._client.errors():
             await self._bot.delete_webhook()
         menu = asyncio.create_task(self._menus.show(tuple(host.commands)))
@@ -278,18 +246,38 @@ class TelegramPlatform(BarePlatform):
     async def send(self, part: Part) -> str:
         # A command left over from the last run may be answered before `listen` has connected.
         if not part.persona and _OWN_LINK in part.text:
-            await self._identify()
+            await self._client.identify()
             part = replace(part, text=part.text.replace(_OWN_LINK, self._link))
         return await self._sender.send(part)
 
     async def now(self) -> datetime:
-        return await self._client.time.now_by_asking(self._identify)
+        return await self._client.time.now_by_asking(self._client.identify)
 
     async def room_at(self, chat: str) -> Room:
-        return (await address_at(self._client, self.id, chat)).room
+        """For `ID`, `ID:TOPIC` or `@name`. Only a send can tell whether a topic is still there."""
+        if (named := _TARGET.fullmatch(chat)) is None:
+            raise SendRefused(
+                "That is no Telegram chat. Write `CHAT_ID`, `CHAT_ID:TOPIC_ID` or `@name`."
+            )
+        with self._client.errors(refusal=SendRefused):
+            found = await self._bot.ask_about("getChat", int(named["id"]) if named["id"] else chat)
+            address = ChatAddress.of_chat(self.id, found)
+        topic = int(named["topic"] or 0)
+        if not topic or (topic == _GENERAL and address.kind != DM):
+            return address.room
+        if address.kind != DM and not found.get("is_forum"):
+            raise RoomGone("That Telegram chat has no topics. Leave the topic's number out.")
+        return replace(address, topic=topic).room
 
     async def dm_with(self, person: str) -> Room:
-        return (await dm_with(self._client, self.id, person)).room
+        if not re.fullmatch(r"[0-9]{1,20}", user := person.removeprefix("telegram:")):
+            raise SendRefused("That is no Telegram user's id. /whoami gives a person theirs.")
+        try:
+            return await self.room_at(user)
+        except RoomGone as error:
+            if "chat not found" in str(error).lower():
+                raise RoomGone(NOT_STARTED) from None
+            raise
 
     async def standing(self, message: Message) -> MemberStatus:
         return MemberStatus(await self._moderators.wrote(message))
@@ -348,7 +336,6 @@ class TelegramPlatform(BarePlatform):
     async def close(self) -> None:
         await self._client.close()
 
-    async def _identify(self) -> telegram.User:
-        me = await self._client.identify()
-        self._link = f"https://t.me/{me.username}"
-        return me
+    @property
+    def _link(self) -> str:
+        return f"https://t.me/{name}" if (name := self._client.username) else _OWN_LINK

@@ -3,23 +3,23 @@
 To add a kind of message, give it a row in `_ATTACHMENTS` or `_EVENTS`.
 """
 
+import asyncio
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from memekin.core.messages import Recording
+from memekin.core.errors import PlatformError
+from memekin.core.messages import Picture, Recording
 from memekin.core.text import LONGEST_MESSAGE, counted, plain_name, well_formed, without_quotations
-from memekin.platforms.common import label, placeholder
-from memekin.platforms.telegram.client import MALFORMED, Json
-from memekin.platforms.telegram.pictures import attached_picture
-from memekin.platforms.telegram.text_files import CONTENTS
+from memekin.platforms.common import is_text_file, label, placeholder, quoted, text_in
+from memekin.platforms.telegram.client import MALFORMED, Json, TelegramClient
+from memekin.platforms.telegram.pictures import attached_picture, fetch
 from memekin.platforms.telegram.words import (
     QUOTATIONS,
     entities_of,
     field,
     nodes_in,
-    quoted,
     raw_words,
     span_of,
     words_of,
@@ -29,6 +29,10 @@ UNREADABLE = "[something that cannot be read here]"
 _CUT = "\n[the rest is too long to read]"
 _AFTER_ADDRESS = re.compile(r"[\s,:;]+")
 _UNPLAYED = ", which cannot be played here"
+_CONTENTS = "memekin_contents"
+"""The key under which a document is given its text."""
+TEXT_FILE_SECONDS, MOST_TEXT_FILES = 2, 10
+"""For one page of updates, all of whose rooms wait meanwhile."""
 
 
 def name_of(who: Json) -> str:
@@ -151,6 +155,28 @@ def chosen_in(target: Json, reply: Json) -> str:
     return f"[the reply is to{_named(chosen[0].get('text'))}]\n" if chosen else ""
 
 
+def text_files_in(update: Json) -> Iterator[Json]:
+    """Those of its message, and of the one that it replies to."""
+    with contextlib.suppress(*MALFORMED):
+        message = update.get("message") or update.get("edited_message") or {}
+        for each in (message, message.get("reply_to_message", {})):
+            if (file := each.get("document")) and is_text_file(
+                file.get("file_name", ""), file.get("mime_type"), file.get("file_size", 0)
+            ):
+                yield file
+
+
+async def load_text_files(client: TelegramClient, files: Iterable[Json]) -> None:
+    """First, so that reading a message never waits. One that is not had in time stays unread."""
+
+    async def load_one(file: Json) -> None:
+        with contextlib.suppress(PlatformError, TimeoutError, *MALFORMED):
+            async with asyncio.timeout(TEXT_FILE_SECONDS):
+                file[_CONTENTS] = text_in(await fetch(client, Picture(file["file_id"])))
+
+    await asyncio.gather(*map(load_one, list(files)[:MOST_TEXT_FILES]))
+
+
 def _source(message: Json) -> Iterator[str]:
     if is_relayed(message):
         origin, bot = message.get("forward_origin"), message.get("via_bot")
@@ -185,11 +211,8 @@ def _recording(media: Json) -> list[str]:
 
 
 def _document(file: Json) -> list[str]:
-    name, text = _named(file.get("file_name")), file.get(CONTENTS)
-    if text is None:
-        return [f"{name}, which cannot be read here"]
-    # A fence in here could pair with one in the caption, and end early.
-    return [name, re.sub("`{3,}", "`", text)]
+    name, text = _named(file.get("file_name")), file.get(_CONTENTS)
+    return [f"{name}, which cannot be read here"] if text is None else [name, text]
 
 
 def _poll(poll: Json) -> Iterator[str]:

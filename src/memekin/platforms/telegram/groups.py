@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from memekin.core.errors import PlatformError
 from memekin.core.messages import Message
+from memekin.core.tasks import Tasks
 from memekin.platforms.common import label
 from memekin.platforms.telegram.client import Json, TelegramClient
 from memekin.platforms.telegram.content import safe_words
@@ -34,7 +35,7 @@ class GroupCache:
     def __init__(self, client: TelegramClient) -> None:
         self._client = client
         self._groups: LRUCache[int, _Group] = LRUCache(_MOST_GROUPS)
-        self._asking: set[asyncio.Task[None]] = set()
+        self._asking = Tasks()
 
     async def look_up(self, messages: Sequence[Message]) -> None:
         """Ask about those of their groups that are new or stale."""
@@ -44,8 +45,7 @@ class GroupCache:
             group = _Group() if is_new else self._groups[chat]
             if group.due <= time.monotonic() and len(self._asking) < _MOST_AT_ONCE:
                 group.due, self._groups[chat] = time.monotonic() + FRESH_SECONDS, group
-                self._asking.add(task := asyncio.create_task(self._ask(chat, group)))
-                task.add_done_callback(self._asking.discard)
+                task = self._asking.start(self._ask(chat, group))
                 first += [task] * is_new
         if first:
             await asyncio.wait(first, timeout=WAIT_SECONDS)
@@ -63,9 +63,7 @@ class GroupCache:
         return replace(message, by_moderator=True) if is_admin and is_talk else message
 
     async def close(self) -> None:
-        for task in self._asking:
-            task.cancel()
-        await asyncio.gather(*self._asking, return_exceptions=True)
+        await self._asking.cancel()
 
     async def _ask(self, chat: int, group: _Group) -> None:
         """What cannot be had stays as it was."""

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from memekin.core.messages import Room, Visibility
 
@@ -14,6 +15,10 @@ def account_id(token: str) -> str:
     if bot_id := re.fullmatch(r"([0-9]+):.+", token):
         return f"telegram:{bot_id[1]}"
     return f"telegram:{hashlib.sha256(token.encode()).hexdigest()[:16]}"
+
+
+def poll_id(number: str) -> str:
+    return f"telegram:poll:{number}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +35,11 @@ class ChatAddress:
     def of(cls, account: str, room: Room) -> Self:
         kind, chat, topic = room.address.split(":")
         return cls(account, kind, int(chat), int(topic) if topic else None)
+
+    @classmethod
+    def of_chat(cls, account: str, chat: Mapping[str, Any], topic: int | None = None) -> Self:
+        """From Telegram's own description of the chat."""
+        return cls(account, str(chat["type"]), int(chat["id"]), topic)
 
     @property
     def room(self) -> Room:

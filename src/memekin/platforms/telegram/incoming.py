@@ -18,12 +18,14 @@ from cachetools import LRUCache
 from memekin.core.messages import (
     Action,
     Addressing,
+    MemberReaction,
     Message,
     Person,
     Quote,
     Reactions,
     Room,
     RoomDetails,
+    Vote,
 )
 from memekin.core.text import well_formed
 from memekin.languages import language_of_locale
@@ -50,7 +52,14 @@ from memekin.platforms.telegram.content import (
     text_of,
     without_address,
 )
-from memekin.platforms.telegram.ids import BASIC_GROUP, CHANNEL, DM, SUPERGROUP, ChatAddress
+from memekin.platforms.telegram.ids import (
+    BASIC_GROUP,
+    CHANNEL,
+    DM,
+    SUPERGROUP,
+    ChatAddress,
+    poll_id,
+)
 from memekin.platforms.telegram.pictures import MOST_SEEN, Albums, pictures_in
 from memekin.platforms.telegram.words import raw_words
 
@@ -105,6 +114,21 @@ class UpdateReader:
         if "message" not in update:
             return reactions_in(update, self.account)
         return self._plain(update["message"]) or self._new(update["message"])
+
+    def responses(self, update: Json) -> list[MemberReaction | Vote]:
+        """For plugins' hooks. None for what is anonymous, or cannot be read."""
+        with contextlib.suppress(*MALFORMED):
+            if (answer := update.get("poll_answer")) and "voter_chat" not in answer:
+                id_, person = f"{self.account}:{update['update_id']}", self._person(answer["user"])
+                option = next(iter(answer["option_ids"]), None)
+                return [Vote(id_, person, poll_id(answer["poll_id"]), option)]
+            # In a forum, Telegram does not say in which topic the message is.
+            if (news := update.get("message_reaction")) and not news["chat"].get("is_forum"):
+                address, who = self._place(news), self._person(news["user"])
+                message = address.message_id(int(news["message_id"]))
+                added = (each for each in news["new_reaction"] if each not in news["old_reaction"])
+                return [MemberReaction(who, address.room, message, reaction_key(e)) for e in added]
+        return []
 
     def _new(self, message: Json) -> ParsedUpdate | None:
         chat = int(message["chat"]["id"])
@@ -255,8 +279,7 @@ class UpdateReader:
     def _place(self, message: Json) -> ChatAddress:
         # A reply chain has a thread id too, but is no room of its own.
         topic = int(message.get("message_thread_id", 0)) if message.get("is_topic_message") else 0
-        chat = message["chat"]
-        return ChatAddress(self.account, str(chat["type"]), int(chat["id"]), topic or None)
+        return ChatAddress.of_chat(self.account, message["chat"], topic or None)
 
     def _addressed(self, message: Json, said: Message) -> tuple[Addressing, str]:
         """How a message points at this bot, and its text without the pointing."""
@@ -355,7 +378,7 @@ def reactions_in(update: Json, account: str) -> Reactions | None:
     else:
         return None
     del counts["paid"]  # its count is of stars, and not of people
-    address = ChatAddress(account, str(news["chat"]["type"]), int(news["chat"]["id"]))
+    address = ChatAddress.of_chat(account, news["chat"])
     message, is_whole = address.message_id(int(news["message_id"])), "reactions" in news
     return Reactions(message, dict(counts), is_whole, id=str(update["update_id"]))
 
@@ -376,7 +399,7 @@ def _membership(change: Json, account: str) -> MembershipChange | None:
     chat = change["chat"]
     if was == is_now or chat["type"] not in (BASIC_GROUP, SUPERGROUP, CHANNEL):
         return None
-    address = ChatAddress(account, chat["type"], int(chat["id"]))
+    address = ChatAddress.of_chat(account, chat)
     return MembershipChange(
         address.chat, is_now, address.room, RoomDetails(label(chat.get("title")))
     )

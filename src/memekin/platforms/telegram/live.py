@@ -117,8 +117,8 @@ class TelegramLiveCheck(SharedSteps):
 
     def made_by(self, message: Any) -> tuple[int, Callable[[], Awaitable[object]]]:
         """By the answer's chat, which is another if the group has just become a supergroup."""
-        chat, number = message["chat"], int(message["message_id"])
-        address = ChatAddress(self.platform.id, str(chat["type"]), int(chat["id"]))
+        number = int(message["message_id"])
+        address = ChatAddress.of_chat(self.platform.id, message["chat"])
         return number, partial(self.platform.delete, address.room, address.message_id(number))
 
     async def delete_unconfirmed(self, part: Part) -> None:

@@ -19,7 +19,7 @@ from memekin.core.platform import Host
 from memekin.core.text import utf16_length, well_formed
 from memekin.platforms.common import AccountCast, picture_in, without_picture
 from memekin.platforms.telegram.client import FileKind, GroupUpgrade, TelegramClient
-from memekin.platforms.telegram.ids import DM, ChatAddress
+from memekin.platforms.telegram.ids import DM, ChatAddress, poll_id
 from memekin.platforms.telegram.markdown import Style, rendered
 
 # Wider than Telegram's own rule, because a miss pings somebody.
@@ -211,10 +211,6 @@ def written(
         )
         for kind, start, end, language in sorted(styles, key=lambda s: (s.start, -s.end))
     ]
-
-
-def poll_id(number: str) -> str:
-    return f"telegram:poll:{number}"
 
 
 def _unpinged(text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memekin.core.text import well_formed
+from memekin.platforms.common import quoted
 from memekin.platforms.telegram.client import Json
 
 QUOTATIONS = ("blockquote", "expandable_blockquote", "pullquote")
@@ -49,11 +50,6 @@ def words_of(message: Json, *, styled: bool = True) -> str:
 def field(holder: Json, name: str) -> str:
     """A text that has its entities beside it, such as a poll's question."""
     return words_of({"text": holder.get(name), "entities": holder.get(f"{name}_entities")})
-
-
-def quoted(text: str) -> str:
-    """As lines that the runtime takes for nobody's own words: no facts, commands or calls."""
-    return "\n".join(f"> {line}" for line in text.replace("```", "`").splitlines() if line.strip())
 
 
 def nodes_in(rich: Any) -> Iterator[Json]:

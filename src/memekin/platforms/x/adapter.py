@@ -12,9 +12,10 @@ from memekin.config.settings import LONGEST_REPLY_HOURS
 from memekin.core.alerts import DiagnosticFinding
 from memekin.core.errors import RetryLater, RoomGone, SendRefused, StoreUnavailable
 from memekin.core.messages import Message, Part, Persona, Reactions, Room, Visibility
-from memekin.core.platform import BarePlatform, BotProfile, Host, MemberStatus, PlatformRules, Rate
+from memekin.core.platform import BarePlatform, BotProfile, Host, PlatformRules, Rate
 from memekin.core.tasks import together
 from memekin.core.text import translatable
+from memekin.platforms.common import MALFORMED
 from memekin.platforms.x.client import PostPage, XClient, timestamp
 from memekin.platforms.x.doctor import check_up
 from memekin.platforms.x.incoming import FORGET, RESUME, STOP, in_order, read
@@ -25,7 +26,6 @@ from memekin.spending.x_bill import MentionCursor, OverBudget, XBill
 MOST_PAGES = 80
 """X keeps no more than these hold."""
 SLOWER_WHEN_REFUSED = 15
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 LOOK_EVERY_SECONDS = 3600
 METRICS = {"like": "like_count", "repost": "retweet_count", "quote": "quote_count"}
 RULES = PlatformRules(
@@ -122,7 +122,7 @@ class MentionPoller:
         for post in page.posts:
             try:
                 messages.append(read(post, page.handles, self._account, user, now, self._name))
-            except _MALFORMED as error:
+            except MALFORMED as error:
                 # The error's text may quote a member.
                 kind = type(error).__name__
                 log.warning("%s cannot read the mention %s (%s)", self._account, post["id"], kind)
@@ -214,9 +214,6 @@ class XPlatform(BarePlatform):
 
     async def dm_with(self, person: str) -> Room:
         raise SendRefused("Memekin sends no DMs on X. Name a Discord or Telegram account.")
-
-    async def standing(self, message: Message) -> MemberStatus:
-        return MemberStatus(message.by_moderator)
 
     async def find(self, part: Part, since: datetime) -> str | None:
         found = await self._sender.find(part, since)

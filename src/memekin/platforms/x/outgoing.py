@@ -2,17 +2,17 @@
 
 import html
 import logging
-import re
 from datetime import datetime, timedelta
-from typing import Any
 
 from cachetools import LRUCache
 
 from memekin.config.accounts import AccountSettings
 from memekin.core.errors import PlatformError, RetryLater, SendRefused, SendUncertain, TooLong
 from memekin.core.messages import Part
+from memekin.core.text import without
 from memekin.platforms.common import picture_in
 from memekin.platforms.x.client import XClient, timestamp
+from memekin.platforms.x.content import referenced
 from memekin.platforms.x.errors import DuplicatePost
 from memekin.platforms.x.text import fit, links_in
 
@@ -63,7 +63,7 @@ class XSender:
             for post in page.posts:
                 is_alike = answered or _words(html.unescape(post.get("text", ""))) == words
                 is_anothers = self._nonces.get(post["id"], part.nonce) != part.nonce
-                if is_alike and _parent(post) == answered and not is_anothers:
+                if is_alike and referenced(post, "replied_to") == answered and not is_anothers:
                     if not (answered or words):
                         raise PlatformError("X shows a post with no words, which may be another.")
                     return str(post["id"])
@@ -107,13 +107,6 @@ def _answered(part: Part) -> str | None:
     return part.answers.ref if part.answers else None
 
 
-def _parent(post: dict[str, Any]) -> str | None:
-    references = post.get("referenced_tweets", ())
-    return next((each["id"] for each in references if each["type"] == "replied_to"), None)
-
-
 def _words(text: str) -> str:
     """X rewrites each link, and adds one for a picture."""
-    for link in reversed([*links_in(text)]):
-        text = text[: link.start] + text[link.end :]
-    return re.sub(r"\s+", "", text)
+    return "".join(without(text, ((link.start, link.end) for link in links_in(text))).split())
