@@ -6,8 +6,11 @@ The patterns are in the spelling that `spelled_out` gives. A statement of distre
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, wraps
+from functools import cache
+from threading import Lock
 from typing import TypeVar
+
+from cachetools import FIFOCache, cached
 
 from memekin.core.text import without
 from memekin.safety.normalising import normalised, sentences, spelled_out
@@ -316,17 +319,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 def _once_per_text(check: Callable[[str], T]) -> Callable[[str], T]:
     """Several steps ask about one message. Answers are kept by hash, so that no words stay."""
-    answers: dict[int, T] = {}
-
-    @wraps(check)
-    def remembering(text: str) -> T:
-        if hash(text) not in answers:
-            if len(answers) >= _MOST_ANSWERS:
-                answers.clear()
-            answers[hash(text)] = check(text)
-        return answers[hash(text)]
-
-    return remembering
+    return cached(FIFOCache[int, T](_MOST_ANSWERS), key=hash, lock=Lock())(check)
 
 
 def in_distress(text: str, sounds_distressed: bool = False) -> bool:
