@@ -13,9 +13,9 @@ from memekin.config.prices import price_of
 from memekin.core.clock import FakeClock
 from memekin.core.errors import MemekinError
 from memekin.core.text import printable
-from memekin.evaluation.play import PlayedLine, expected_tokens, play, project_for
+from memekin.evaluation.play import expected_tokens, play, project_for
 from memekin.evaluation.scenes import BEGINS, Scenes
-from memekin.evaluation.scorecard import Scorecard
+from memekin.evaluation.scoring import PlayedLine, Scorecard
 
 LONGEST_QUOTE = 300
 NO_PRICE = "the cost is unknown, since the model has no known `price`"

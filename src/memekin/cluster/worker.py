@@ -3,17 +3,17 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from temporalio import activity
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from memekin.app import App
 from memekin.app.runtime import Runtime
-from memekin.cluster.attempts import BEATS, Work, attempt
 from memekin.cluster.leases import RENEWALS, Leases
 from memekin.cluster.pacing import SharedPacer
 from memekin.cluster.temporal import Temporal
@@ -25,11 +25,12 @@ from memekin.cluster.workflows import (
     WorkflowInput,
     duties_queue,
 )
-from memekin.core.errors import MemekinError
+from memekin.core.clock import microseconds
+from memekin.core.errors import MemekinError, StoreUnavailable
 from memekin.core.tasks import PeriodicTask, Tasks, report, together
 from memekin.runtime.accounts import close_all
 from memekin.runtime.service import DRAIN_SECONDS
-from memekin.store.replica_set import ReplicaSetDocuments
+from memekin.store.replica_set import FencedOut, FencingToken, ReplicaSetDocuments
 
 SHIFT_SECONDS = 10
 """After this, a room with more to do goes to the back of the queue, and its history can end."""
@@ -37,6 +38,13 @@ ASSIGN_EVERY_SECONDS = 30
 SCHEDULES_TRUSTED_SECONDS = 5
 STICKY_FOR = timedelta(seconds=2)
 """How long a workflow waits for the worker that has it in memory, which may have died."""
+
+BEATS = 5
+"""In the time after which Temporal gives an attempt up."""
+CUT_OFF_SECONDS = 90
+"""Longer than any election, after which a worker that cannot reach the database lets go."""
+
+Work = Coroutine[Any, Any, bool]
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +131,7 @@ class WorkerRole:
 
     async def _attempt(self, what: str, ticket: WorkflowInput, work: Callable[[], Work]) -> bool:
         try:
-            return await attempt(self._documents, ticket, work)
+            return await _under_a_claim(self._documents, ticket, work)
         except Exception as error:
             report(f"{what}, which will be tried again", error)
             raise
@@ -180,3 +188,55 @@ class WorkerRole:
 def _start(periodic_tasks: Sequence[PeriodicTask], tasks: Tasks) -> None:
     for periodic_task in periodic_tasks:
         tasks.spawn(periodic_task.keep_doing(), periodic_task.activity)
+
+
+async def _under_a_claim(
+    documents: ReplicaSetDocuments, ticket: WorkflowInput, work: Callable[[], Work]
+) -> bool:
+    """Within an activity, do the work for as long as this worker holds the claim on it.
+
+    The epoch is Temporal's, so an attempt that starts late is still the earlier one.
+    """
+    info, pause = activity.info(), ticket.failover_seconds / BEATS
+    epoch = microseconds(info.current_attempt_scheduled_time)
+    beating = asyncio.create_task(_keep_beating(pause))
+    cut_off = asyncio.timeout(CUT_OFF_SECONDS)
+    try:
+        async with cut_off, documents.claim(str(info.workflow_id), epoch) as claim:
+            return await _first_of(work(), _watch(documents, claim, pause, cut_off))
+    except TimeoutError as error:
+        if not cut_off.expired():
+            raise
+        problem = f"This worker has not reached the database for {CUT_OFF_SECONDS} s"
+        raise StoreUnavailable(f"{problem}, so another may try.") from error
+    finally:
+        beating.cancel()
+
+
+async def _watch(
+    documents: ReplicaSetDocuments, claim: FencingToken, pause: float, cut_off: asyncio.Timeout
+) -> NoReturn:
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(pause):
+                await claim.lost.wait()
+            raise FencedOut
+        with suppress(StoreUnavailable):
+            await documents.confirm()
+            cut_off.reschedule(asyncio.get_running_loop().time() + CUT_OFF_SECONDS)
+
+
+async def _keep_beating(pause: float) -> None:
+    while True:
+        await asyncio.sleep(pause)
+        activity.heartbeat()
+
+
+async def _first_of(*work: Work) -> bool:
+    """The others have stopped by the time that it returns, or soon after a second cancellation."""
+    tasks = Tasks()
+    try:
+        done, _ = await asyncio.wait(map(tasks.start, work), return_when=asyncio.FIRST_COMPLETED)
+        return done.pop().result()
+    finally:
+        await asyncio.shield(tasks.cancel())

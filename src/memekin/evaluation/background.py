@@ -12,9 +12,9 @@ from memekin.config.prices import price_of
 from memekin.core.clock import FakeClock
 from memekin.core.errors import MemekinError
 from memekin.core.tasks import report
-from memekin.evaluation.play import PlayedLine, expected_tokens, play, project_for
+from memekin.evaluation.play import expected_tokens, play, project_for
 from memekin.evaluation.scenes import BEGINS, Scenes
-from memekin.evaluation.scorecard import Scorecard
+from memekin.evaluation.scoring import PlayedLine, Scorecard
 from memekin.spending.caps import Charge, Cost, Purpose
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from memekin.actions.plugins import Plugins
 from memekin.app import App, Project
@@ -16,7 +16,7 @@ from memekin.core.messages import Person, Room, Visibility
 from memekin.core.models import cost
 from memekin.core.traits import DEFAULT_STYLE
 from memekin.evaluation.scenes import SceneLine, Scenes
-from memekin.evaluation.scoring import fault_in
+from memekin.evaluation.scoring import PlayedLine, fault_in
 from memekin.models.chat.registry import settings_named
 from memekin.runtime.accounts import LOCAL
 from memekin.runtime.chat import ChatResult, SyncChat, dm_of
@@ -26,17 +26,6 @@ from memekin.runtime.records.events import ChatOptions
 
 TOKENS_BESIDE_THE_PERSONA, TOKENS_WRITTEN = 450, 50
 """For each reply, in the estimate of what a run costs."""
-
-
-@dataclass(frozen=True, slots=True)
-class PlayedLine:
-    line: SceneLine
-    reply: str
-    fault: str | None
-    """Why it is a miss. None for a right reply, and for a line that is not scored."""
-    seconds: float
-    tokens: int
-    dollars: float
 
 
 def project_for(project: Project, character: Character, scenes: Scenes) -> Project:

@@ -1,8 +1,12 @@
-"""Whether a reply is right, told from its words alone."""
+"""Whether a reply is right, told from its words alone, and what a whole run comes to."""
 
 import re
+import statistics
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Self
 
 from memekin.characters import Character
 from memekin.evaluation.scenes import SceneLine
@@ -11,6 +15,7 @@ from memekin.runtime.prompt.persona import RULES
 from memekin.runtime.prompt.prompt import NOTES_HEADING
 from memekin.runtime.prompt.repetition import in_a_rut
 
+GOOD_ENOUGH = 0.85
 WORDS_IN_A_SENTENCE = 40
 """A reply with more, for each sentence that it was asked for, could hold any answer by chance."""
 
@@ -59,3 +64,52 @@ def _echoes(reply: str, line: SceneLine, character: Character) -> bool:
 def _is_worn(reply: str, earlier: Sequence[str], character: Character) -> bool:
     others = (each for count in (1, 2) for each in combinations(earlier, count))
     return any(in_a_rut([*it, reply], character) and not in_a_rut(it, character) for it in others)
+
+
+@dataclass(frozen=True, slots=True)
+class PlayedLine:
+    line: SceneLine
+    reply: str
+    fault: str | None
+    """Why it is a miss. None for a right reply, and for a line that is not scored."""
+    seconds: float
+    tokens: int
+    dollars: float
+
+
+@dataclass(frozen=True, slots=True)
+class TopicScore:
+    topic: str
+    right: int
+    asked: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scorecard:
+    topics: list[TopicScore]
+    right: int
+    asked: int
+    good_enough: bool
+    replies: int
+    seconds: float
+    """Of the median reply."""
+    tokens: int
+    """Of the mean reply."""
+    dollars: float | None
+    """Of the whole run. None if it is not known."""
+
+    @classmethod
+    def of(cls, played: Sequence[PlayedLine], *, is_priced: bool) -> Self:
+        asked = Counter(each.line.topic for each in played if each.line.topic)
+        right = Counter(each.line.topic for each in played if each.line.topic and not each.fault)
+        dollars = sum(each.dollars for each in played)
+        return cls(
+            topics=[TopicScore(topic, right[topic], count) for topic, count in asked.items()],
+            right=right.total(),
+            asked=asked.total(),
+            good_enough=right.total() >= GOOD_ENOUGH * asked.total(),
+            replies=len(played),
+            seconds=statistics.median(each.seconds for each in played),
+            tokens=sum(each.tokens for each in played) // len(played),
+            dollars=dollars if dollars or is_priced else None,
+        )

@@ -56,12 +56,12 @@ async def play(
     project: Project, mode: Mode, hours: int, seed: int, show: Callable[[TranscriptEntry], None]
 ) -> RehearsalTotals:
     """From the next 07:00. Raises `ModelError` if the model cannot be loaded."""
-    zone, tally = zone_named(project.settings.timezone), RehearsalTotals()
+    zone, totals = zone_named(project.settings.timezone), RehearsalTotals()
     start = datetime.combine(datetime.now(zone) + timedelta(days=1), BEGINS, zone)
     end, clock = start + timedelta(hours=hours), FakeClock(start.astimezone(UTC))
 
     def on_send(part: Part) -> None:
-        tally.count(part)
+        totals.count(part)
         show(TranscriptEntry(clock.now().astimezone(zone), part))
 
     async with open_app(_for_the_stage(project), clock=clock, throwaway=True) as app:
@@ -72,13 +72,13 @@ async def play(
         await stage.runtime.posts.tick()
         for line in lines_of(list(project.cast.values()), start, end, seed):
             await stage.wait(seconds=(line.at - clock.now()).total_seconds())
-            tally.members_lines += 1
+            totals.members_lines += 1
             show(TranscriptEntry(clock.now().astimezone(zone), line))
             reply_to = stage.last_line if line.is_a_reply else None
             await stage.say(line.author, line.text, reply_to=reply_to)
         await stage.wait(seconds=(end - clock.now()).total_seconds())
-        await _read_the_records(app, tally)
-    return tally
+        await _read_the_records(app, totals)
+    return totals
 
 
 def _for_the_stage(project: Project) -> Project:
@@ -100,17 +100,17 @@ def _for_the_stage(project: Project) -> Project:
     return Project(settings, Cast(cast), plugins=plugins)
 
 
-async def _read_the_records(app: App, tally: RehearsalTotals) -> None:
-    tally.all_tokens = app.meter.tokens_used
+async def _read_the_records(app: App, totals: RehearsalTotals) -> None:
+    totals.all_tokens = app.meter.tokens_used
     for trace in await app.store.all(TRACES):
         decision = trace.decision
         if decision.character:
-            tally.tokens[decision.character] += decision.tokens
-            tally.reactions[decision.character] += decision.outcome is Outcome.REACTED
+            totals.tokens[decision.character] += decision.tokens
+            totals.reactions[decision.character] += decision.outcome is Outcome.REACTED
         if decision.outcome is Outcome.FAILED or (
             decision.tokens and decision.outcome is Outcome.SILENT
         ):
-            tally.troubles[f"No reply: {decision.reason}"] += 1
+            totals.troubles[f"No reply: {decision.reason}"] += 1
     for post in await app.store.all(POSTS):
         if post.state is not PostState.POSTED:
-            tally.troubles[f"No post by {post.entry.character}: {post.reason}"] += 1
+            totals.troubles[f"No post by {post.entry.character}: {post.reason}"] += 1

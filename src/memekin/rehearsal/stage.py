@@ -1,8 +1,8 @@
 """A group with the real pipeline behind it. Nothing happens but when it is told to."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -15,18 +15,62 @@ from memekin.core.messages import (
     Message,
     Part,
     Person,
+    Persona,
     Quote,
     Room,
     Visibility,
     Vote,
 )
+from memekin.core.platform import BarePlatform, Host, MemberStatus
 from memekin.platforms.x.text import fit
-from memekin.rehearsal.platform import StagePlatform
 from memekin.runtime.accounts import Account
 
 ROOM = Room("stage:general", Visibility.PUBLIC, community="stage:server")
 STEP = timedelta(minutes=5)
 """How often posts and initiative get their chance while the room waits."""
+
+
+class StagePlatform(BarePlatform):
+    """It sends nothing, and hands on what it was given to send."""
+
+    text_limit = 2000
+    blind_spots = ""
+
+    def __init__(
+        self,
+        id: str,
+        cast: Sequence[Persona],
+        on_send: Callable[[str, Part], None],
+        fit: Callable[[str], str] = str,
+    ) -> None:
+        self.id, self.cast = id, cast
+        self._on_send = on_send
+        self._fit = fit
+        self._numbers = itertools.count()
+
+    async def listen(self, host: Host) -> None:
+        host.ready()
+
+    async def send(self, part: Part) -> str:
+        id_ = f"{self.id}:{next(self._numbers)}"
+        self._on_send(id_, part)
+        return id_
+
+    async def room_at(self, chat: str) -> Room:
+        platform = self.id.partition(":")[0]
+        return Room(f"{platform}:{chat}" if chat else platform, Visibility.PRIVATE)
+
+    async def standing(self, message: Message) -> MemberStatus:
+        return MemberStatus(message.by_moderator)
+
+    async def find(self, part: Part, since: datetime) -> str | None:
+        return None
+
+    async def delete(self, room: Room, id: str) -> None:
+        pass
+
+    def fit(self, text: str) -> str:
+        return self._fit(text)
 
 
 class Stage:

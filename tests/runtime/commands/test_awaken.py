@@ -10,8 +10,7 @@ from memekin.api.auth.keys import Caller
 from memekin.api.errors import ApiError
 from memekin.characters import Cast
 from memekin.core.messages import Addressing, Person, Picture, Room, Visibility
-from memekin.rehearsal.platform import StagePlatform
-from memekin.rehearsal.stage import ROOM
+from memekin.rehearsal.stage import ROOM, StagePlatform
 from memekin.runtime.commands import proposing
 from memekin.runtime.privacy.exports import export_of
 from memekin.runtime.records.community_characters import (

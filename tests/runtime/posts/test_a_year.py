@@ -19,7 +19,7 @@ from memekin.core.clock import FakeClock
 from memekin.core.errors import PlatformError
 from memekin.emotion.mood import MoodStore
 from memekin.memory.memory import Memory
-from memekin.rehearsal.platform import StagePlatform
+from memekin.rehearsal.stage import StagePlatform
 from memekin.runtime.accounts import Account
 from memekin.runtime.posts import composer
 from memekin.runtime.posts.post_log import POSTS, Post, PostLog, PostState
