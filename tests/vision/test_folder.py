@@ -48,4 +48,4 @@ async def test_changes_show_within_seconds(folder, clock):
 
 
 async def test_no_folder_has_no_memes(tmp_path):
-    assert await MemeFolder(None).names() == await MemeFolder(tmp_path / "gone").names() == ()
+    assert await MemeFolder(tmp_path / "gone").names() == ()

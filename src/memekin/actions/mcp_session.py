@@ -18,7 +18,6 @@ from contextlib import asynccontextmanager
 import anyio
 import httpx2
 import mcp_types
-import mcp_types as mcp
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -45,10 +44,10 @@ log = logging.getLogger(__name__)
 
 
 def action_of(
-    tool: mcp.Tool,
+    tool: mcp_types.Tool,
     server_name: str,
     server: McpServer,
-    ask: Callable[[str, Arguments], Awaitable[mcp.CallToolResult]],
+    ask: Callable[[str, Arguments], Awaitable[mcp_types.CallToolResult]],
 ) -> Action:
     """Raises `ValueError` for a tool that cannot be used."""
     offered = tool_of(tool.name, tool.description or tool.title or "", tool.input_schema)
@@ -58,7 +57,7 @@ def action_of(
         text = _text_of(result)
         if result.is_error:
             raise ActionError(text or "The tool could not do that.")
-        pictures = [each for each in result.content if isinstance(each, mcp.ImageContent)]
+        pictures = [each for each in result.content if isinstance(each, mcp_types.ImageContent)]
         if not pictures:
             return text
         note = await asyncio.to_thread(_attach, pictures[0], offered.name, context)
@@ -74,7 +73,7 @@ def action_of(
     )
 
 
-def _text_of(result: mcp.CallToolResult) -> str:
+def _text_of(result: mcp_types.CallToolResult) -> str:
     """A structured result comes as text too, unless the server left that out."""
     text = "\n".join(filter(None, map(_block_as_text, result.content)))
     if text or result.structured_content is None:
@@ -82,21 +81,21 @@ def _text_of(result: mcp.CallToolResult) -> str:
     return json.dumps(result.structured_content, ensure_ascii=False)
 
 
-def _block_as_text(block: mcp.ContentBlock) -> str:
+def _block_as_text(block: mcp_types.ContentBlock) -> str:
     match block:
         case (
-            mcp.TextContent(text=text)
-            | mcp.EmbeddedResource(resource=mcp.TextResourceContents(text=text))
+            mcp_types.TextContent(text=text)
+            | mcp_types.EmbeddedResource(resource=mcp_types.TextResourceContents(text=text))
         ):
             return text
-        case mcp.ResourceLink(name=name, uri=uri):
+        case mcp_types.ResourceLink(name=name, uri=uri):
             return f"{name}: {uri}"
-        case mcp.ImageContent():
+        case mcp_types.ImageContent():
             return ""
     return f"[{block.type} left out]"
 
 
-def _attach(picture: mcp.ImageContent, tool: str, context: Context) -> str:
+def _attach(picture: mcp_types.ImageContent, tool: str, context: Context) -> str:
     """The tool has done its work, so a picture that cannot be sent is no failure."""
     try:
         context.send_picture(b64decode(picture.data), f"what {tool} made")

@@ -50,21 +50,23 @@ class ActionRegistry:
 
     def __init__(self, plugins: Plugins, servers: Mapping[str, McpServer], alert: Alert) -> None:
         self.plugins = plugins
-        self._links = {name: McpConnection(name, server, alert) for name, server in servers.items()}
+        self._connections = {
+            name: McpConnection(name, server, alert) for name, server in servers.items()
+        }
 
     def connect(self, listed: Iterable[str]) -> list[McpConnection]:
         """Begin to connect, in the background, to the servers that these names need."""
-        needed = dict.fromkeys(server_named(name, self._links) for name in listed)
-        links = [self._links[server] for server in needed if server is not None]
-        for link in links:
-            link.start()
-        return links
+        needed = dict.fromkeys(server_named(name, self._connections) for name in listed)
+        connections = [self._connections[server] for server in needed if server is not None]
+        for connection in connections:
+            connection.start()
+        return connections
 
     async def of(self, listed: Sequence[str]) -> list[Action]:
         """What a model is offered for a character's list, less what cannot be had just now."""
         actions = {each.name: each for each in self._own(listed) if _is_for_models(each)}
-        for link in self.connect(listed):
-            await link.first_try()
+        for connection in self.connect(listed):
+            await connection.first_try()
         for action in dict.fromkeys(chain.from_iterable(map(self._served, listed))):
             name = _free_name(action, actions)
             actions[name] = replace(action, tool=replace(action.tool, name=name))
@@ -75,15 +77,15 @@ class ActionRegistry:
         return {each.options.command: each for each in self._own(listed) if each.options.command}
 
     async def close(self) -> None:
-        await asyncio.gather(*(link.close() for link in self._links.values()))
+        await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
     def _own(self, listed: Sequence[str]) -> Iterable[Action]:
         return chain.from_iterable(actions_named(name, self.plugins.actions) for name in listed)
 
     def _served(self, name: str) -> list[Action]:
-        if (server := server_named(name, self._links)) is None:
+        if (server := server_named(name, self._connections)) is None:
             return []
-        return self._links[server].actions(name[len(server) + 1 :])
+        return self._connections[server].actions(name[len(server) + 1 :])
 
 
 def _is_for_models(action: Action) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import regex
 
 from memekin.awakening.draft import CharacterDraft, inert
+from memekin.core.text import without
 from memekin.memory.words import folded, is_small_talk, is_unspaced, words
 from memekin.safety.links import addresses_in, links_in
 from memekin.safety.normalising import NormalisedText, normalised
@@ -39,16 +40,14 @@ def as_text(text: str) -> str:
 
 def looks_like(name: str, others: Iterable[str]) -> bool:
     """Whether a reader could take it for one of them, also with "the real" or a number added."""
-    parts = name.replace("-", " ").split()
-    telling = " ".join(part for part in parts if _tells(part) and part.casefold() not in _CLAIMS)
+    telling = " ".join(_telling(name.replace("-", " ")))
     spellings = (name, telling, re.sub(r"[\d\s]+$", "", telling))
     return not ({*map(_outline, spellings)} - {""}).isdisjoint(map(_outline, others))
 
 
 def starts_of(name: str) -> set[str]:
     """How the names that it looks like may begin, for a platform that searches by that."""
-    telling = [part for part in name.split() if _tells(part) and part.casefold() not in _CLAIMS]
-    firsts = (*name.split()[:1], *telling[:1])
+    firsts = (*name.split()[:1], *_telling(name)[:1])
     plain = (normalised(word).casefold().translate(_LETTER_FOR_A_DIGIT) for word in firsts)
     return {word[:SHORTEST_NAME] for word in (*map(str.casefold, firsts), *plain) if word}
 
@@ -73,6 +72,10 @@ def is_too_common(name: str, lines: Sequence[str]) -> bool:
     return len(lines) >= LEAST_LINES and uses > COMMON_SHARE * len(lines)
 
 
+def _telling(name: str) -> list[str]:
+    return [part for part in name.split() if _tells(part) and part.casefold() not in _CLAIMS]
+
+
 def _tells(word: str) -> bool:
     return not all(map(is_small_talk, words(word)))
 
@@ -87,10 +90,7 @@ def without_pointers(caption: str) -> str:
     """Less its links and wallet addresses: many a meme has its site's name in a corner."""
     seen = NormalisedText(caption)
     spans = [each.span for each in links_in(seen)] + [each.span for each in addresses_in(seen)]
-    return "".join(
-        " " if any(start <= at < end for start, end in spans) else sign
-        for at, sign in enumerate(caption)
-    )
+    return without(caption, spans)
 
 
 async def passes(screen: Screen, *texts: str) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 
 from memekin.chatlogs.files import ExportFile
 from memekin.chatlogs.json_stream import Json, JsonStream, messages_in
@@ -17,14 +16,14 @@ _SPOKEN = ("default", "reply", "0", "19", "20", "23")
 _TAG = re.compile(r"<(?:(@&|@!?|#)([0-9]{1,20})|a?(:\w+:)[0-9]+)>")
 
 
-def read(source: ExportFile, context: ReaderOptions) -> Iterator[Line | LeftOut]:
+def read(source: ExportFile, options: ReaderOptions) -> Iterator[Line | LeftOut]:
     chat = None
     for stream, head, message in _messages(source):
         try:
-            chat = chat or _chat(head, source, context)
+            chat = chat or _chat(head, source, options)
             known_as = (None, chat.source, label(head["channel"].get("name")).casefold())
-            is_chosen = (context.chat and context.chat.casefold().removeprefix("#")) in known_as
-            yield _line(message, chat, context) if is_chosen else LeftOut.NOT_CHOSEN
+            is_chosen = (options.chat and options.chat.casefold().removeprefix("#")) in known_as
+            yield _line(message, chat, options) if is_chosen else LeftOut.NOT_CHOSEN
         except MALFORMED:
             problem = "this message or its channel lacks a sound id, author or time"
             raise stream.fault(problem) from None
@@ -34,13 +33,13 @@ def _messages(source: ExportFile) -> Iterator[tuple[JsonStream, Json, Json]]:
     return messages_in(source, ("guild", "channel"), lambda stream: iter([stream.fields()]))
 
 
-def _chat(head: Json, source: ExportFile, context: ReaderOptions) -> Chat:
+def _chat(head: Json, source: ExportFile, options: ReaderOptions) -> Chat:
     guild, channel = head["guild"], head["channel"]
     id_, kind = _snowflake(channel["id"]), str(channel.get("type"))
     if kind.startswith("Direct") or not _snowflake(guild["id"]):
         authors = (namespaced(message["author"]["id"]) for _, _, message in _messages(source))
-        ours = (author for author in authors if author in context.accounts)
-        if account := next(ours, None) if context.accounts else None:
+        ours = (author for author in authors if author in options.accounts)
+        if account := next(ours, None) if options.accounts else None:
             room = Room(f"{account}:{id_}", Visibility.DIRECT)
             return Chat(room, RoomDetails(), str(id_))
         room = Room(f"discord:chat:{id_}", Visibility.PRIVATE)
@@ -60,23 +59,22 @@ def _chat(head: Json, source: ExportFile, context: ReaderOptions) -> Chat:
     return Chat(room, details, str(id_), may_be_public=kind != "GuildPrivateThread")
 
 
-def _line(message: Json, chat: Chat, context: ReaderOptions) -> Line | LeftOut:
+def _line(message: Json, chat: Chat, options: ReaderOptions) -> Line | LeftOut:
     author = Person(namespaced(_snowflake(message["author"]["id"])), _name(message["author"]))
-    if message["author"].get("isBot") or author.id in context.accounts:
+    if message["author"].get("isBot") or author.id in options.accounts:
         return LeftOut.BOT
     forward = (message.get("forwardedMessage") or {}).get("content")
     shown = [Shown("a forward", _spelled(forward, message))] if forward else []
     text = with_shown(_spelled(message.get("content") or "", message), shown)
     if folded_key(str(message.get("type", "Default"))) not in _SPOKEN or not text:
         return LeftOut.WORDLESS
-    at = datetime.fromisoformat(message["timestamp"].strip())
     replied = not forward and (message.get("reference") or {}).get("messageId")
     return Line(
         chat,
         namespaced(_snowflake(message["id"])),
         author,
         text,
-        at if at.tzinfo else at.replace(tzinfo=context.zone),
+        options.iso_time(message["timestamp"]),
         namespaced(_snowflake(replied)) if replied else "",
     )
 

@@ -105,7 +105,7 @@ class _ChatImport:
         self._app, self._options, self._received = app, options, app.clock.tick()
         self._placing = Placing(app, accounts, options.room, options.character)
         cast = app.project.cast
-        self._context = ReaderOptions(
+        self._reader_options = ReaderOptions(
             zone=ZoneInfo(app.project.settings.timezone),
             owner=options.owner,
             accounts={account.id for account in accounts},
@@ -127,7 +127,7 @@ class _ChatImport:
         for source in sources:
             count, last = 0, None
             try:
-                async for line in _begun_in_a_thread(reader(source, self._context)):
+                async for line in _begun_in_a_thread(reader(source, self._reader_options)):
                     count += 1
                     if isinstance(line, LeftOut):
                         self.report.left_out[line] += 1

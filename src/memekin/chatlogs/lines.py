@@ -31,6 +31,10 @@ class ReaderOptions:
     dates: DateOrder | None = None
     """These three are the owner's choices, if any."""
 
+    def iso_time(self, written: str) -> datetime:
+        at = datetime.fromisoformat(written.strip())
+        return at if at.tzinfo else at.replace(tzinfo=self.zone)
+
 
 @dataclass(frozen=True, slots=True)
 class Chat:

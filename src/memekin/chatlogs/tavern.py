@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 
 from memekin.chatlogs.files import ExportFile
 from memekin.chatlogs.json_stream import Json, JsonStream
@@ -13,28 +13,29 @@ from memekin.memory.turns import character_id
 from memekin.platforms.common import label, with_shown
 from memekin.runtime.accounts import LOCAL
 from memekin.runtime.chat import dm_of
+from memekin.schedule.english import MONTHS
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = [name[:3] for name in MONTHS]
 _IN_WORDS = re.compile(r"(?i)([a-z]{3})[a-z]* (\d+), (\d{4}),? (\d+):(\d+) ?([ap])m")
 _IN_UNITS = re.compile(r"(\d{4})-(\d+)-(\d+) ?@ ?(\d+)h ?(\d+)m ?(\d+)s")
 
 
-def read(source: ExportFile, context: ReaderOptions) -> Iterator[Line | LeftOut]:
+def read(source: ExportFile, options: ReaderOptions) -> Iterator[Line | LeftOut]:
     names = set[str]()
     with suppress(CutShort):  # it is raised below, after the lines that came before it
         names.update(_name(each) for _, each in _entries(source) if _is_a_characters(each))
-    characters = {name: context.characters.get(name.casefold()) for name in sorted(names)}
-    if context.character and len(names) == 1:
-        characters = dict.fromkeys(names, context.character)
+    characters = {name: options.characters.get(name.casefold()) for name in sorted(names)}
+    if options.character and len(names) == 1:
+        characters = dict.fromkeys(names, options.character)
     room = Room(f"tavern:chat:{', '.join(characters) or source.path.stem}", Visibility.PRIVATE)
-    if hearer := context.character or next(filter(None, characters.values()), None):
-        room = dm_of(LOCAL, hearer, context.owner)
+    if hearer := options.character or next(filter(None, characters.values()), None):
+        room = dm_of(LOCAL, hearer, options.owner)
     chat = Chat(room, RoomDetails(), "", is_live=False, character=hearer)
     ids, latest, asked, has_begun = LineIds(), None, "", False
     for stream, entry in _entries(source):
         try:
             if written := entry.get("send_date") or (not latest and entry.get("create_date")):
-                at = _time(written, context.zone)
+                at = _time(written, options)
                 # The file's order is the true one: a swipe may be dated after what follows it.
                 latest = max(at, latest) if latest and has_begun else at
             if "mes" not in entry:
@@ -48,7 +49,7 @@ def read(source: ExportFile, context: ReaderOptions) -> Iterator[Line | LeftOut]
             yield LeftOut.WORDLESS
         elif entry.get("is_user"):
             asked = ids.next(written, name, text)
-            author = Person(context.owner.id, context.owner.name if name == "You" else name)
+            author = Person(options.owner.id, options.owner.name if name == "You" else name)
             yield Line(chat, asked, author, text, latest)
         else:
             own = characters.get(name)
@@ -79,7 +80,7 @@ def _chosen(entry: Json) -> str:
     return text.strip()
 
 
-def _time(written: object, zone: tzinfo) -> datetime:
+def _time(written: object, options: ReaderOptions) -> datetime:
     text = " ".join(str(written).split())
     if re.fullmatch(r"\d{10}(\d{3})?(\.\d*)?", text):
         seconds = float(text)
@@ -87,9 +88,8 @@ def _time(written: object, zone: tzinfo) -> datetime:
     if found := _IN_WORDS.fullmatch(text):
         day, year, hour, minute = map(int, found.groups()[1:5])
         month, hour = _MONTHS.index(found[1].lower()) + 1, hour % 12 + 12 * (found[6] in "pP")
-        return datetime(year, month, day, hour, minute, tzinfo=zone)
+        return datetime(year, month, day, hour, minute, tzinfo=options.zone)
     if found := _IN_UNITS.match(text):
         year, month, day, hour, minute, second = map(int, found.groups())
-        return datetime(year, month, day, hour, minute, second, tzinfo=zone)
-    at = datetime.fromisoformat(text)
-    return at if at.tzinfo else at.replace(tzinfo=zone)
+        return datetime(year, month, day, hour, minute, second, tzinfo=options.zone)
+    return options.iso_time(text)

@@ -47,13 +47,13 @@ class _Layout:
                     stream.skip()
 
 
-def read(source: ExportFile, context: ReaderOptions) -> Iterator[Line | LeftOut]:
+def read(source: ExportFile, options: ReaderOptions) -> Iterator[Line | LeftOut]:
     reader, layout = None, _Layout()
     bots = _bots_in(source)
     for stream, head, message in messages_in(source, ("name", "type", "id"), layout.chats):
         try:
             if reader is None or reader.head is not head:
-                reader = _ChatReader(head, context, bots, is_an_account=layout.is_an_account)
+                reader = _ChatReader(head, options, bots, is_an_account=layout.is_an_account)
             yield reader.left_out or reader.line(message)
         except MALFORMED:
             raise stream.fault(
@@ -92,24 +92,24 @@ def _answers_a_command(message: Json, before: Json) -> bool:
 
 class _ChatReader:
     def __init__(
-        self, head: Json, context: ReaderOptions, bots: set[str], *, is_an_account: bool
+        self, head: Json, options: ReaderOptions, bots: set[str], *, is_an_account: bool
     ) -> None:
-        self.head, self._context, self._bots = head, context, bots
+        self.head, self._options, self._bots = head, options, bots
         self._kind, self._name = str(head["type"]), label(head.get("name"))
         self._is_shared = self._kind.endswith(("supergroup", "channel"))
         self._id = number = int(head["id"])
         if number > 0 and self._kind.endswith(("group", "channel")):
             number -= 2 * _OLD_SHIFT * (number >= 2 * _OLD_SHIFT)
             self._id = -number - _CHANNELS_FROM * self._is_shared
-        self._is_with_the_cast = f"telegram:{self._id}" in context.accounts
+        self._is_with_the_cast = f"telegram:{self._id}" in options.accounts
         self._ids = LineIds()
         self._topics: dict[int, Chat] = {}
         """By the number of each message that is in one."""
         self._chat = self._whole_chat()
         self.left_out: LeftOut | None = None
-        if context.chat is not None:
+        if options.chat is not None:
             known_as = (self._name.casefold(), str(self._id), str(head["id"]))
-            self.left_out = None if context.chat.casefold() in known_as else LeftOut.NOT_CHOSEN
+            self.left_out = None if options.chat.casefold() in known_as else LeftOut.NOT_CHOSEN
         elif is_an_account and not (self._kind.endswith("group") or self._is_with_the_cast):
             self.left_out = LeftOut.OTHER_CHAT
 
@@ -132,7 +132,7 @@ class _ChatReader:
         author, at = _author(message), self._time(message)
         is_another_bot = message["from_id"] in self._bots or _has_own_buttons(message)
         is_the_bot = self._kind == "bot_chat" and author.id == f"telegram:{self._id}"
-        if author.id in self._context.accounts or is_the_bot or is_another_bot:
+        if author.id in self._options.accounts or is_the_bot or is_another_bot:
             return LeftOut.BOT
         if self._is_with_the_cast:
             account = f"telegram:{self._id}"
@@ -157,8 +157,7 @@ class _ChatReader:
     def _time(self, message: Json) -> datetime:
         if seconds := message.get("date_unixtime"):
             return datetime.fromtimestamp(int(seconds), UTC)
-        at = datetime.fromisoformat(message["date"].strip())
-        return at if at.tzinfo else at.replace(tzinfo=self._context.zone)
+        return self._options.iso_time(message["date"])
 
 
 def _author(message: Json) -> Person:

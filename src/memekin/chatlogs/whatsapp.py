@@ -75,8 +75,8 @@ def person_id(name: str) -> str:
     return f"whatsapp:{name}"
 
 
-def read(source: ExportFile, context: ReaderOptions) -> Iterator[Line | LeftOut]:
-    order, ids, title = _date_order(source, context.dates), LineIds(), _title(source)
+def read(source: ExportFile, options: ReaderOptions) -> Iterator[Line | LeftOut]:
+    order, ids, title = _date_order(source, options.dates), LineIds(), _title(source)
     room = Room(f"whatsapp:chat:{title}", Visibility.PRIVATE)
     chat = Chat(room, RoomDetails(), title, is_live=False)
     for entry in _entries(source):
@@ -91,7 +91,7 @@ def read(source: ExportFile, context: ReaderOptions) -> Iterator[Line | LeftOut]
         name = unicodedata.normalize(
             "NFC", label(DIRECTION_MARKS.sub("", speaker[1])).removeprefix("~ ")
         )
-        at = datetime.combine(day, when, context.zone)
+        at = datetime.combine(day, when, options.zone)
         # To the minute and with no zone, so that every phone's export gives the same.
         id_ = ids.next(f"{at:%Y-%m-%d %H:%M}", name, unicodedata.normalize("NFC", text))
         yield Line(chat, id_, Person(person_id(name), name), text, at)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import regex
 
+from memekin.characters.picture import media_type_of
 from memekin.core.clock import Clock
 from memekin.core.errors import CannotDraw, FileFaults, MemekinError
 from memekin.core.messages import Attachment
@@ -24,7 +25,6 @@ LONGEST_NAME = 40
 FRESH_SECONDS = 3
 _MOST_ENTRIES = 5_000
 _SUFFIX = r"(?i)\.(png|jpe?g|jfif|gif|webp)$"
-_START = rb"(?s)\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP"
 LONGEST_CAPTION = 300
 MAX_DRAWN_BYTES = 1_000_000
 # The fonts are cached, and FreeType lets only one thread use a font.
@@ -34,11 +34,11 @@ log = logging.getLogger(__name__)
 
 
 class MemeFolder:
-    def __init__(self, path: Path | None, clock: Clock | None = None) -> None:
+    def __init__(self, path: Path, clock: Clock | None = None) -> None:
         self._path = path
         self._clock = clock or Clock()
         self._files: dict[str, Path] = {}
-        self._listed_at: float | None = None
+        self._fresh_until = self._clock.monotonic()
         self._listing = asyncio.Lock()
 
     async def names(self) -> Sequence[str]:
@@ -55,11 +55,9 @@ class MemeFolder:
 
     async def _current(self) -> dict[str, Path]:
         async with self._listing:
-            now = self._clock.now().timestamp()
-            fresh = self._listed_at is not None and 0 <= now - self._listed_at < FRESH_SECONDS
-            if self._path and not fresh:
+            if (now := self._clock.monotonic()) >= self._fresh_until:
                 self._files = await asyncio.to_thread(_list, self._path)
-                self._listed_at = now
+                self._fresh_until = now + FRESH_SECONDS
         return self._files
 
 
@@ -97,7 +95,7 @@ def _is_usable(path: Path) -> bool:
 @lru_cache(maxsize=2 * MAX_MEMES)
 def _looks_right(path: Path, size: int, version: int) -> bool:
     with path.open("rb") as file:
-        if size <= MAX_BYTES and regex.match(_START, file.read(12)):
+        if size <= MAX_BYTES and media_type_of(file.read(12)):
             return True
     _warn(path, version, f"It must be a PNG, JPEG, GIF or WebP of at most {MAX_BYTES >> 20} MB.")
     return False
