@@ -1,7 +1,6 @@
 """What a line of Unix cron means, and the moments at which cronsim has it fire."""
 
 import re
-import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
@@ -12,7 +11,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from memekin.core.errors import InvalidValue
-from memekin.schedule.english import MONTHS, WEEKDAYS
+from memekin.schedule.english import MONTHS, WEEKDAYS, plainly_typed
 
 DAY_NAMES = (WEEKDAYS[-1], *WEEKDAYS[:-1])
 MAX_LENGTH = 400
@@ -137,8 +136,7 @@ _FIELDS = (
 
 def tidy_cron(line: str) -> str:
     """The line without the capitals, long dashes and spaces that it was typed with."""
-    line = re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", line).lower())
-    return " ".join(line.strip("`").split()).replace(", ", ",")
+    return " ".join(plainly_typed(line).lower().strip("`").split()).replace(", ", ",")
 
 
 @lru_cache(maxsize=256)

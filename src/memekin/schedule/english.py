@@ -17,8 +17,14 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august"),
     *("september", "october", "november", "december"),
 )
-_ONE_TO_TWELVE = "one two three four five six seven eight nine ten eleven twelve"
-HOURS = {word: number for number, word in enumerate(_ONE_TO_TWELVE.split(), 1)}
+_ZERO_TO_NINETEEN = (
+    "zero one two three four five six seven eight nine ten eleven twelve "
+    "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBERS = {word: number for number, word in enumerate(_ZERO_TO_NINETEEN.split())}
+NUMBERS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+HOURS = {word: number for word, number in NUMBERS.items() if 1 <= number <= 12}
 COUNTS = HOURS | {"fifteen": 15, "twenty": 20, "thirty": 30, "a": 1, "an": 1, "a couple of": 2}
 NAMED_TIMES = {"noon": time(12), "midday": time(12), "midnight": time(0)}
 PARTS_OF_DAY = {"morning": time(9), "afternoon": time(15), "evening": time(18), "night": time(20)}
@@ -58,9 +64,13 @@ def months_on(day: date, count: int) -> tuple[int, int]:
     return year, month + 1
 
 
+def plainly_typed(text: str) -> str:
+    """With `-` for every kind of dash, and the usual letters and digits for wide ones."""
+    return re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", text))
+
+
 def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text[:100]).lower()
-    return " ".join(re.sub("[‐-―−~〜]", "-", text).split())
+    return " ".join(re.sub("[~〜]", "-", plainly_typed(text[:100])).lower().split())
 
 
 def time_in(text: str) -> time | None:

@@ -1,4 +1,4 @@
-"""A time to come, as members write it in a reminder or in a plan.
+"""A time to come, as members write it in a reminder, a plan or a schedule.
 
 It is read strictly. The date libraries guess: to them `at 5` is May.
 """
@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, TypeAlias
+from zoneinfo import ZoneInfo
 
 from memekin.core.errors import ActionError, InvalidValue
 from memekin.core.text import translatable
@@ -37,12 +38,13 @@ PAST = translatable(
     "That time has passed. Name one that is still to come, such as: tomorrow at 9am"
 )
 LONGEST_REQUEST = 700
-FURTHEST_PLAN = 60 * DAY
+FURTHEST, FURTHEST_PLAN = 3660 * DAY, 60 * DAY
 UNREADABLE = translatable(
     "I cannot tell when that is. Write it like: in 10 minutes, at 18:30, tomorrow at 9am, "
     "on Friday at 5pm, or on 3 May."
 )
 ONLY_ONCE = translatable("A reminder comes only once. Name one time, such as: tomorrow at 9am")
+_STILL_TO_COME = "Name one that is still to come, such as `tomorrow at 9am`"
 _Fields: TypeAlias = dict[str, Any]
 _COUNTS_IN_WORDS = COUNTS | {"half a": 0.5, "half an": 0.5}
 _UNIT = rf"(?:months?|years?|{UNIT})"
@@ -174,6 +176,33 @@ def when_in(text: str) -> NamedTime:
     with suppress(InvalidValue):
         return replace(when, zone=zone_named(re.sub(r"(?i)^in |[()]", "", rest)))
     raise ActionError(tr(UNREADABLE))
+
+
+def moment_in(words: str, now: datetime, usual: time) -> tuple[datetime, str] | None:
+    """For a post that is made once: in UTC, with any zone named. None if it is no one moment.
+
+    `now` is in the default zone. Raises `InvalidValue`.
+    """
+    words, says_once = re.subn(r"^once\b[ ,]*|[ ,]+once$", "", words)
+    if re.search(r"\b(yesterday|ago)\b|^last ", words):
+        raise InvalidValue("names a time that has passed", _STILL_TO_COME)
+    try:
+        when = when_in(words.upper() if re.fullmatch(r"[\d-]{10}t\S+", words) else words)
+    except ActionError:
+        return None
+    has_a_day = when.months or when.wait or (when.days, when.weekday, when.day) != (None,) * 3
+    if not (has_a_day or says_once):  # `09:00` may as well mean every day
+        return None
+    try:
+        moment = replace(when, times=when.times or (usual,)).after(now, when.zone or now.tzinfo)
+    except ActionError as error:
+        if str(error) == tr(PAST):
+            raise InvalidValue("names a time that has passed", _STILL_TO_COME) from None
+        raise InvalidValue("names a date that there is not", "Check the day and month") from None
+    if moment - now > FURTHEST:
+        raise InvalidValue("is more than ten years off", "Check the year")
+    whole = moment.astimezone(UTC).replace(microsecond=0)
+    return whole, when.zone.key if isinstance(when.zone, ZoneInfo) else ""
 
 
 def split_request(text: str) -> tuple[NamedTime, str]:

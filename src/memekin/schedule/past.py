@@ -48,7 +48,7 @@ class Period:
 
 def find_period(text: str, now: datetime) -> tuple[Period | None, str]:
     """The first period named in a lower-case text, and the text without it."""
-    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    today = midnight_of(now)
     for pattern, read in _FORMS:
         if match := pattern.search(text):
             try:
@@ -56,6 +56,10 @@ def find_period(text: str, now: datetime) -> tuple[Period | None, str]:
             except (ValueError, OverflowError):
                 continue  # No such day.
     return None, text
+
+
+def midnight_of(now: datetime) -> datetime:
+    return now.replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def _calendar(match: re.Match[str], today: datetime) -> Period:

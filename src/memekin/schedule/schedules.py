@@ -3,7 +3,6 @@
 import hashlib
 import math
 import re
-import unicodedata
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime, time, timedelta, tzinfo
 from enum import StrEnum
@@ -19,6 +18,7 @@ from memekin.schedule.english import (
     QuietHours,
     duration_in,
     duration_text,
+    plainly_typed,
     time_in,
 )
 from memekin.schedule.zones import zone_in_words, zone_named
@@ -147,8 +147,7 @@ class Target:
     @classmethod
     def parse(cls, text: str) -> Self:
         """Also from a pasted link. Raises `InvalidValue`."""
-        text = re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", text[:200]))
-        text = re.sub(r"\s*:\s*", ":", text.strip())
+        text = re.sub(r"\s*:\s*", ":", plainly_typed(text[:200]).strip())
         for pattern, spelling in _SPELLINGS.items():
             if found := re.fullmatch(pattern, text, re.ASCII | re.IGNORECASE):
                 platform, _, chat = found.expand(spelling).partition(":")
@@ -246,8 +245,7 @@ def schedule_from_words(text: str, to: Target, now: datetime | None = None) -> S
     about = tuple(each.strip() for each in topic)
     if not all(0 < len(each) <= MAX_TOPIC for each in about):
         raise InvalidValue(f"needs 1 to {MAX_TOPIC} characters after `about`", EXAMPLE)
-    when = re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", when).lower())
-    when, is_a_recap = re.subn(r"\b(?:an? )?recap\b", "", when)
+    when, is_a_recap = re.subn(r"\b(?:an? )?recap\b", "", plainly_typed(when).lower())
     about = ("recap",) if is_a_recap else about
     form = _FORM.search(when)
     words = " ".join(_FORM.sub("", when).split()).strip("`\"'“” ")
@@ -257,7 +255,7 @@ def schedule_from_words(text: str, to: Target, now: datetime | None = None) -> S
     try:
         return _repeating(schedule, words)
     except InvalidValue:
-        from memekin.schedule.once import moment_in
+        from memekin.schedule.future import moment_in
 
         if not (now and (once := moment_in(words, now, USUAL_TIME))):
             raise

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from memekin.core.errors import InvalidValue
 from memekin.core.text import closest
+from memekin.schedule.english import plainly_typed
 
 _REMEDY = "Name one such as `Europe/Berlin`"
 _AREAS = ("Africa", "America", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
@@ -66,8 +67,8 @@ def zone_in_words(key: str) -> str:
 
 
 def _folded(name: str) -> str:
-    name = unicodedata.normalize("NFKD", name).casefold().replace("\\", "/")
-    return re.sub(r"[\s_\u0300-\u036f]", "", re.sub("[‐-―−]", "-", name))
+    name = unicodedata.normalize("NFKD", plainly_typed(name)).casefold().replace("\\", "/")
+    return re.sub(r"[\s_\u0300-\u036f]", "", name)
 
 
 @cache

@@ -23,14 +23,10 @@ from memekin.runtime.privacy.retracting import ReplyDeleter
 from memekin.runtime.records.events import KEPT_FOR
 from memekin.runtime.records.exchanges import Sent
 from memekin.runtime.records.room_settings import MOST_IGNORED, Mute, RoomSettingsStore
+from memekin.schedule.english import UNITS, duration_in
 from memekin.store import IndexKeys, Store, Table
 
 LONGEST_MUTE = timedelta(days=30)
-UNITS = {"week": 10_080, "day": 1_440, "hour": 60, "minute": 1}
-"""In minutes."""
-_SPAN = re.compile(
-    r"(\d{1,9}(?:\.\d{1,3})?) ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?) ?"
-)
 HUSH_FOR, IGNORE_FOR = timedelta(hours=1), timedelta(days=1)
 SKEW = timedelta(hours=1)
 """A spell that is lifted must be over even if the platform's clock is ahead of ours."""
@@ -42,17 +38,13 @@ def span_in(words: Sequence[str], default: timedelta) -> timedelta | None:
     text = " ".join(word for word in words if word != "for")
     if text in ("", "on", "off"):
         return timedelta() if text == "off" else default
-    if _SPAN.sub("", text):
-        return None
-    sizes = {unit[0]: size for unit, size in UNITS.items()}
-    minutes = round(sum(float(count) * sizes[unit[0]] for count, unit in _SPAN.findall(text)))
-    return timedelta(minutes=minutes) if 0 < minutes * 60 <= LONGEST_MUTE.total_seconds() else None
+    span = timedelta(minutes=round((duration_in(text) or timedelta()) / UNITS["minute"]))
+    return span if timedelta() < span <= LONGEST_MUTE else None
 
 
 def span_in_words(span: timedelta) -> str:
-    minutes = round(span.total_seconds() / 60)
-    unit = next(unit for unit, size in UNITS.items() if minutes % size == 0)
-    return span_of(minutes // UNITS[unit], unit)
+    unit = next(unit for unit, length in UNITS.items() if not span % length)
+    return span_of(span // UNITS[unit], unit)
 
 
 @dataclass(frozen=True, slots=True)

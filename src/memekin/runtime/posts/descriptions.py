@@ -8,6 +8,7 @@ from memekin.languages import is_translated, tr
 from memekin.languages.phrases import date_of, span_of, weekday_of
 from memekin.runtime.posts.post_log import Post, PostState
 from memekin.schedule.cron import read_cron
+from memekin.schedule.english import UNITS
 from memekin.schedule.schedules import PostForm, Schedule
 from memekin.schedule.zones import zone_in_words, zone_named
 
@@ -88,11 +89,8 @@ def _timing(schedule: Schedule) -> str:
 
 
 def _interval(every: timedelta) -> str:
-    minutes = every // timedelta(minutes=1)
-    unit, size = next(
-        it for it in (("day", 1440), ("hour", 60), ("minute", 1)) if minutes % it[1] == 0
-    )
-    return tr("every {span}", span=span_of(minutes // size, unit))
+    unit = next(unit for unit in ("day", "hour", "minute") if not every % UNITS[unit])
+    return tr("every {span}", span=span_of(every // UNITS[unit], unit))
 
 
 def _cron(line: str) -> str:

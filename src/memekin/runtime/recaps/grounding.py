@@ -15,7 +15,7 @@ from memekin.memory.search.thesaurus import is_word
 from memekin.memory.vectors import Vectorizer
 from memekin.memory.words import folded, is_small_talk, stem
 from memekin.runtime.prompt.repetition import sentences
-from memekin.schedule.english import HOURS, MONTHS, WEEKDAYS
+from memekin.schedule.english import MONTHS, NUMBERS, WEEKDAYS
 
 NAMES = (
     *("john", "maria", "kevin", "sarah", "ahmed", "yuki", "ivan", "carlos", "priya", "chen"),
@@ -31,13 +31,8 @@ ENGLISH_MARGINS, OTHER_MARGINS = (0.03, 0.12), (0.08, 0.2)
 """By how much, for a word with a capital and for one without. Other languages' words stray more."""
 MOST_EMBEDDED = 150
 CAPITALISES_NOUNS = frozenset({"de", "lb"})
-_TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 NUMBER_WORDS = {
-    **{word: number for word, number in HOURS.items() if number > 1},
-    **{word: number for number, word in enumerate(_TEENS.split(), 13)},
-    **{word: 10 * number for number, word in enumerate(_TENS.split(), 2)},
-    "zero": 0,
+    **{word: number for word, number in NUMBERS.items() if number != 1},
     "dozen": 12,
     "hundred": 100,
     "thousand": 1000,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from memekin.languages import tr
 from memekin.schedule.english import DAY, WEEKDAY, duration_in, time_in, weekday_in
-from memekin.schedule.past import find_period
+from memekin.schedule.past import find_period, midnight_of
 from memekin.schedule.timetable import Timetable
 
 LONGEST = timedelta(days=31)
@@ -31,7 +31,7 @@ class RecapPeriod:
     """None for one that runs up to the present."""
 
     def in_words(self, now: datetime) -> str:
-        today = _midnight(now.astimezone(self.start.tzinfo))
+        today = midnight_of(now.astimezone(self.start.tzinfo))
         if self.end is None:
             since = self.moment(self.start, now)
             return tr("Today") if self.start == today else tr("Since {time}", time=since)
@@ -86,7 +86,7 @@ def since_the_slot_before(timetable: Timetable, at: datetime) -> RecapPeriod:
 
 
 def _read(text: str, now: datetime) -> RecapPeriod | None:
-    today, named = _midnight(now), text.removeprefix("since ")
+    today, named = midnight_of(now), text.removeprefix("since ")
     is_since = named != text
     bare = named[lead.end() :] if (lead := _LEAD.match(named)) else named
     if not text:
@@ -104,7 +104,3 @@ def _read(text: str, now: datetime) -> RecapPeriod | None:
     if found is None or _LEAD.sub("", f"{rest.strip()} ").strip():
         return None
     return RecapPeriod(found.start, None if is_since else found.end)
-
-
-def _midnight(now: datetime) -> datetime:
-    return now.replace(hour=0, minute=0, second=0, microsecond=0)

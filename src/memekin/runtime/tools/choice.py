@@ -17,6 +17,7 @@ from memekin.runtime.prompt.text import quoted_within
 from memekin.runtime.records.action_log import ActionResult
 from memekin.runtime.tools.loop import Completer, ToolLoop, parsed
 from memekin.runtime.tools.results import in_brief
+from memekin.schedule.english import NUMBERS
 from memekin.spending.models import tool_cost
 
 MOST_CLAUSES = 8
@@ -29,11 +30,6 @@ MOST_EXAMPLES = 6
 MESSAGE_TOKENS, RESULT_TOKENS = 150, 200
 FORM = "{description}\nFill in its arguments as JSON, with words from the message only: {fields}"
 DID, TELL = "You did that, and the result is", "Tell them the result."
-_NUMBERS = (
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
-    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
-    *("nineteen", "twenty"),
-)
 _EXACT = Sampling(temperature=0, max_tokens=120)
 
 
@@ -164,7 +160,7 @@ def _form(action: Action, text: str) -> list[ChatMessage]:
 
 def _grounded(arguments: Arguments, text: str, action: Action) -> Arguments:
     """Less the optional values that the model made up."""
-    spelt = (str(n) for n, word in enumerate(_NUMBERS) if re.search(rf"(?i)\b{word}\b", text))
+    spelt = (str(n) for word, n in NUMBERS.items() if re.search(rf"(?i)\b{word}\b", text))
     said = {*terms(text), *re.findall(r"\d+", text), *spelt}
     required = action.tool.schema.get("required", ())
     return {
