@@ -1,6 +1,7 @@
 """Text from outside: measured, checked, cut, and made safe to store and to show."""
 
 import difflib
+import ipaddress
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -98,6 +99,13 @@ def is_web_address(url: str) -> bool:
     return bool(usable) and " " not in url and url.isprintable()
 
 
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def translatable(line: str) -> str:
     """Mark a fixed line that is defined in one place, and given to `tr` in another."""
     return line
@@ -105,6 +113,11 @@ def translatable(line: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def cut(text: str, most: int) -> str:
+    """With `…` in place of all but the first `most` characters."""
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def well_formed(text: str) -> str:
@@ -156,7 +169,7 @@ def shown(text: str) -> str:
     """The owner's words for a fault: short, on one line, and without what may be a secret."""
     safe = " ".join(_MAYBE_SECRET.sub("…", text[: _MAX_SHOWN * 2]).split())
     safe = "".join(sign for sign in safe if sign.isprintable() or sign == "\u200d")
-    return f"`{safe}`" if len(safe) <= _MAX_SHOWN else f"`{safe[:_MAX_SHOWN]}…`"
+    return f"`{cut(safe, _MAX_SHOWN)}`"
 
 
 def closest(text: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:

@@ -1,7 +1,6 @@
 """From what the owner wrote to a server's address, key and habits."""
 
 import dataclasses
-import ipaddress
 import os
 import re
 from collections.abc import Mapping
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 from memekin.config.models import EmbedderSettings, ModelSettings, SingleModelSettings
 from memekin.core.errors import MemekinError
 from memekin.core.models import RESULTS_SHARE, Price
-from memekin.core.text import is_web_address
+from memekin.core.text import is_loopback, is_web_address
 
 HttpAnswer: TypeAlias = tuple[int, bytes, float | None]
 """The status, the body and the seconds of `Retry-After`."""
@@ -89,20 +88,12 @@ class Endpoint:
 
     @property
     def is_loopback(self) -> bool:
-        return _is_loopback(self.base_url)
+        return is_loopback(urlsplit(self.base_url).hostname)
 
 
 def needs_no_proxy(url: str) -> bool:
     """A proxy would read all that is sent to a plain server on this machine, and not reach it."""
-    return url.startswith("http:") and _is_loopback(url)
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return url.startswith("http:") and is_loopback(urlsplit(url).hostname)
 
 
 def resolve_endpoint(settings: ModelSettings) -> Endpoint:

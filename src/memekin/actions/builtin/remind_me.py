@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from memekin.core.errors import InvalidValue
-from memekin.core.text import plain_name, translatable
+from memekin.core.text import cut, plain_name, translatable
 from memekin.languages import ENGLISH, current_language, tr, trn
 from memekin.plugin import ActionError, Context, action
 from memekin.schedule.future import NamedTime, in_words, no_such_zone, split_request, when_in
@@ -223,5 +223,4 @@ def _due(reminder: Any) -> datetime:
 
 
 def _brief(what: str) -> str:
-    line = " ".join(what.split())
-    return line if len(line) <= LONGEST_SHOWN else f"{line[:LONGEST_SHOWN]}…"
+    return cut(" ".join(what.split()), LONGEST_SHOWN)

@@ -63,7 +63,7 @@ class ClientHistory:
         `is_resent` is the client's word that it has tried this request before.
         """
         theirs = [t for t in await memory.latest(place) if t.speaker_id == person.id]
-        member, *_ = await memory.members.accounts_of(person.id)
+        member = await memory.members.of(person.id)
         # In threads, since a history may hold megabytes of pictures.
         id_ = await asyncio.to_thread(_digest, store, place, self.messages)
         if not any(each.role == "user" for each in self.messages[: -self._run]):

@@ -13,12 +13,8 @@ from memekin.runtime.accounts import API
 from memekin.runtime.posts.post_log import CharacterSchedule
 from memekin.runtime.posts.posts import Posts
 from memekin.runtime.prompt.persona import draws_memes
-from memekin.runtime.recaps.periods import asks_for_a_recap
+from memekin.runtime.recaps.periods import is_a_recap
 from memekin.schedule.schedules import PostForm, PostMode, Schedule
-
-
-def is_a_recap(schedule: Schedule) -> bool:
-    return any(map(asks_for_a_recap, schedule.about))
 
 
 @dataclass(frozen=True, slots=True)

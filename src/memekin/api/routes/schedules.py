@@ -16,7 +16,7 @@ from memekin.api.chat.replies import media_type_of
 from memekin.api.dependencies import Injected, Page, Paged
 from memekin.api.editors.characters import CharacterEditor
 from memekin.api.editors.schedule_fields import NewSchedule, ScheduleFields, ScheduleTrial
-from memekin.api.editors.schedules import ScheduleEditor, is_a_recap
+from memekin.api.editors.schedules import ScheduleEditor
 from memekin.api.errors import ApiError
 from memekin.api.lookup.visible_names import NAME, InjectedNames, VisibleNames
 from memekin.api.routes.posts import WATCHED_SECONDS, PostSlot, subject_of
@@ -25,6 +25,7 @@ from memekin.core.clock import Clock
 from memekin.runtime.accounts import API
 from memekin.runtime.posts.post_log import CharacterSchedule, Post
 from memekin.runtime.posts.posts import Posts
+from memekin.runtime.recaps.periods import is_a_recap
 from memekin.schedule.schedules import PostForm, PostMode
 from memekin.schedule.zones import zone_in_words
 from memekin.spending.caps import CapReached

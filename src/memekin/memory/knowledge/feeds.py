@@ -1,6 +1,5 @@
 """Fetching a feed politely. aiohttp is slow to import, so a thread imports this."""
 
-import ipaddress
 from dataclasses import dataclass
 
 import aiohttp
@@ -8,6 +7,7 @@ from yarl import URL
 
 from memekin.core.errors import NeedsOwner
 from memekin.core.proxy import proxy_for
+from memekin.core.text import is_loopback
 from memekin.memory.knowledge.documents import FeedRefused, KnowledgeDocument, Unreadable
 
 MAX_BYTES = 4 * 2**20
@@ -55,7 +55,8 @@ async def _follow(
     session: aiohttp.ClientSession, url: URL, conditional: bool
 ) -> FeedResponse | None:
     for _ in range(MAX_REDIRECTS + 1):
-        async with session.get(url, allow_redirects=False, proxy=_proxy(url)) as answer:
+        proxy = None if is_loopback(url.host) else proxy_for(url)
+        async with session.get(url, allow_redirects=False, proxy=proxy) as answer:
             if answer.status == 304 and conditional:
                 return None
             if answer.status == 200:
@@ -94,12 +95,3 @@ def _same_site(url: URL, target: URL) -> bool:
     """A feed cannot send Memekin to a server that the owner did not name."""
     same_host = (url.host or "").removeprefix("www.") == (target.host or "").removeprefix("www.")
     return same_host and (target.scheme, target.port) in ((url.scheme, url.port), ("https", 443))
-
-
-def _proxy(url: URL) -> URL | None:
-    host = url.host or ""
-    try:
-        loopback = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        loopback = host == "localhost"
-    return None if loopback else proxy_for(url)

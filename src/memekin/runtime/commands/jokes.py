@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memekin.core.messages import Button, Visibility
+from memekin.core.messages import Button
 from memekin.languages import tr, trn
 from memekin.memory.jokes.records import RunningJoke
 from memekin.memory.memory import Memory
@@ -24,8 +24,6 @@ class JokesCommand:
     async def jokes(self, request: CommandRequest) -> str | CommandAnswer:
         """Only those that this room may hear, since others in it may see the answer."""
         room, text = request.message.room, " ".join(request.argument.lower().split())
-        if room.visibility is Visibility.DIRECT:
-            return tr("That is for a group's moderators, in the group.")
         known = await self.memory.jokes.heard_in(
             await self.memory.rooms.place(room, request.person)
         )

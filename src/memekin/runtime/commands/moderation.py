@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from memekin.characters import Cast
 from memekin.core.clock import Clock
 from memekin.core.messages import Button, Person, Room, Visibility
+from memekin.core.platform import platform_of
 from memekin.core.text import plain_name, translatable
 from memekin.emotion.mood import MoodStore
 from memekin.languages import tr, trn
@@ -61,7 +62,7 @@ def member_named_in(request: CommandRequest) -> NamedMember:
     message, text = request.message, request.argument
     if message.member:
         text = text.replace(f"@{message.member.name}", " ", 1)
-    platform = request.person.partition(":")[0]
+    platform = platform_of(request.person)
     given = text.lower().split()
     ids = [w for w in given if re.fullmatch(rf"{re.escape(platform)}:[\w#-]{{1,32}}", w, re.ASCII)]
     words = tuple(word for word in given if word not in ids[:1] and not word.startswith("@"))
@@ -101,18 +102,15 @@ class ModeratorCommands:
 
     @property
     def handlers(self) -> Mapping[str, Handler]:
-        in_groups: dict[str, Handler] = {
+        return {
             "setup": SetupCommand(self.accounts, self.cast, self.room_settings).setup,
             "hush": self._hush,
             "ignore": self._ignore,
             "delete": self._delete,
             "purge": self._purge,
-        }
-        anywhere = {
             "why": WhyCommand(self.accounts, self.cast, self.store).why,
             "reset": self._reset,
         }
-        return {name: _in_groups(handler) for name, handler in in_groups.items()} | anywhere
 
     async def _hush(self, request: CommandRequest) -> str | CommandAnswer:
         room, words = request.message.room, request.argument.lower().split()
@@ -237,15 +235,6 @@ class ModeratorCommands:
     ) -> _CommandTarget:
         found = _CommandTarget(request.message.id, self.clock.now() + KEPT_FOR, sent, count)
         return await self.store.update(COMMAND_TARGETS, found.command, lambda first: first or found)
-
-
-def _in_groups(handler: Handler) -> Handler:
-    async def handle(request: CommandRequest) -> str | CommandAnswer:
-        if request.message.room.visibility is Visibility.DIRECT:
-            return tr("That works in groups.")
-        return await handler(request)
-
-    return handle
 
 
 def _mute(request: CommandRequest, span: timedelta) -> Mute:

@@ -8,7 +8,7 @@ from memekin.config.sections import Mode
 from memekin.config.settings import MemorySettings
 from memekin.core.errors import BadLinkCode
 from memekin.core.messages import Attachment, Button
-from memekin.core.text import plain_name, translatable
+from memekin.core.text import cut, plain_name, translatable
 from memekin.emotion.mood import MoodStore
 from memekin.languages import tr, trn
 from memekin.memory.audience import Place, direct, only_in
@@ -297,5 +297,4 @@ def _listed(heading: str, facts: Sequence[Fact]) -> list[str]:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"
+    return cut(" ".join(text.split()), SHOWN_CHARACTERS)

@@ -43,7 +43,7 @@ class RecapCommand:
                 tr("There have been several recaps just now. Try again in a minute.")
             )
             return wait if is_news else None
-        allowed = [each for each in given.present if each.id in (settings.cast or [each.id])]
+        allowed = [each for each in given.present if settings.has_in_cast(each.id)]
         character = await who_answers(given, allowed, self.active_characters, self.pauses)
         if character is None or settings.objection_to(message):
             return CommandAnswer(tr("The characters are not answering here now."))

@@ -97,9 +97,9 @@ class CommandRouter:
 
     async def _carry_out(self, request: CommandRequest) -> CommandAnswer:
         name, message = request.command.name, request.message
+        if name in FOR_MODERATORS and message.room.visibility is Visibility.DIRECT:
+            return CommandAnswer(tr("That is for a group's moderators, in the group."))
         if name in FOR_MODERATORS and not message.by_moderator:
-            if message.room.visibility is Visibility.DIRECT:
-                return CommandAnswer(tr("That is for a group's moderators, in the group."))
             return CommandAnswer(tr("Only this group's moderators and admins may do that."))
         if name not in self._handlers:
             return CommandAnswer(tr("/{command} works in chat rooms.", command=name))

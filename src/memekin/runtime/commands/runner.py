@@ -157,7 +157,7 @@ class CommandRunner:
         message = request.message
         if settings.objection_to(message):
             return self._answered(request, event, CommandAnswer(tr(NOT_NOW)))
-        present = [each for each in request.present if each.id in (settings.cast or [each.id])]
+        present = [each for each in request.present if settings.has_in_cast(each.id)]
         by_owner = event.chat.privileged if event.chat else self.accounts[message.account].is_owners
         answer, exchange = await self.action_commands.answer(
             replace(request, present=present), event, by_owner=by_owner

@@ -186,7 +186,7 @@ def _switches_in(text: str) -> tuple[dict[Switch, bool], str]:
 
 
 def _panel(settings: RoomSettings, offered: Sequence[Character]) -> CommandAnswer:
-    chosen = [each for each in offered if each.id in settings.cast or not settings.cast]
+    chosen = [each for each in offered if settings.has_in_cast(each.id)]
     lines = [
         tr("Mode: {mode}.", mode=settings.mode) + " " + tr(MEANINGS[settings.mode]),
         tr("Cast: {names}.", names=", ".join(each.name for each in chosen) or tr("nobody")),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memekin.core.messages import Button, Visibility
+from memekin.core.messages import Button
 from memekin.core.text import translatable
 from memekin.languages import tr, trn
 from memekin.runtime.commands.command import CommandAnswer, CommandRequest, page_buttons
@@ -49,8 +49,6 @@ class TeachCommand:
 
     async def teach(self, request: CommandRequest) -> str | CommandAnswer:
         room, text = request.message.room, " ".join(request.argument.split())
-        if room.visibility is Visibility.DIRECT:
-            return tr("That is for a group's moderators, in the group.")
         known = await self.facts.of(room)
         if listing := _LISTING.fullmatch(text):
             return _page(known, int(listing[1] or 1))

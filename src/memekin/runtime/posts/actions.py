@@ -28,8 +28,8 @@ from memekin.runtime.records.exchanges import member_turn
 from memekin.runtime.records.turns import TurnRequest
 from memekin.runtime.tools.choice import FormToolLoop, asked_for, faithful, most_apt
 from memekin.runtime.tools.context import LiveContext, PluginServices
-from memekin.runtime.tools.executor import ActionExecutor, trouble
-from memekin.runtime.tools.hooks import LINE_TOKENS
+from memekin.runtime.tools.executor import ActionExecutor
+from memekin.runtime.tools.hooks import LINE_TOKENS, blame_hook
 from memekin.runtime.tools.loop import TOOLS_SHARE, ToolLoop
 from memekin.spending.caps import Charge
 from memekin.spending.models import MeteredModel
@@ -249,9 +249,8 @@ class PostActions:
         except ActionError as error:
             return replace(ran, result=str(error), failed=True)
         except Exception as error:  # noqa: BLE001 - a plugin never stops the cast
-            what = trouble(error, CONTEXT_SECONDS if limit.expired() else None)
-            text = f"The hook prompt_context of the plugin {hook.plugin} {what}"
-            self._services.alert(f"hook {hook.plugin} prompt_context", text)
+            seconds = CONTEXT_SECONDS if limit.expired() else None
+            text = blame_hook(self._services, hook.plugin, "prompt_context", error, seconds)
             return replace(ran, result=text, failed=True)
         if not (isinstance(line, str) and line.strip()):
             return None

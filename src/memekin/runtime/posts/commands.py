@@ -8,7 +8,7 @@ from memekin.characters import Character
 from memekin.characters.character import name_key
 from memekin.core.clock import Clock
 from memekin.core.errors import InvalidValue, MemekinError, TooLong
-from memekin.core.messages import Button, Visibility
+from memekin.core.messages import Button
 from memekin.core.text import plain_name
 from memekin.languages import tr
 from memekin.memory.rooms import Rooms
@@ -148,8 +148,6 @@ class ScheduleCommand:
     changed: Callable[[], None]
 
     async def schedule(self, request: CommandRequest) -> str | CommandAnswer:
-        if request.message.room.visibility is Visibility.DIRECT:
-            return tr("That works in groups.")
         room = (await self.rooms.place(request.message.room, request.person)).room
         added = await self.schedules.added_in(room)
         match request.argument.lower().split():
@@ -169,8 +167,8 @@ class ScheduleCommand:
 
     async def _add(self, request: CommandRequest, room: str) -> str | CommandAnswer:
         message = request.message
-        cast = (await self.room_settings.of(message.room)).cast
-        present = [each for each in request.present if each.id in cast or not cast]
+        settings = await self.room_settings.of(message.room)
+        present = [each for each in request.present if settings.has_in_cast(each.id)]
         named, words = _named(request.argument, request.present)
         if not present or (named and named not in present):
             return tr("That needs a character who is in this room's cast. /setup chooses them.")

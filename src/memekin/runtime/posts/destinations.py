@@ -7,6 +7,7 @@ from memekin.characters import Cast, Character
 from memekin.config.sections import Mode
 from memekin.core.errors import MemekinError
 from memekin.core.messages import Room
+from memekin.core.platform import platform_of
 from memekin.memory.rooms import ROOMS
 from memekin.runtime.accounts import Account
 from memekin.runtime.posts.post_log import CharacterSchedule, Post
@@ -57,7 +58,7 @@ class Destinations:
         found = [
             account
             for account in self.accounts.values()
-            if account.id.partition(":")[0] == to.platform
+            if platform_of(account.id) == to.platform
             and (character is None or character in account.characters)
         ]
         if len(found) > 1 and (known := await self.store.get(ROOMS, str(to))):
@@ -108,6 +109,6 @@ class Destinations:
             raise PostNotAllowed("The room is hushed (/hush off).")
         if settings.mode is Mode.OFF:
             raise PostNotAllowed("The room's mode is off (/setup).")
-        if settings.cast and post.entry.character not in settings.cast:
+        if not settings.has_in_cast(post.entry.character):
             raise PostNotAllowed(f"{post.entry.character} is not in the room's cast (/setup).")
         return destination

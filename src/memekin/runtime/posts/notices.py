@@ -9,7 +9,7 @@ from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
 from memekin.core.errors import PlatformError, RetryLater, RoomGone
 from memekin.core.messages import Button, Part, Room
-from memekin.core.platform import LONGEST_CAPTION
+from memekin.core.platform import LONGEST_CAPTION, platform_of
 from memekin.core.text import plain_name, printable, translatable
 from memekin.languages import ENGLISH, Catalogues, tr
 from memekin.languages.phrases import date_of
@@ -75,7 +75,7 @@ class PostNotifier:
         if self.settings.staff_room is None or room.id == self.settings.staff_room:
             return self.settings.staff_room is not None
         staff = Target.parse(self.settings.staff_room)
-        if staff.platform != room.id.partition(":")[0]:
+        if staff.platform != platform_of(room.id):
             return False
         try:
             return (await account.platform.room_at(staff.chat)).id == room.id

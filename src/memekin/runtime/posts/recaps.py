@@ -13,7 +13,7 @@ from memekin.runtime.posts.destinations import Destination, Destinations, PostNo
 from memekin.runtime.posts.post_log import Post
 from memekin.runtime.posts.prompt import EarlierPost, NoUsablePost, WrittenPost
 from memekin.runtime.prompt.catching_up import opted_out
-from memekin.runtime.recaps.periods import asks_for_a_recap, since_the_slot_before
+from memekin.runtime.recaps.periods import is_a_recap, since_the_slot_before
 from memekin.runtime.recaps.talk import PLACEHOLDER, RECAP_ID
 from memekin.runtime.recaps.writer import RecapRequest, RecapWriter
 from memekin.runtime.records.room_settings import community_of
@@ -24,7 +24,7 @@ from memekin.spending.caps import Charge, Purpose
 
 def placeholder_for(schedule: Schedule) -> WrittenPost | None:
     """None unless it asks for a recap. Raises `NoUsablePost` for one on X."""
-    if not any(map(asks_for_a_recap, schedule.about)):
+    if not is_a_recap(schedule):
         return None
     if schedule.to.platform == "x":
         raise NoUsablePost(

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from memekin.languages import tr
 from memekin.schedule.english import DAY, WEEKDAY, duration_in, time_in, weekday_in
 from memekin.schedule.past import find_period, midnight_of
+from memekin.schedule.schedules import Schedule
 from memekin.schedule.timetable import Timetable
 
 LONGEST = timedelta(days=31)
@@ -66,6 +67,10 @@ def asks_for_a_recap(topic: str) -> bool:
     rest, is_summary = _SUMMARY.subn(" ", rest)
     is_bare = not _ONLY_A_TIME.sub("", rest)
     return bool(is_recap or is_summary) and (is_bare or bool(_OF_THE_ROOM.search(rest)))
+
+
+def is_a_recap(schedule: Schedule) -> bool:
+    return any(map(asks_for_a_recap, schedule.about))
 
 
 def since_the_slot_before(timetable: Timetable, at: datetime) -> RecapPeriod:

@@ -40,6 +40,9 @@ class RoomSettings:
     own_characters: tuple[str, ...] = ()
     """The ids of those that its community's members have made."""
 
+    def has_in_cast(self, character: str) -> bool:
+        return not self.cast or character in self.cast
+
     def objection_to(self, message: Message) -> Reason | None:
         """What the room's moderators have ordered against speaking."""
         if self.mode is Mode.OFF:

@@ -10,6 +10,7 @@ from typing import Any
 
 from memekin.actions.loading import built_in_plugins
 from memekin.actions.plugins import Action
+from memekin.characters.picture import media_type_of
 from memekin.core.alerts import Alert
 from memekin.core.clock import Clock
 from memekin.core.errors import ActionError
@@ -40,7 +41,6 @@ from memekin.store import Store
 
 MOST_RECALLED, MOST_NOTES, MOST_SCHEDULED_ACTIONS = 20, 5, 50
 LEAST_BETWEEN, FURTHEST = timedelta(minutes=1), timedelta(days=3660)
-_SUFFIXES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"GIF8": "gif", b"RIFF": "webp"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ class PluginServices:
             loop.is_closed = True
 
     async def remembers(self, request: TurnRequest) -> bool:
-        member, *_ = await self.memory.members.accounts_of(request.message.author.id)
+        member = await self.memory.members.of(request.message.author.id)
         return request.character.memory.lasting and not (member.opted_out or request.is_unseen)
 
 
@@ -153,12 +153,11 @@ class LiveContext:
         self._on_the_loop(self._remember, checked_message(text).strip())
 
     def send_picture(self, data: bytes, shows: str) -> None:
-        suffix = next((s for start, s in _SUFFIXES.items() if data.startswith(start)), None)
-        if suffix is None:
+        if (media_type := media_type_of(data)) is None:
             raise ValueError("A picture must be a PNG, JPEG, GIF or WebP file's bytes.")
         if len(data) > LARGEST_PICTURE_BYTES // 2:
             raise ActionError(tr("The picture is too large to send."))
-        picture = Attachment(f"picture.{suffix}", bytes(data))
+        picture = Attachment(f"picture.{media_type.removeprefix('image/')}", bytes(data))
         self._add(picture=picture, shows=checked_message(shows))
 
     def react(self, emoji: str) -> None:

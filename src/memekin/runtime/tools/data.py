@@ -127,28 +127,20 @@ def entry_id(shelf: str, key: str) -> str:
     return f"{shelf}\n{key}"
 
 
-def _filing_of_entry(entry: StateEntry) -> IndexKeys:
+def _entry_keys(entry: StateEntry) -> IndexKeys:
     tags = [("shelf", entry.shelf), ("where", entry.where)]
     return IndexKeys(entry.id, entry.order, tags + [("person", each) for each in entry.people])
 
 
-def _filing_of_scheduled_action(scheduled_action: ScheduledAction) -> IndexKeys:
+def _action_keys(action: ScheduledAction) -> IndexKeys:
     """Its rank is minus its time, so that one range holds all that is due."""
-    tags = [
-        ("person", scheduled_action.message.author.id),
-        ("room", scheduled_action.message.room.id),
-    ]
-    tags += [WAITING] * (not scheduled_action.queued)
-    return IndexKeys(
-        scheduled_action.id,
-        -microseconds(scheduled_action.due),
-        tags,
-        scheduled_action.due + OVERDUE_FOR,
-    )
+    tags = [("person", action.message.author.id), ("room", action.message.room.id)]
+    tags += [WAITING] * (not action.queued)
+    return IndexKeys(action.id, -microseconds(action.due), tags, action.due + OVERDUE_FOR)
 
 
-ENTRIES = Table("plugin_state", StateEntry, _filing_of_entry)
-SCHEDULED_ACTIONS = Table("errands", ScheduledAction, _filing_of_scheduled_action)
+ENTRIES = Table("plugin_state", StateEntry, _entry_keys)
+SCHEDULED_ACTIONS = Table("errands", ScheduledAction, _action_keys)
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,34 +154,23 @@ class PluginData:
         def is_meant(*texts: str) -> bool:
             return words is None or (bool(wanted) and wanted <= set(terms(" ".join(texts))))
 
-        entries = [
-            e for e in await self.store.all(ENTRIES, theirs) if is_meant(e.key, words_in(e.value))
+        kept = [
+            ENTRIES.delete(entry.id)
+            for entry in await self.store.all(ENTRIES, theirs)
+            if is_meant(entry.key, words_in(entry.value))
         ]
-        scheduled_actions = [
-            e
-            for e in await self.store.all(SCHEDULED_ACTIONS, theirs)
-            if is_meant(words_in(e.arguments))
+        kept += [
+            SCHEDULED_ACTIONS.delete(action.id)
+            for action in await self.store.all(SCHEDULED_ACTIONS, theirs)
+            if is_meant(words_in(action.arguments))
         ]
         logs = [
-            logged
-            for logged in await self.store.all(ACTION_LOGS, theirs)
-            if is_meant(
-                *(
-                    f"{words_in(action_result.arguments)} {action_result.result}"
-                    for action_result in logged.results
-                )
-            )
+            ACTION_LOGS.delete(log.turn)
+            for log in await self.store.all(ACTION_LOGS, theirs)
+            if is_meant(*(f"{words_in(ran.arguments)} {ran.result}" for ran in log.results))
         ]
-        await self.store.write(
-            *(ENTRIES.delete(entry.id) for entry in entries),
-            *(
-                SCHEDULED_ACTIONS.delete(scheduled_action.id)
-                for scheduled_action in scheduled_actions
-            ),
-            *(ACTION_LOGS.delete(logged.turn) for logged in logs),
-            final=True,
-        )
-        return len(entries) + len(scheduled_actions)
+        await self.store.write(*kept, *logs, final=True)
+        return len(kept)
 
     async def erase_in(self, where: str) -> None:
         """All that belongs to a room or a community."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from memekin.actions.plugins import Action, Arguments
 from memekin.core.errors import ActionError, BadArguments, MemekinError, StoreUnavailable
 from memekin.core.messages import Message, Person
-from memekin.core.text import translatable, well_formed
+from memekin.core.text import cut, translatable, well_formed
 from memekin.languages import tr
 from memekin.memory.turns import TURNS, StoredTurn
 from memekin.runtime.prompt.text import Labels
@@ -227,4 +227,4 @@ def as_shown(action: Action, arguments: Arguments) -> str:
 
 
 def _capped(text: str) -> str:
-    return well_formed(text if len(text) <= LONGEST_RESULT else f"{text[:LONGEST_RESULT]}…")
+    return well_formed(cut(text, LONGEST_RESULT))

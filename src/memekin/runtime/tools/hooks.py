@@ -61,7 +61,7 @@ class Hooks:
         return [hook for hook in hooks if hook.is_for(listed)]
 
     async def _after(self, hook: Hook, request: TurnRequest, reply: str) -> None:
-        member, *_ = await self._services.memory.members.accounts_of(request.message.author.id)
+        member = await self._services.memory.members.of(request.message.author.id)
         if not member.opted_out:
             await self._call(hook, "after_turn", request, AFTER_SECONDS, reply=reply)
 
@@ -79,8 +79,17 @@ class Hooks:
             return (str(error), context) if hook.part_of else None
         except Exception as error:  # noqa: BLE001 - a plugin never stops the cast
             self._resting[hook] = clock.now() + RESTS_FOR
-            what = trouble(error, seconds if limit.expired() else None)
-            text = f"The hook {name} of the plugin {hook.plugin} {what}"
-            self._services.alert(f"hook {hook.plugin} {name}", text)
+            blame_hook(
+                self._services, hook.plugin, name, error, seconds if limit.expired() else None
+            )
             return None
         return result, context
+
+
+def blame_hook(
+    services: PluginServices, plugin: str, hook: str, error: Exception, seconds: float | None
+) -> str:
+    """Tell the owner, and return those words. `seconds` is any limit that it ran past."""
+    text = f"The hook {hook} of the plugin {plugin} {trouble(error, seconds)}"
+    services.alert(f"hook {plugin} {hook}", text)
+    return text

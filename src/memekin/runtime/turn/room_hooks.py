@@ -29,9 +29,9 @@ from memekin.runtime.records.room_settings import RoomSettingsStore
 from memekin.runtime.records.traces import Decision, Outcome
 from memekin.runtime.records.turns import TurnRequest
 from memekin.runtime.tools.context import PluginServices
-from memekin.runtime.tools.executor import completed, trouble
+from memekin.runtime.tools.executor import completed
 from memekin.runtime.tools.hook_queue import HookQueue
-from memekin.runtime.tools.hooks import RESTS_FOR
+from memekin.runtime.tools.hooks import RESTS_FOR, blame_hook
 from memekin.runtime.tools.polls import poll_parts
 from memekin.runtime.tools.results import (
     PING_CHARACTERS,
@@ -157,9 +157,8 @@ class RoomHooks:
         except Exception as error:  # noqa: BLE001 - a plugin never stops the cast
             if limit.expired():  # or each waiting line would take as long
                 self._resting[hook] = clock.monotonic() + RESTS_FOR.total_seconds()
-            what = trouble(error, HOOK_SECONDS if limit.expired() else None)
-            text = f"The hook {call.hook} of the plugin {call.plugin} {what}"
-            self.services.alert(f"hook {call.plugin} {call.hook}", text)
+            seconds = HOOK_SECONDS if limit.expired() else None
+            blame_hook(self.services, call.plugin, call.hook, error, seconds)
             return None
         ran = ActionResult(action=call.plugin, arguments="{}")
         return await completed(ran, str.__str__(result or "").strip(), context)
