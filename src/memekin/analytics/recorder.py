@@ -233,7 +233,7 @@ class AnalyticsRecorder:
         self._totals: defaultdict[tuple[str, str], Counts] = defaultdict(Counter)
         self._highest: defaultdict[tuple[str, str], Counts] = defaultdict(Counter)
         self._visits = UnsavedVisits(store, choices_of)
-        self._receptions = UnsavedReactions(store)
+        self._reactions = UnsavedReactions(store)
         self._saver = WriteBehind(self._save, SAVE_EVERY_SECONDS, "the analytics")
 
     def today(self, character: str, platform: str) -> CountsKey:
@@ -253,16 +253,16 @@ class AnalyticsRecorder:
         self._saver.start()
 
     def posted(self, account: str, message: str, cell: CountsKey) -> None:
-        self._receptions.expect(PostReactions(message, account, cell, self._clock.now()))
+        self._reactions.expect(PostReactions(message, account, cell, self._clock.now()))
         self._saver.start()
 
     def reacted(self, account: str, reactions: Reactions) -> None:
-        self._receptions.note(account, reactions)
+        self._reactions.note(account, reactions)
         self._saver.start()
 
     async def unread_posts(self, account: str) -> list[str]:
         await self.save()
-        return await self._receptions.unread(account, self._clock.now())
+        return await self._reactions.unread(account, self._clock.now())
 
     def since_the_start(self) -> dict[tuple[str, str], Counts]:
         """This process's counts, by character and platform. None is ever lower than last time."""
@@ -279,7 +279,7 @@ class AnalyticsRecorder:
     async def _save(self) -> None:
         await self._save_sheets()
         await self._visits.save()
-        await self._receptions.save()
+        await self._reactions.save()
 
     async def _save_sheets(self) -> None:
         saving, self._changed = self._changed, set()

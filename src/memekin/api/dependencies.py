@@ -1,4 +1,4 @@
-"""What routes ask for: parts by their types, as in `store: Given[Store]`, and a list's page."""
+"""What routes ask for: parts by their types, as in `store: Injected[Store]`, and a list's page."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence

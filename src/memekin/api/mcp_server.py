@@ -22,7 +22,6 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from memekin.api.chat.replies import in_base64, media_type_of
 from memekin.api.errors import ApiError, invalid, require_known
 from memekin.api.memory.user import (
     USUAL_HITS,
@@ -39,6 +38,7 @@ from memekin.api.memory.user import (
     UserMemory,
 )
 from memekin.core.errors import MemekinError
+from memekin.core.text import in_base64
 
 INSTRUCTIONS = (
     "Characters that remember each user across conversations. Call `characters` for their ids. "
@@ -97,7 +97,7 @@ class McpTools:
         spoken = McpReply(text=reply.text, reason=reply.reason, notice=reply.notice or None)
         content: list[ContentBlock] = [TextContent(text=spoken.model_dump_json())]
         if picture := reply.picture:
-            content.append(ImageContent(data=in_base64(picture), mime_type=media_type_of(picture)))
+            content.append(ImageContent(data=in_base64(picture.data), mime_type=picture.media_type))
         return CallToolResult(content=content, structured_content=spoken.model_dump())
 
     async def remember(

@@ -24,7 +24,6 @@ from memekin.api.auth.logins import Logins
 from memekin.api.chat.talks import ApiChats
 from memekin.api.dependencies import Accounts
 from memekin.api.editors.bots import Bots
-from memekin.api.editors.candidates import Candidates
 from memekin.api.editors.characters import CharacterEditor
 from memekin.api.editors.knowledge import KnowledgeEditor
 from memekin.api.editors.models import ModelEditor
@@ -42,7 +41,6 @@ from memekin.api.routes import (
     communities,
     community_characters,
     completions,
-    downloads,
     editing,
     events,
     imports,
@@ -126,7 +124,6 @@ ROUTES = (
     events,
     keys,
     bots,
-    downloads,
     setup,
     models,
     caps,
@@ -211,7 +208,7 @@ def _parts(
     settings_file: Path | None,
     restart: Callable[[], None] | None,
 ) -> dict[Any, Any]:
-    """All that a route may be `Given`, by its type."""
+    """All that a route may ask for with `Injected`, by its type."""
     cast, settings, clock, store = app.project.cast, app.project.settings, app.clock, app.store
     api, file = settings.api or ApiSettings(), (settings_file or Path("memekin.yaml")).absolute()
     editor = CharacterEditor(
@@ -241,7 +238,7 @@ def _parts(
         Scorecards(app),
         app.models,
         KnowledgeEditor(editor, clock, app.project, settings_editor),
-        Candidates(),
+        candidates.Candidates(),
         ChatImports(app),
         ErasingsUnderWay(),
         ApiChats(runtime.chat, cast, clock, owner),

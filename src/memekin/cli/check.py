@@ -91,10 +91,10 @@ def _knowledge_faults(files: Sequence[CharacterFile], shared: Sequence[Source] =
     sources = [*shared, *(source for file in files for source in file.character.knowledge)]
     if not sources:
         return []
-    from memekin.memory.knowledge.scanner import faults_in
+    from memekin.memory.knowledge.scanner import try_reading
 
     with ThreadPoolExecutor(1) as thread:  # The caller may be in an event loop of its own.
-        return thread.submit(asyncio.run, faults_in(sources)).result()
+        return thread.submit(asyncio.run, try_reading(sources)).result()[0]
 
 
 def _lenient(path: Path | None) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import ClassVar, Literal
 
 ANSWERED_WITHIN = timedelta(minutes=15)
@@ -231,6 +231,13 @@ class Attachment:
 
     name: str
     data: bytes
+
+    @property
+    def media_type(self) -> str:
+        """By its name. All but an export and a voice note are pictures."""
+        suffix = PurePath(self.name).suffix.lower().removeprefix(".") or "png"
+        others = {"json": "application/json", "ogg": "audio/ogg", "jpg": "image/jpeg"}
+        return others.get(suffix, f"image/{suffix}")
 
 
 @dataclass(frozen=True, slots=True)

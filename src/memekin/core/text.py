@@ -1,5 +1,6 @@
 """Text from outside: measured, checked, cut, and made safe to store and to show."""
 
+import base64
 import difflib
 import ipaddress
 import re
@@ -104,6 +105,14 @@ def is_loopback(host: str | None) -> bool:
         return ipaddress.ip_address(host or "").is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def in_base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def data_url(data: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{in_base64(data)}"
 
 
 def translatable(line: str) -> str:

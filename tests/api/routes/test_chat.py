@@ -7,8 +7,7 @@ import pytest
 from websockets.asyncio.client import connect
 
 from memekin.api.auth.keys import Caller
-from memekin.api.chat.replies import pieces_of
-from memekin.api.chat.talks import MOST_WAITING
+from memekin.api.chat.talks import MOST_WAITING, pieces_of
 from memekin.app.runtime import Runtime
 from memekin.core.errors import BadLinkCode
 from memekin.core.messages import Person

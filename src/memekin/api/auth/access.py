@@ -31,7 +31,7 @@ class _RequestsThisMinute:
 
 
 class RequestLimiter:
-    """Both methods raise `Refused` when the limit is passed."""
+    """Both methods raise `ApiError` when the limit is passed."""
 
     def __init__(self, requests_per_minute: int, clock: Clock) -> None:
         self._requests_per_minute = requests_per_minute

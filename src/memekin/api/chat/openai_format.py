@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, field_validator
 
 from memekin.api.auth.keys import LONGEST_USER
-from memekin.api.chat.replies import in_base64, media_type_of, pieces_of
+from memekin.api.chat.talks import pieces_of
 from memekin.api.errors import ApiError
 from memekin.core.errors import MemekinError
 from memekin.core.messages import Attachment
-from memekin.core.text import well_formed
+from memekin.core.text import data_url, well_formed
 from memekin.runtime.chat import ChatResult
 
 MOST_MESSAGES = MOST_PARTS = 10_000
@@ -128,8 +128,7 @@ class ImagePart(BaseModel):
 
     @classmethod
     def of(cls, file: Attachment) -> Self:
-        url = f"data:{media_type_of(file)};base64,{in_base64(file)}"
-        return cls(image_url=ImageUrl(url=url))
+        return cls(image_url=ImageUrl(url=data_url(file.data, file.media_type)))
 
 
 class AssistantMessage(BaseModel):

@@ -1,6 +1,7 @@
 """Conversations through the API: whose they are, and how many may wait."""
 
 import math
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,7 @@ from memekin.store import Store
 
 MOST_WAITING, MOST_OF_THE_OWNERS, MOST_WAITING_IN_ALL = 5, 50, 500
 MOST_HELD_BYTES = 128 * 2**20
+MOST_PIECES = 200
 TRACES_READ = 100
 """How far back a message is known for one that was sent before."""
 
@@ -155,3 +157,10 @@ def may_be_retried(decision: Decision) -> bool:
     """Whether what kept a reply from coming may pass."""
     is_held_back = decision.kind is Reason.PAUSED or decision.limited_until is not None
     return decision.outcome is Outcome.FAILED or is_held_back
+
+
+def pieces_of(text: str) -> list[str]:
+    """Words, or runs of them in a long text, that add up to the text."""
+    words = re.findall(r"\S+\s*|\s+", text)
+    step = len(words) // MOST_PIECES + 1
+    return ["".join(words[start : start + step]) for start in range(0, len(words), step)]

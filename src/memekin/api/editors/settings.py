@@ -39,11 +39,6 @@ class SettingsEditor:
         self._lock = asyncio.Lock()
 
     @property
-    def saved(self) -> bool:
-        """Whether there is a change that only a restart brings into use."""
-        return bool(self._live.needs_restart)
-
-    @property
     def settings(self) -> Settings:
         """As they were last saved, whether or not all of that is in use."""
         return self._live.saved

@@ -1,6 +1,8 @@
 """Making a character and trying it, before it joins the cast."""
 
 import asyncio
+import secrets
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, File, Form, Response, UploadFile
@@ -8,22 +10,52 @@ from pydantic import BaseModel, Field
 
 from memekin.api.auth.access import WholeCastAdmin
 from memekin.api.dependencies import Accounts, Injected, Page, Paged
-from memekin.api.editors.candidates import Candidate, Candidates
 from memekin.api.editors.characters import CharacterEditor, plain_errors, taken
-from memekin.api.errors import ApiError, StrictBody, bad_request
+from memekin.api.errors import ApiError, StrictBody, bad_request, not_found
 from memekin.api.routes.characters import AccountHealth, CharacterSummaries, blurb_of, plain_words
 from memekin.api.routes.editing import Words, sample_reply
-from memekin.api.routes.uploads import AddedCharacter, Awakener, add, named, read_upload
+from memekin.api.routes.uploads import (
+    AddedCharacter,
+    Awakener,
+    UnsavedCharacter,
+    add,
+    named,
+    read_upload,
+)
 from memekin.api.uploaded import Upload, as_a_form
 from memekin.awakening.draft import LONGEST_ABOUT, checked_about
-from memekin.characters import writing
+from memekin.characters import Character, writing
 from memekin.characters.character import MAX_NAME
 from memekin.characters.picture import MEDIA_TYPES, media_type_of
 from memekin.core.clock import Clock
 from memekin.runtime.previews import Previews, SampleReply
 
-EXAMPLES_SHOWN = 3
+MOST_WAITING, EXAMPLES_SHOWN = 12, 3
 router = APIRouter(prefix="/v1/candidates", tags=["characters"])
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    new: UnsavedCharacter
+    character: Character
+    handle: str = field(default_factory=lambda: secrets.token_hex(8))
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    """They are held in this process alone."""
+
+    waiting: dict[str, Candidate] = field(default_factory=dict)
+
+    def require_room(self) -> None:
+        if len(self.waiting) >= MOST_WAITING:
+            message = f"{MOST_WAITING} characters wait to join already. Add or discard one first."
+            raise ApiError(409, "too_many", message)
+
+    def require(self, handle: str) -> Candidate:
+        if handle not in self.waiting:
+            raise not_found("candidate", "/v1/candidates")
+        return self.waiting[handle]
 
 
 class Exchange(BaseModel):

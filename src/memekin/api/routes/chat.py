@@ -12,8 +12,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from memekin.api.auth.access import Talker
 from memekin.api.auth.keys import Caller, Scope
 from memekin.api.chat.openai_format import file_in
-from memekin.api.chat.replies import in_base64, media_type_of, pieces_of
-from memekin.api.chat.talks import ApiChats, Talk, may_be_retried, waiting_in
+from memekin.api.chat.talks import ApiChats, Talk, may_be_retried, pieces_of, waiting_in
 from memekin.api.dependencies import Injected, Page, Paged
 from memekin.api.errors import PLAIN_NAME, ApiError, StrictBody, bad_request
 from memekin.api.memory.user import CharacterId, User
@@ -24,7 +23,7 @@ from memekin.core.alerts import News
 from memekin.core.errors import MemekinError
 from memekin.core.messages import Attachment
 from memekin.core.tasks import together
-from memekin.core.text import LONGEST_MESSAGE
+from memekin.core.text import LONGEST_MESSAGE, in_base64
 from memekin.memory.turns import TURNS, StoredTurn, character_id, is_an_outcome
 from memekin.runtime.chat import ChatNews, ChatResult, Stored
 from memekin.runtime.commands.command import parse_command
@@ -99,7 +98,7 @@ class ChatFile(BaseModel):
 
     @classmethod
     def of(cls, file: Attachment, **more: str) -> Self:
-        return cls(name=file.name, media_type=media_type_of(file), data=in_base64(file), **more)
+        return cls(name=file.name, media_type=file.media_type, data=in_base64(file.data), **more)
 
 
 class Picture(ChatFile):
@@ -122,7 +121,7 @@ class ChatReply(BaseModel):
     @classmethod
     def of(cls, said: ChatResult) -> Self:
         reply, file = said.reply, said.reply.picture
-        is_a_picture = file and media_type_of(file).startswith("image/")
+        is_a_picture = file and file.media_type.startswith("image/")
         return cls(
             character=said.decision.character,
             text="" if reply.text == said.note else reply.text,
@@ -334,7 +333,7 @@ async def get_chat_picture(
     keys = trace.decision.turns[-1:] if trace and talks.is_own(caller, trace) else ()
     for key in await store.present(TURNS, keys):  # or it has been erased
         if picture := talks.pictures.get(key):
-            return Response(picture.data, media_type=media_type_of(picture))
+            return Response(picture.data, media_type=picture.media_type)
     raise ApiError(404, "not_found", "That picture is no longer held. Ask for a new one.")
 
 

@@ -236,10 +236,9 @@ async def list_audit_log(
     entries, cursor = await paging.newest(store, AUDIT)
     ids = {id_ for entry in entries for id_ in entry.subject.split() if ":" in id_}
     called = {each.id: each.name for each in cast.values()} | await names.of(caller, ids)
-    called |= {id_: bot.name for id_, bot in (await profiles_of(store, ids)).items()}
     called |= {key.id: key.name for key in await keys.all()}
     bots = {entry.subject for entry in entries if entry.act.startswith("bot.")}
-    called |= {id_: profile.name for id_, profile in (await profiles_of(store, bots)).items()}
+    called |= {id_: profile.name for id_, profile in (await profiles_of(store, ids | bots)).items()}
     return Page(data=[AuditEntry.of(entry, called) for entry in entries], next=cursor)
 
 

@@ -109,7 +109,7 @@ async def get_mood_history(
         await _admit_to_private(audit, caller, f"{whose.id} {community}")
     start, end = (datetime.combine(day, time(), UTC) for day in (first, last + timedelta(1)))
     course = MoodChart(whose.temperament, start, min(end, now + timedelta(seconds=1)))
-    moments = moods.between(_seat(whose, community), course.felt_since, course.end)
+    moments = moods.between(_onlookers_key(whose, community), course.felt_since, course.end)
     steps = await course.through(each async for each in moments if private or not each.person)
     points = [MoodPoint(at=at, **_shown(mood)) for at, mood in steps.items()]
     if private:
@@ -129,7 +129,7 @@ async def _admit_to_private(audit: AuditLog, caller: Caller, subject: str) -> No
 async def _present(
     moods: MoodStore, character: Character, latest: MoodSample, name: str | None
 ) -> PresentMood:
-    stance = await moods.stance(_seat(character, latest.community))
+    stance = await moods.stance(_onlookers_key(character, latest.community))
     return PresentMood(
         character=character.id,
         community=latest.community,
@@ -140,8 +140,7 @@ async def _present(
     )
 
 
-def _seat(character: Character, community: str) -> MoodKey:
-    """An onlooker's."""
+def _onlookers_key(character: Character, community: str) -> MoodKey:
     temperament = character.temperament
     return MoodKey(character=character.id, temperament=temperament, community=community, person="")
 

@@ -11,7 +11,6 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from memekin.api.auth.access import Admin, Reader
 from memekin.api.auth.keys import Caller, Scope
-from memekin.api.chat.replies import media_type_of
 from memekin.api.dependencies import Injected, Page, Paged
 from memekin.api.errors import ApiError, StrictBody, not_found
 from memekin.api.lookup.visible_names import NAME, InjectedNames, VisibleNames
@@ -142,7 +141,7 @@ async def get_draft_picture(posts: Injected[Posts], caller: Reader, handle: Hand
     async with _draft(posts, caller, handle) as draft:
         if (picture := draft.words.picture) is None:
             raise ApiError(404, "not_found", "That draft has no picture.")
-    return Response(picture.data, media_type=media_type_of(picture))
+    return Response(picture.data, media_type=picture.media_type)
 
 
 @router.put("/v1/posts/drafts/{handle}")

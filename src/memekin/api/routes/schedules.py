@@ -1,7 +1,6 @@
 """Schedules, wherever they are kept: listing, trying, changing and pausing them."""
 
 import asyncio
-import base64
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -12,7 +11,6 @@ from pydantic import BaseModel, Field
 
 from memekin.api.auth.access import Admin, Reader
 from memekin.api.auth.keys import Caller, Scope
-from memekin.api.chat.replies import media_type_of
 from memekin.api.dependencies import Injected, Page, Paged
 from memekin.api.editors.characters import CharacterEditor
 from memekin.api.editors.schedule_fields import NewSchedule, ScheduleFields, ScheduleTrial
@@ -22,6 +20,7 @@ from memekin.api.lookup.visible_names import NAME, InjectedNames, VisibleNames
 from memekin.api.routes.posts import WATCHED_SECONDS, PostSlot, subject_of
 from memekin.api.routes.uploads import out_of_budget
 from memekin.core.clock import Clock
+from memekin.core.text import data_url
 from memekin.runtime.accounts import API
 from memekin.runtime.posts.post_log import CharacterSchedule, Post
 from memekin.runtime.posts.posts import Posts
@@ -231,9 +230,8 @@ async def sample_post(
         written, _ = await editor.posts.steps.composer.attempt(post, None)
     except CapReached as cap:
         raise out_of_budget(clock, cap.refusal) from None
-    words, url = written.words, None
-    if picture := words.picture:
-        url = f"data:{media_type_of(picture)};base64,{base64.b64encode(picture.data).decode()}"
+    words, picture = written.words, written.words.picture
+    url = data_url(picture.data, picture.media_type) if picture else None
     return SamplePost(text=words.text, caption=words.note, picture=url)
 
 

@@ -1,9 +1,9 @@
-"""How the set-up stands, and restarting."""
+"""How the set-up and its downloads stand, and restarting."""
 
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from memekin.api.auth.access import WholeCastAdmin
 from memekin.api.dependencies import Accounts, Injected
@@ -12,9 +12,11 @@ from memekin.api.editors.settings import SettingsEditor, SetupResult
 from memekin.api.errors import ApiError
 from memekin.api.routes.characters import AccountHealth
 from memekin.app.live_settings import LiveSettings
+from memekin.app.warming import Warming
 from memekin.config.accounts import clean_token
 from memekin.config.sections import web_address
 from memekin.config.settings import Settings
+from memekin.models.downloads.cache import UNDER_WAY, DownloadKind
 from memekin.spending.models import MeteredModels
 
 router = APIRouter(tags=["setup"])
@@ -34,6 +36,21 @@ Address = Annotated[Plain, AfterValidator(web_address)]
 Force = Annotated[bool, Field(description="Save it even if its test fails.")]
 
 
+class DownloadInfo(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    kind: DownloadKind
+    source: str
+    step: str = Field(description="What it is doing, in words.")
+    done_bytes: int
+    total_bytes: int = Field(description="0 until it is known.")
+
+
+class Downloads(BaseModel):
+    under_way: list[DownloadInfo]
+    failures: dict[str, str] = Field(description="Why the `model` or the `embedder` did not start.")
+
+
 class SetupState(BaseModel):
     needed: bool = Field(description="The cast is on no platform yet.")
     accounts: list[AccountHealth]
@@ -49,6 +66,24 @@ class NewAccount(BaseModel):
     token: Annotated[Plain, AfterValidator(clean_token)]
     base_url: Address | None = Field(None, description="For another server than the platform's.")
     force: Force = False
+
+
+@router.get("/v1/downloads")
+async def get_downloads(warming: Injected[Warming], _: WholeCastAdmin) -> Downloads:
+    """Gives the progress of model downloads.
+
+    It covers this process, and says why a model did not start. What failed is tried again, at
+    growing pauses.
+    """
+    under_way = [*map(DownloadInfo.model_validate, UNDER_WAY)]
+    return Downloads(under_way=under_way, failures=warming.failures)
+
+
+@router.post("/v1/downloads/retry", status_code=202, response_class=Response)
+async def retry_downloads(warming: Injected[Warming], caller: WholeCastAdmin) -> None:
+    """Tries the failed downloads again now."""
+    await caller.audit("downloads.retry")
+    warming.try_now()
 
 
 @router.get("/v1/setup")
@@ -70,7 +105,7 @@ async def get_setup(
         accounts=AccountHealth.of_all(accounts),
         model=settings.model.name,
         model_failing=bool(main and main.breaker.problem),
-        restart_needed=settings_editor.saved,
+        restart_needed=bool(live.needs_restart),
         restart_for=live.needs_restart,
         can_restart=settings_editor.restart is not None,
     )

@@ -2,11 +2,12 @@
 
 import asyncio
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, File, Form, UploadFile
 from pydantic import Field
@@ -15,7 +16,6 @@ from memekin.api.auth.access import Admin, CharacterInPath, WholeCastAdmin
 from memekin.api.auth.audit import AdminCaller
 from memekin.api.auth.keys import Caller
 from memekin.api.dependencies import Injected
-from memekin.api.editors.candidates import UnsavedCharacter
 from memekin.api.editors.characters import CharacterEditor, plain_errors, taken
 from memekin.api.errors import ApiError, bad_request, too_soon
 from memekin.api.routes.characters import CharacterSummaries, CharacterSummary
@@ -44,6 +44,16 @@ PATIENCE_SECONDS = 8
 """For a small model, which is asked a little at a time. Somebody is waiting to talk."""
 router = APIRouter(tags=["characters"])
 Name = Annotated[str, Form(max_length=MAX_NAME, description="By default, taken from the file.")]
+
+
+@dataclass(frozen=True, slots=True)
+class UnsavedCharacter:
+    id: str
+    data: Mapping[str, Any]
+    files: Mapping[str, bytes]
+    warnings: Sequence[str]
+    format: str | None = None
+    """What its file was read as. None if it was awakened."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ from memekin.characters.formats.scrubbing import SecretScrubber
 from memekin.characters.picture import MAX_BYTES
 from memekin.config.sources import Source
 from memekin.core.errors import FileFaults
-from memekin.core.text import shown
+from memekin.core.text import data_url, shown
 from memekin.core.textfile import decode, read_bytes, refusal
 
 _V3_ONLY = (
@@ -145,7 +145,12 @@ def pack(character: Character) -> ExportedCharacter:
     for key in ("picture", "moodPictures", "knowledge"):
         data.pop(key, None)
     assets = [
-        {"type": "emotion", "uri": _uri(_picture(path), "image/png"), "name": mood, "ext": "png"}
+        {
+            "type": "emotion",
+            "uri": data_url(_picture(path), "image/png"),
+            "name": mood,
+            "ext": "png",
+        }
         for mood, path in character.mood_pictures
     ]
     picture = _picture(character.picture) if character.picture else None
@@ -165,7 +170,7 @@ def pack(character: Character) -> ExportedCharacter:
 def as_eliza(exported: ExportedCharacter) -> bytes:
     tree = _eliza_fields(exported.data)
     if exported.picture:
-        tree["settings"]["avatar"] = _uri(exported.picture, "image/png")
+        tree["settings"]["avatar"] = data_url(exported.picture, "image/png")
     lore = tree["bio"][len(exported.data.get("bio", ())) :]
     more = {"assets": exported.assets, "lore": list(map(digest, lore))}
     _add_block(exported, tree, tree["settings"], more)
@@ -236,7 +241,7 @@ def _document(
     except FileFaults:
         return None
     name = re.sub(r"[^\w./-]+", "-", real.relative_to(folder).as_posix())
-    exported.documents.append({"path": name, "uri": _uri(content, "application/octet-stream")})
+    exported.documents.append({"path": name, "uri": data_url(content, "application/octet-stream")})
     return name
 
 
@@ -256,7 +261,3 @@ def _plain_picture(name: str) -> bytes:
         ImageDraw.Draw(picture).ellipse(box, fill=f"hsl({hue}, 40%, 75%)")
     picture.save(buffer := io.BytesIO(), "PNG")
     return containers.rebuilt_png(buffer.getvalue(), Path())
-
-
-def _uri(content: bytes, kind: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -27,6 +27,8 @@ LEAST_COVERAGE = 0.25
 HALF_LIFE_DAYS = 180
 TRUST_WEIGHT, FRESHNESS_WEIGHT = 0.5, 0.25
 MOST_TERMS, MOST_VIEWS = 200, 16
+ANYONE = ""
+"""Stands for every character that has no sources of its own."""
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LETTER_WEIGHT = 0.3
 _POSTING = np.dtype([("term", np.int64), ("row", np.int32)])
@@ -91,7 +93,8 @@ class PassageIndex:
         for origin, span in self._spans.items():
             self._from_feeds[span] = origin.startswith(origin_of("feed", ""))
         # A view has an entry for every passage, so a large cast's are made as they are needed.
-        self._view_of = lru_cache(MOST_VIEWS)(lambda id_: self._view(known[id_], contents, dates))
+        self._views = lru_cache(MOST_VIEWS)(lambda id_: self._view(known[id_], contents, dates))
+        self._known = known
 
     def search(
         self, character: str, text: str, vector: "Vectors | None", now: datetime, limit: int
@@ -136,6 +139,9 @@ class PassageIndex:
     def texts(self, character: str) -> list[str]:
         rows = np.flatnonzero(self._view_of(character).trust >= 0)
         return [self._rows[row][1].text for row in rows.tolist()]
+
+    def _view_of(self, character: str) -> _View:
+        return self._views(character if character in self._known else ANYONE)
 
     def _passage(self, view: _View, row: int, score: float) -> Passage:
         (held, piece), date = self._rows[row], view.dates[row]

@@ -20,7 +20,7 @@ from memekin.memory.knowledge.documents import (
     origin_of,
     sentence_document,
 )
-from memekin.memory.knowledge.index import PassageIndex
+from memekin.memory.knowledge.index import ANYONE, PassageIndex
 from memekin.memory.knowledge.poller import FeedPoller
 from memekin.memory.knowledge.scanner import FileScanner
 from memekin.store import Store
@@ -33,8 +33,6 @@ FIRST_VECTORS_SECONDS = 2.0
 PUBLISH_EVERY_SECONDS = 5.0
 TIDY_EVERY = timedelta(hours=6)
 REST_AFTER_FAILURE = timedelta(minutes=1)
-_ANYONE = ""
-"""Stands for every character that has no sources of its own."""
 Own: TypeAlias = Mapping[str, Sequence[Source]]
 
 
@@ -52,7 +50,7 @@ class Knowledge:
         self._clock = clock
         self._known = {id_: (*shared, *sources) for id_, sources in own.items() if sources}
         if shared:
-            self._known[_ANYONE] = tuple(shared)
+            self._known[ANYONE] = tuple(shared)
         self._sources = [*dict.fromkeys(s for sources in self._known.values() for s in sources)]
         self._problems = problems = SourceProblems()
         archive = DocumentStore(store, embedder.name, clock)
@@ -73,25 +71,21 @@ class Knowledge:
 
         `vector` is from `Vectorizer.query`, which puts every embedder on one scale.
         """
-        character = character if character in self._known else _ANYONE
         index = await self._index_for(character, with_vectors=vector is not None)
         return index.search(character, text, vector, self._clock.now(), limit) if index else []
 
     async def newest(self, character: str, skip: Container[str], *, news: bool) -> Passage | None:
         """The latest passage whose key is not in `skip`. With `news`, only from a feed."""
-        character = character if character in self._known else _ANYONE
         index = await self._index_for(character, with_vectors=False)
         return index.newest(character, skip, news=news) if index else None
 
     async def whole(self, character: str, most_tokens: int) -> list[Passage]:
         """All that the character knows but its feeds, if that is small enough."""
-        character = character if character in self._known else _ANYONE
         index = await self._index_for(character, with_vectors=False)
         return index.whole(character, most_tokens) if index else []
 
     async def texts(self, character: str) -> list[str]:
         """Every passage that the character knows."""
-        character = character if character in self._known else _ANYONE
         index = await self._index_for(character, with_vectors=False)
         return index.texts(character) if index else []
 
@@ -124,7 +118,7 @@ class Knowledge:
         await self._tasks.cancel()
 
     async def _index_for(self, character: str, *, with_vectors: bool) -> PassageIndex | None:
-        if character not in self._known:
+        if character not in self._known and ANYONE not in self._known:
             return None
         if self._opening is None:
             self._tasks.spawn(self._catch_up(self._open()), "reading knowledge")

@@ -275,13 +275,8 @@ class FileScanner:
             self._failures.pop(file.origin, None)
 
 
-async def faults_in(sources: Iterable[Source]) -> list[Fault]:
-    """What a scan would refuse among the files and folders. Nothing is stored or embedded."""
-    return (await try_reading(sources))[0]
-
-
 async def try_reading(sources: Iterable[Source]) -> tuple[list[Fault], int]:
-    """As `faults_in`, and the count of the passages in the rest."""
+    """What a scan would refuse, and the count of the rest's passages. Nothing is stored."""
     paths = dict.fromkeys(source for source in sources if source.kind == "path")
     listings = [await asyncio.to_thread(list_files, source) for source in paths]
     faults = [fault for listing in listings for fault in listing.faults]

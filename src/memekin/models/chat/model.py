@@ -1,7 +1,6 @@
 """What every kind of chat model shares: a call's form, its bill, and asking only for what the
 model turns out to support."""
 
-import base64
 import json
 import logging
 import re
@@ -26,6 +25,7 @@ from memekin.core.models import (
     ToolCall,
     estimate_tokens,
 )
+from memekin.core.text import data_url
 from memekin.models.chat.calls import calls_in, in_plain_turns, json_object, with_own_ids
 from memekin.models.chat.markup import (
     MAY_HOLD_MARKUP,
@@ -362,6 +362,6 @@ def _content(turn: ChatMessage) -> object:
     text = defuse_template_tokens(turn.text) if NEEDS_DEFUSING.search(turn.text) else turn.text
     if not turn.pictures:
         return text
-    urls = (f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in turn.pictures)
+    urls = (data_url(jpeg, "image/jpeg") for jpeg in turn.pictures)
     pictures = ({"type": "image_url", "image_url": {"url": url}} for url in urls)
     return [{"type": "text", "text": text}, *pictures]

@@ -1,7 +1,6 @@
 """One webhook in each channel, through which every character speaks, and their avatars."""
 
 import asyncio
-import base64
 import contextlib
 import hashlib
 import io
@@ -17,6 +16,7 @@ from memekin.core.clock import Clock
 from memekin.core.errors import PlatformError
 from memekin.core.messages import Room
 from memekin.core.tasks import Tasks
+from memekin.core.text import data_url
 from memekin.platforms.discord.client import DiscordClient, Json, OutgoingMessage, in_thread
 from memekin.platforms.discord.errors import ErrorCode, RequestRefused
 from memekin.platforms.discord.ids import RoomAddress, WebhookKey
@@ -96,7 +96,7 @@ class AvatarUploads:
         if emoji is None:
             body = {
                 "name": name,
-                "image": f"data:image/png;base64,{base64.b64encode(png).decode()}",
+                "image": data_url(png, "image/png"),
             }
             emoji = await self._client.call("POST", EMOJIS, body, application_id=application)
         return str(emoji["id"])

@@ -1,7 +1,7 @@
 """Who hears of a post afterwards: the owner and the staff room, or the character's memory."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from memekin.config.settings import Settings
@@ -48,9 +48,9 @@ class PostNotifier:
     settings: Settings
     store: Store
     destinations: Destinations
-    alert: Alert | None = None
+    alert: Alert | None
     """Stands in for the staff room, where there is none."""
-    catalogues: Catalogues = field(default_factory=Catalogues)
+    catalogues: Catalogues
 
     async def tell(self, post: Post) -> Post:
         """Doing so twice is harmless."""

@@ -1,6 +1,6 @@
 import json
 
-from memekin.api.editors import candidates
+from memekin.api.routes import candidates
 from tests.support.api import code_of
 from tests.support.cards import card, picture, png_card
 from tests.support.communities import with_bots
