@@ -148,6 +148,7 @@ async def test_reset_covers_what_was_answered_while_it_waited(desk):
 
 def test_spans_are_read_as_people_write_them():
     good = {"": 7, "off": 0, "30m": 30, "1h30m": 90, "for 2 hours": 120, "1.5h": 90, "1w": 10_080}
+    good |= {"an hour": 60, "1h30": 90}
     for text, minutes in good.items():
         assert span_in(text.split(), timedelta(minutes=7)) == timedelta(minutes=minutes)
     for text in ("5", "0m", "-1h", "31d", "2 months", "9" * 400 + "d", "999999999w", "soon"):

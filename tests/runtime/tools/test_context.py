@@ -56,6 +56,11 @@ KIT = """
         "Show a picture."
         context.send_picture(b"GIF89a", caption)
 
+    @action(command="hum")
+    def hum(context: Context) -> None:
+        "Hum."
+        context.send_picture(b"RIFF0000WAVE", "a tune")
+
     @action
     def nod(context: Context) -> None:
         "Nod."
@@ -99,7 +104,7 @@ NEXT_DOOR, ABROAD = replace(ROOM, id="stage:next"), replace(ROOM, id="far", comm
 
 @pytest.fixture
 async def room(model, clock):
-    equip(KIT, *LISTED, "secret", "add", "echoes")
+    equip(KIT, *LISTED, "secret", "add", "echoes", "hum")
     async with company(model, clock, safety={"blocked_words": ["turnip"]}) as stage:
         yield stage
 
@@ -243,6 +248,11 @@ async def test_a_picture_and_a_reaction_go_with_the_one_reply(room, model):
     assert (reply.text, reply.file.data, reaction.reaction) == ("behold", b"GIF89a", "👍")
     model.script(Call("nod"), "")
     assert [part.reaction for part in await room.say(ANA, "doge, agreed?")] == ["👍"]
+
+
+async def test_a_sound_that_begins_like_a_picture_is_not_sent_as_one(room):
+    (part,) = await room.say(ANA, "/hum")
+    assert (part.file, "failed" in part.text) == (None, True)
 
 
 async def test_what_an_action_says_or_shows_is_screened(room):
