@@ -55,7 +55,7 @@ def lines_of(language, kinds):
 
 async def heard_by_meaning(lines):
     embedder = LocalEmbedder()
-    vectors = Vectorizer(embedder, Clock(), works_ahead=True)
+    vectors = Vectorizer(embedder, Clock(), is_local=True)
     await vectors.plain("loaded")
     heard = {line for line in lines if await MATCHER.addressed_by_meaning(line, vectors)}
     await embedder.close()

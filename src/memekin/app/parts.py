@@ -68,7 +68,7 @@ class App:
         cast, settings = project.cast, project.settings
         self.project, self.clock, self.store = project, clock, store
         self.embedder, self.notices = embedder, notices
-        self.memory = Memory(store, embedder, clock, embeds_ahead=settings.embedder.is_local)
+        self.memory = Memory(store, embedder, clock, embeds_locally=settings.embedder.is_local)
         self.reply_vectors = ReplyVectors(store, self.memory.vectors, clock)
         self.names = Names(self.memory.rooms, store)
         self.detector = self.memory.vectors.detector

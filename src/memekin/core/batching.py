@@ -10,15 +10,14 @@ K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 R = TypeVar("R")
 LARGEST_BATCH = 500
-CROWD = 4
-LINGER_SECONDS = 0.005
-"""After a batch of that many callers the CPU is the limit, so a full batch beats a prompt one."""
+LAPS_AWAITED = 10
+"""Of the event loop. They take microseconds if it is idle, and if not they bring more callers."""
 
 
 class Batcher(Generic[K, T, R]):
     """Shares round trips, which with many rooms at work are most of a small request's cost.
 
-    A request goes at once if none of its kind is out, and else with the others that waited.
+    One batch of a kind is out at a time, and the requests that come meanwhile go in the next.
     """
 
     def __init__(
@@ -47,6 +46,8 @@ class Batcher(Generic[K, T, R]):
     async def _drain(self, kind: K) -> None:
         waiting = self._waiting[kind]
         while waiting:
+            for _ in range(LAPS_AWAITED):
+                await asyncio.sleep(0)
             batch: list[T] = []
             futures, filled = [], 0
             while waiting and filled < self._largest:
@@ -64,6 +65,4 @@ class Batcher(Generic[K, T, R]):
                 for future in futures:
                     if not future.done():
                         future.set_result(result)
-            if len(futures) >= CROWD and filled < self._largest:
-                await asyncio.sleep(LINGER_SECONDS)
         del self._waiting[kind]

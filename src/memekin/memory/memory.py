@@ -52,14 +52,14 @@ class Memory:
         embedder: Embedder,
         clock: Clock,
         *,
-        embeds_ahead: bool = False,
+        embeds_locally: bool = False,
         compares: bool = True,
     ) -> None:
         """Unless it `compares` meanings, erasing never uses the embedder, and takes more."""
         self.changes = changes = ChangeLog(store)
         self.rooms = Rooms(store)
         self.members = Members(store, clock)
-        self.vectors = Vectorizer(embedder, clock, works_ahead=embeds_ahead)
+        self.vectors = Vectorizer(embedder, clock, is_local=embeds_locally)
         self._compared = self.vectors if compares else None
         self.eraser = Eraser(store, changes, self.members, self._compared, clock)
         self.jokes = RunningJokes(store, self.rooms, self.members, clock)
@@ -172,7 +172,6 @@ class Memory:
     async def close(self) -> None:
         await self._tasks.cancel()
         await self._indexes.close()
-        await self.vectors.close()
 
     async def _record(self, turns: Sequence[StoredTurn], embeds: bool) -> int:
         if embeds and self.vectors.may_send_out(turns):

@@ -15,7 +15,6 @@ from cachetools import LRUCache
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
 from memekin.core.models import Embedder, Vectors
-from memekin.core.tasks import Tasks
 from memekin.emotion.detector import TRAINED_WITH, EmotionDetector, EmotionReading
 from memekin.memory.turns import StoredTurn
 from memekin.memory.words import is_small_talk, unaddressed, words
@@ -48,8 +47,6 @@ PROBES = tuple(text for pair in (*_ENGLISH, *_OTHER_SCRIPTS) for text in pair)
 _LATIN = regex.compile(r"\p{Latin}")
 _OTHER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 QUERIES_KEPT = 512
-MOST_AHEAD = 2
-"""So few that what is needed now never waits long behind guesses."""
 MOST_READ_INLINE = 4
 """So few emotions take less time than the trip to a thread."""
 CALIBRATION_WAIT_SECONDS, READING_WAIT_SECONDS, READY_WAIT_SECONDS = 3, 2, 0.5
@@ -120,8 +117,8 @@ KNOWN = {
 class Vectorizer:
     """Gives texts their vectors and emotions, off the event loop and once for each."""
 
-    def __init__(self, embedder: Embedder, clock: Clock, *, works_ahead: bool = False) -> None:
-        """Only an embedder on this machine may work ahead, on words that may never be kept."""
+    def __init__(self, embedder: Embedder, clock: Clock, *, is_local: bool = False) -> None:
+        """Only an embedder that `is_local` is given words that may never be kept."""
         self.name = embedder.name
         self._embedder = embedder
         self._clock = clock
@@ -132,20 +129,11 @@ class Vectorizer:
         """A message is a query first and is stored a moment later. It is embedded once."""
         self.detector = EmotionDetector(embedder.name)
         self._emotions: LRUCache[str, EmotionReading] = LRUCache(QUERIES_KEPT)
-        self._works_ahead = works_ahead
-        self._ahead: dict[str, asyncio.Task[None]] = {}
-        self._tasks = Tasks()
-
-    def expect(self, text: str, characters: Iterable[str]) -> None:
-        """Begin on a text that will soon be needed, unless this process has never needed one."""
-        if self._works_ahead and self._queries and len(self._ahead) < MOST_AHEAD:
-            text = unaddressed(text, characters)
-            if text and text not in self._queries and text not in self._ahead:
-                self._ahead[text] = self._tasks.start(self._embed_ahead(text))
+        self._is_local = is_local
 
     def may_send_out(self, turns: Sequence[StoredTurn]) -> bool:
         """Whether `attach` might give their words to an embedder that is not on this machine."""
-        return not self._works_ahead and not all(turn.chatter for turn in turns)
+        return not self._is_local and not all(turn.chatter for turn in turns)
 
     async def query(self, text: str, character: str = "") -> "Vectors | None":
         """Its product with a turn's vector reads like a cosine, on one scale for all embedders.
@@ -164,7 +152,6 @@ class Vectorizer:
 
     async def plain(self, text: str) -> "Vectors | None":
         """The embedder's own vector, or None if it is out."""
-        await self._finish([text])
         if (vector := self._queries.get(text)) is None:
             vector = (await self._embed([text])).get(text)
         if vector is not None:
@@ -173,7 +160,7 @@ class Vectorizer:
 
     async def if_ready(self, text: str) -> "Vectors | None":
         """As `plain`, but None rather than a wait for the embedder to load or to catch up."""
-        if self._works_ahead and self._queries:
+        if self._is_local and self._queries:
             with suppress(TimeoutError):
                 async with asyncio.timeout(READY_WAIT_SECONDS):
                     return await self.plain(text)
@@ -196,10 +183,9 @@ class Vectorizer:
     async def read_soon(self, texts: Mapping[str, Iterable[str]]) -> dict[str, EmotionReading]:
         """As `read`, for texts with their characters. It sends nothing out and waits little."""
         said = {text: unaddressed(text, characters) for text, characters in texts.items()}
-        if said and self._works_ahead and self.detector.takes_vectors:
+        if said and self._is_local and self.detector.takes_vectors:
             with suppress(TimeoutError):
                 async with asyncio.timeout(READING_WAIT_SECONDS):
-                    await self._finish(said.values())
                     missing = [text for text in {*said.values()} if text not in self._queries]
                     self._queries.update(await self._embed(missing))
         read = await self._read_emotions({text: self._queries.get(text) for text in said.values()})
@@ -217,7 +203,6 @@ class Vectorizer:
             for number, turn in enumerate(turns)
             if replies or not turn.answers
         }
-        await self._finish(texts.values())
         vectors = {text: self._queries[text] for text in texts.values() if text in self._queries}
         wanted = {text: None for n, text in texts.items() if self._needs_a_vector(turns[n])}
         vectors |= await self._embed([text for text in wanted if text not in vectors])
@@ -258,21 +243,11 @@ class Vectorizer:
         await self._calibrate()
         return self._calibration.adjust(text, vector) if self._calibration else None
 
-    async def close(self) -> None:
-        await self._tasks.cancel()
-
     def _needs_a_vector(self, turn: StoredTurn) -> bool:
         """Storing chatter sends none to a hosted embedder. It is then recalled by its words."""
         return not turn.chatter or (
-            self._works_ahead and not all(map(is_small_talk, words(turn.text)))
+            self._is_local and not all(map(is_small_talk, words(turn.text)))
         )
-
-    async def _embed_ahead(self, text: str) -> None:
-        try:
-            self._queries.update(vectors := await self._embed([text]))
-            await self._read_emotions({text: vectors.get(text)})
-        finally:
-            del self._ahead[text]
 
     async def _read_emotions(
         self, vectors: "Mapping[str, Vectors | None]"
@@ -286,10 +261,6 @@ class Vectorizer:
         known |= await asyncio.to_thread(read) if len(unread) > MOST_READ_INLINE else read()
         self._emotions.update(known)
         return known
-
-    async def _finish(self, texts: Iterable[str]) -> None:
-        if begun := [self._ahead[text] for text in texts if text in self._ahead]:
-            await asyncio.wait(begun)
 
     async def _calibrate(self) -> None:
         if self._calibration is None:

@@ -248,7 +248,7 @@ async def test_only_the_loaded_default_embedder_is_asked_and_only_in_doubt(
     clock, name, is_loaded, helps
 ):
     embedder = Leaning(name)
-    vectors = Vectorizer(embedder, clock, works_ahead=True)
+    vectors = Vectorizer(embedder, clock, is_local=True)
     if is_loaded:
         await vectors.plain("gm")
         embedder.asked.clear()
