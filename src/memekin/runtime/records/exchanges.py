@@ -78,7 +78,9 @@ class Exchange:
 
     @property
     def turns(self) -> tuple[StoredTurn, ...]:
-        reply = self.reply and replace(self.reply, sent_as=tuple(filter(None, self.sent)))
+        reply = self.reply
+        if reply and self.sent:
+            reply = replace(reply, sent_as=tuple(filter(None, self.sent)))
         return (*self.heard, *self.outcomes, *filter(None, [reply]))
 
     def without_names(self) -> Self:

@@ -1,6 +1,5 @@
 """From each of a room's calls to the exchange that comes of it."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -164,11 +163,8 @@ class Responder:
         """None if what came about meanwhile has outdated the result."""
         exchange = await self._remembering(request, result, lines)
         waiting = {copy.id for line in lines for copy in line.copies}
-        revoked, still_waiting = await asyncio.gather(
-            self.memory.eraser.revoked(exchange.turns, or_unwanted=False),
-            self.store.present(INBOX, waiting),
-        )
-        if still_waiting != waiting:  # as after its author's /forget
+        revoked = await self.memory.eraser.revoked(exchange.turns, or_unwanted=False)
+        if await self.store.present(INBOX, waiting) != waiting:  # as after its author's /forget
             return None
         if revoked:
             keys = {line.id: turn_key(request.place.room, line.turn_id) for line in lines}
