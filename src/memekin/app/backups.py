@@ -47,7 +47,7 @@ def start_backups(app: App) -> None:
         copy = PeriodicTask(
             "the journal", JournalCopier(journal, app.clock).copy, COPY_EVERY_SECONDS
         )
-        app.tasks.spawn(copy.keep_doing(), copy.activity)
+        app.tasks.repeat(copy)
     if not settings.backups:
         return
     backups = DailyBackups(
@@ -59,7 +59,7 @@ def start_backups(app: App) -> None:
     periodic_task = PeriodicTask(
         "backing up", backups.what_is_due, LOOK_EVERY_SECONDS, at_once=False
     )
-    app.tasks.spawn(periodic_task.keep_doing(), periodic_task.activity)
+    app.tasks.repeat(periodic_task)
 
 
 async def probe_backups(settings: Settings) -> list[DiagnosticFinding]:

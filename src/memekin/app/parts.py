@@ -248,7 +248,7 @@ class App:
         )
         others = self.shared_periodic_tasks() if shared else ()
         for periodic_task in (own, jokes, retired, *others):
-            self.tasks.spawn(periodic_task.keep_doing(), periodic_task.activity)
+            self.tasks.repeat(periodic_task)
 
     def shared_periodic_tasks(self) -> tuple[PeriodicTask, ...]:
         """The store's. One process is enough, and several may do them at once."""

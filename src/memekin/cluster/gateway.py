@@ -43,10 +43,10 @@ class GatewayRole:
             "waking rooms again", self._remind, self._leases.seconds, at_once=False
         )
         try:
-            tasks.spawn(reminding.keep_doing(), reminding.activity)
+            tasks.repeat(reminding)
             for account in accounts:
                 tending = PeriodicTask(account.id, partial(self._tend, account), LOOK_EVERY_SECONDS)
-                tasks.spawn(tending.keep_doing(), account.id)
+                tasks.repeat(tending)
             await stop.wait()
         finally:
             await tasks.cancel()

@@ -187,7 +187,7 @@ class WorkerRole:
 
 def _start(periodic_tasks: Sequence[PeriodicTask], tasks: Tasks) -> None:
     for periodic_task in periodic_tasks:
-        tasks.spawn(periodic_task.keep_doing(), periodic_task.activity)
+        tasks.repeat(periodic_task)
 
 
 async def _under_a_claim(

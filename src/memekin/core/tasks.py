@@ -34,6 +34,9 @@ class Tasks:
         """Start work that nobody waits for. Its failure is logged."""
         self.start(work).add_done_callback(partial(_report_failure, activity))
 
+    def repeat(self, task: "PeriodicTask") -> None:
+        self.spawn(task.keep_doing(), task.activity)
+
     async def join(self) -> None:
         while self._running:
             await asyncio.wait(self._running)

@@ -248,7 +248,7 @@ class SyncChat:
         if not self._is_started:
             self._is_started = True
             task = PeriodicTask("messages that were left", self._adopt_left, HEARTBEAT_SECONDS)
-            self._tasks.spawn(task.keep_doing(), task.activity)
+            self._tasks.repeat(task)
 
     def _new_ticket(self) -> str:
         return f"{self._process}/{secrets.token_hex(8)}"

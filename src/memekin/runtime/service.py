@@ -145,7 +145,7 @@ class Service:
         await self._periodic.cancel()
         if self._stop and not self._stop.is_set():
             for task in self._tasks():
-                self._periodic.spawn(task.keep_doing(), task.activity)
+                self._periodic.repeat(task)
 
     async def _cancel(self) -> None:
         await asyncio.gather(*(it.cancel() for it in (*self._listeners.values(), self._periodic)))

@@ -17,11 +17,11 @@ from memekin.platforms.telegram.client import MALFORMED, Json, TelegramClient
 from memekin.platforms.telegram.pictures import attached_picture, fetch
 from memekin.platforms.telegram.words import (
     QUOTATIONS,
+    bounds_of,
     entities_of,
     field,
     nodes_in,
     raw_words,
-    span_of,
     words_of,
 )
 
@@ -83,7 +83,7 @@ def mentions_in(message: Json) -> list[tuple[str, Json | None]]:
         return [each for each in found if each[0].lower() in own.lower()]
     words, found, quoted_to = raw_words(message), [], 0
     for entity in entities_of(message):
-        start, end = span_of(words, entity)
+        start, end = bounds_of(words, entity)
         if entity["type"] in QUOTATIONS:
             quoted_to = end
         elif entity["type"] in ("mention", "text_mention") and start >= quoted_to:

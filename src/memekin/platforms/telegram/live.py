@@ -17,7 +17,7 @@ from memekin.platforms.live.steps import SharedSteps
 from memekin.platforms.telegram.client import NOT_STARTED, Json, TelegramClient
 from memekin.platforms.telegram.ids import BASIC_GROUP, CHANNEL, DM, SUPERGROUP, ChatAddress
 from memekin.platforms.telegram.pictures import attached_picture
-from memekin.platforms.telegram.words import entities_of, raw_words, span_of
+from memekin.platforms.telegram.words import bounds_of, entities_of, raw_words
 
 _KINDS = {DM: "DM", BASIC_GROUP: "basic group", SUPERGROUP: "supergroup", CHANNEL: "channel"}
 _STYLES = {
@@ -127,7 +127,7 @@ class TelegramLiveCheck(SharedSteps):
     def arrived(self, message: Any) -> Arrived:
         address, text, number = self._address, raw_words(message), int(message["message_id"])
         topic = message.get("message_thread_id") if message.get("is_topic_message") else None
-        styles = {(it["type"], text[slice(*span_of(text, it))]) for it in entities_of(message)}
+        styles = {(it["type"], text[slice(*bounds_of(text, it))]) for it in entities_of(message)}
         poll, rows = message.get("poll"), message.get("reply_markup", {}).get("inline_keyboard", ())
         file, file_kind = _file_in(message)
         return Arrived(

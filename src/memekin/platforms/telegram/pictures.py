@@ -11,7 +11,7 @@ from memekin.core.platform import LARGEST_PICTURE_BYTES
 from memekin.platforms.common import MOST_PICTURES, is_picture, label
 from memekin.platforms.download import PictureGone, PictureTooLarge
 from memekin.platforms.telegram.client import MALFORMED, Json, TelegramClient
-from memekin.platforms.telegram.words import entities_of, nodes_in, raw_words, span_of
+from memekin.platforms.telegram.words import bounds_of, entities_of, nodes_in, raw_words
 
 ENOUGH_PIXELS = 800
 """Along a photo's longer side, for its words to be read."""
@@ -134,5 +134,5 @@ def _custom_emoji(message: Json) -> Iterator[Picture]:
     words = raw_words(message)
     for each in (*entities_of(message), *nodes_in(message.get("rich_message"))):
         if emoji_id := each.get("custom_emoji_id"):
-            name = words[slice(*span_of(words, each))] if words else each.get("alternative_text")
+            name = words[slice(*bounds_of(words, each))] if words else each.get("alternative_text")
             yield Picture(f"{_EMOJI}{emoji_id}", "custom emoji", label(name))

@@ -30,7 +30,7 @@ def entities_of(message: Json) -> list[Json]:
     return sorted(entities, key=lambda entity: (entity["offset"], -entity["length"]))
 
 
-def span_of(text: str, entity: Json) -> tuple[int, int]:
+def bounds_of(text: str, entity: Json) -> tuple[int, int]:
     """An entity's ends as indexes. Telegram measures in UTF-16 units."""
     units, offset = text.encode("utf-16-le", "surrogatepass"), entity["offset"]
     start, end = (
@@ -66,7 +66,7 @@ def _spelt(text: str, entities: list[Json], styled: bool) -> str:
     added: defaultdict[int, str] = defaultdict(str)
     closed: defaultdict[int, str] = defaultdict(str)
     for entity in entities:
-        kind, (start, end) = entity["type"], span_of(text, entity)
+        kind, (start, end) = entity["type"], bounds_of(text, entity)
         before = after = ""
         if kind == "text_mention":
             before = "@"

@@ -21,7 +21,7 @@ from memekin.runtime.prompt.language import language_line
 from memekin.runtime.prompt.persona import FittedPersona
 from memekin.runtime.prompt.repetition import other_openings
 from memekin.runtime.prompt.strategy import own_lines
-from memekin.runtime.prompt.talk import GAP, Transcript, span_of
+from memekin.runtime.prompt.talk import GAP, Transcript, gap_in_words
 from memekin.runtime.prompt.text import clipped, fitting, quoted, quoted_within, touched
 from memekin.runtime.records.official_facts import OfficialFact
 from memekin.schedule.zones import zone_in_words
@@ -83,7 +83,7 @@ def time_lines(transcript: Transcript) -> Iterator[str]:
     yield the_time(request.now)
     said = request.said[0].at
     if request.talk and (gap := said - request.talk[-1].at) >= GAP:
-        yield f"The talk above ended {span_of(gap)} before the message below."
+        yield f"The talk above ended {gap_in_words(gap)} before the message below."
 
 
 def instructions_for(

@@ -102,7 +102,7 @@ class Transcript:
         if not self.strategy.reads_surroundings or (before and turn.at - before.at < GAP):
             return ""
         at = self.request.local(turn.at)
-        gap = f"{span_of(turn.at - before.at)} later: " if before else ""
+        gap = f"{gap_in_words(turn.at - before.at)} later: " if before else ""
         return f"[{gap}{at:%a} {at.day} {at:%b %Y, %H:%M}]"
 
     @cached_property
@@ -172,7 +172,7 @@ def _is_all_of(quote: Quote, turn: StoredTurn) -> bool:
     return quote.text.endswith(turn.text) or (quote.id in turn.sent_as and turn.text in quote.text)
 
 
-def span_of(length: timedelta) -> str:
+def gap_in_words(length: timedelta) -> str:
     minutes = length.total_seconds() / 60
     units = (("month", 43_200), ("day", 1_440), ("hour", 60), ("minute", 1))
     name, size = next((unit for unit in units if minutes >= 1.9 * unit[1]), units[-1])
