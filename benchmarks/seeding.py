@@ -10,8 +10,10 @@ from memekin.memory.audience import Place
 from memekin.memory.facts.reading import claims_in
 from memekin.memory.rooms import ROOMS, KnownRoom
 from memekin.memory.turns import TURNS, StoredTurn, character_id
+from memekin.memory.vectors import Vectorizer
 from memekin.models import LocalEmbedder
 from memekin.platforms.telegram import ids
+from memekin.runtime.background.reply_vectors import ReplyVectors
 from memekin.runtime.records.traces import TRACES, Decision, Outcome, Trace
 from memekin.store.opening import connected, open_store
 
@@ -41,6 +43,10 @@ class Past:
         store = await open_store(None, self.town.home, Clock())
         await store.close()  # it is needed only for its seal
         await write_in_bulk(store, self.town.home, records)
+        store = await open_store(None, self.town.home, clock := Clock())
+        # Or the cast would read every turn once, looking for replies without a vector.
+        await ReplyVectors(store, Vectorizer(LocalEmbedder(), clock), clock).catch_up()
+        await store.close()
 
     async def sweep(self):
         async with connected(None, self.town.home, Clock()) as documents:
