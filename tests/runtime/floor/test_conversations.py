@@ -120,6 +120,60 @@ async def test_the_signs_of_a_follow_up_are_weighed(model, clock, reply, between
         assert speakers(await stage.say(ANA, line)) == ["wojak"] * heard
 
 
+@pytest.mark.parametrize(
+    ("between", "line", "heard"),
+    [
+        (["my dog died today"], "oh no I'm so sorry", False),
+        (["who is up for valorant tonight?"], "im in", False),
+        (["just got the job!!"], "congrats!!", False),
+        (["gm"], "gm", False),
+        (["сегодня матч"], "я не иду", False),
+        (["el tren no sale"], "¿el tren de la tarde tampoco?", False),
+        (["my dog died today"], "and will it snow?", True),
+        (["who is up for valorant tonight?"], "the rain is loud here", True),
+        (["gm"], "tell me a story", True),
+        (["sam: reboot it", "kim: which driver", "my screen is black"], "tell me a story", True),
+        (["gm"], "aber, wird es morgen besser?", True),
+        (["gm"], "Саша, ты где?", False),
+    ],
+)
+async def test_a_line_that_takes_up_anothers_is_left_alone_and_is_not_kept(
+    model, clock, between, line, heard
+):
+    model.reply = "such rain"
+    async with company(model, clock) as stage:
+        await stage.say(ANA, "wojak, how is the weather?")
+        for text in between:
+            await stage.say(BEN, text)
+        assert speakers(await stage.say(ANA, line)) == ["wojak"] * heard
+        assert (line in await kept(stage)) is heard
+
+
+@pytest.mark.parametrize(
+    ("reply", "between", "line", "heard"),
+    [
+        ("la lluvia de hoy es de las que no paran", "hay partido", "la cena es de mi madre", False),
+        ("llueve", "no sé qué hacer con el coche", "¿y qué hago con el paraguas?", True),
+    ],
+)
+async def test_everyday_words_tie_a_line_to_nobody(model, clock, reply, between, line, heard):
+    model.reply = reply
+    async with company(model, clock) as stage:
+        await stage.say(ANA, "wojak, ¿qué tiempo hace?")
+        await stage.say(BEN, between)
+        assert speakers(await stage.say(ANA, line)) == ["wojak"] * heard
+
+
+@pytest.mark.parametrize(
+    ("line", "heard"), [("is it a big storm?", True), ("big mike look", False)]
+)
+async def test_a_common_word_that_begins_a_name_is_no_name(model, clock, line, heard):
+    async with company(model, clock) as stage:
+        await stage.say(Person("member:mike", "Big Mike"), "gm")
+        await stage.say(ANA, "wojak, how is the weather?")
+        assert speakers(await stage.say(ANA, line)) == ["wojak"] * heard
+
+
 async def test_closings_start_no_loop_though_every_reply_asks_something(model, clock):
     model.reply = "anything else?"
     async with company(model, clock) as stage:

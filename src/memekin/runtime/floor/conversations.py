@@ -4,6 +4,7 @@ What plainly is for others is ruled out first. For the rest, the signs of a foll
 `benchmarks/training/fit_follow_ups.py` makes the weights.
 """
 
+import asyncio
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ import regex
 from memekin.core.messages import Message, Visibility
 from memekin.core.reasons import Reason
 from memekin.core.text import without_quotations
+from memekin.memory.jokes.phrases import COMMON, EVERYDAY, Vocabulary
 from memekin.memory.memory import Memory
 from memekin.memory.search.lexicon import LIGHT
 from memekin.memory.turns import StoredTurn, character_id, is_the_casts
@@ -35,6 +37,8 @@ from memekin.runtime.records.room_state import ActiveCharacter, ActiveCharacters
 WEIGHTS = "follow_ups.json"
 MOST_ANSWERS, LINES_FOR_ANSWERS = 3, 8
 SHORTEST_NAME, SHORTEST_MISSPELT, ALIKE = 3, 5, 0.8
+SEVERAL_TALKS = 0.2
+"""The share of lines that are labelled with a name, in a room that holds several talks at once."""
 _SOMEBODY = regex.compile(r"(?i)\b(?:can|could|will|would|does|has) some ?(?:one|body|1)\b")
 _BOT_COMMAND = regex.compile(r"![a-z]")
 _LABEL = regex.compile(r"\s*(?|([^\s,:]+) ?([:,])(?=\s|$)|(\w{2,4})(：))")
@@ -85,10 +89,13 @@ class Conversations:
                 is_the_casts(turn) or (turn.received < event.order and not parse_command(turn.text))
             )
         ]
-        if is_for_others(message, talk):
+        # On a thread, since the first line in a language waits for its list of words.
+        if await asyncio.to_thread(is_for_others, message, talk):
             return None
         has_share = not room.activity or room.activity.may_go_on
-        if partner and follows_up(message, partner, talk, may_interrupt=has_share):
+        if partner and await asyncio.to_thread(
+            follows_up, message, partner, talk, may_interrupt=has_share
+        ):
             character, kind = partner.character, Reason.GOING_ON
         elif asking and asking.order < event.order and _answers(message, asking, talk):
             character, kind = asking.character, Reason.ANSWERED
@@ -115,7 +122,7 @@ def is_for_others(message: Message, talk: Sequence[StoredTurn]) -> bool:
     label = _LABEL.match(text)
     if not (label and _may_be_a_name(label[1])):
         return False
-    if label[2] == "," and is_a_closing(label[1]):
+    if label[2] == "," and (is_a_closing(label[1]) or _is_common(label[1], text)):
         return False
     is_busy = bool(talk) and talk[-1].speaker in others
     return label[2] != "," or is_busy or bool(_NICKNAME.search(label[1]))
@@ -141,19 +148,15 @@ class Signs(NamedTuple):
     @classmethod
     def of(cls, message: Message, replied: int, talk: Sequence[StoredTurn]) -> "Signs":
         """`replied` is the order of the reply."""
-        author, own = message.author, _telling_terms(message.text)
-        reply = [turn for turn in talk if turn.order == replied]
+        author, reply = message.author, [turn for turn in talk if turn.order == replied]
         call = [turn for turn in talk if reply and turn.key in reply[0].answers]
         others = _by_others(talk, author.id)
         between = [turn for turn in others if turn.order > replied]
-        names, ids = {t.speaker for t in others}, {t.speaker_id for t in others}
+        names = {turn.speaker for turn in others}
+        own = _telling_terms(message.text, [turn.text for turn in (*call, *reply, *between)])
 
         def is_to_them(turn: StoredTurn) -> bool:
             return turn.quoted_speaker == author.id or _speaks_to(turn.text, [author.name])
-
-        def is_to_another(turn: StoredTurn) -> bool:
-            is_marked = turn.quoted_speaker in ids or _is_labelled(turn.text)
-            return is_marked or _speaks_to(turn.text, names - {turn.speaker})
 
         def shared(turns: Iterable[StoredTurn]) -> set[str]:
             return own.intersection(term for turn in turns for term in terms(turn.text))
@@ -163,7 +166,7 @@ class Signs(NamedTuple):
 
         return cls(
             lines_between=log1p(len(between)),
-            open_lines_between=log1p(sum(not is_to_another(turn) for turn in between)),
+            open_lines_between=log1p(sum(not _is_to_one_of(turn, others) for turn in between)),
             was_spoken_to=any(map(is_to_them, between)),
             shared_with_reply=log1p(len(shared(reply))),
             shared_with_others=log1p(len(shared(between) - shared((*call, *reply)))),
@@ -194,7 +197,29 @@ def follows_up(
     if partner.is_closing:
         belongs = signs.shared_with_reply or signs.reply_asked
         return not is_a_closing(text) and bool(belongs or asks(text))
-    return signs.are_enough
+    return signs.are_enough and not takes_up_another(message, partner.order, talk, signs)
+
+
+def takes_up_another(
+    message: Message, replied: int, talk: Sequence[StoredTurn], signs: Signs
+) -> bool:
+    """Whether it goes on from what another member has said since the reply.
+
+    The weights come from a room of many talks at once, where the line above is mostly a stranger's
+    business. Where a group has one talk, a remark with no tie to the reply answers the line above.
+    """
+    if signs.shared_with_others > signs.shared_with_reply:
+        return True
+    others = _by_others(talk, message.author.id)
+    between = [turn for turn in others if turn.order > replied]
+    if not between or _is_to_one_of(between[-1], others):
+        return False
+    if signs.shared_with_reply or signs.reply_asked or asks(message.text):
+        return False
+    has_substance = any(asks(turn.text) or _telling_terms(turn.text) for turn in between)
+    if not has_substance and _telling_terms(message.text):
+        return False  # a "brb" gives nothing to take up
+    return sum(_is_labelled(turn.text) for turn in others) < SEVERAL_TALKS * len(others)
 
 
 def _answers(message: Message, asking: ActiveCharacter, talk: Sequence[StoredTurn]) -> bool:
@@ -220,6 +245,13 @@ def is_a_closing(text: str) -> bool:
 
 def _by_others(talk: Iterable[StoredTurn], author: str) -> list[StoredTurn]:
     return [turn for turn in talk if turn.speaker_id != author and not is_the_casts(turn)]
+
+
+def _is_to_one_of(turn: StoredTurn, talk: Sequence[StoredTurn]) -> bool:
+    """By a reply or a name, to one of those who speak in the talk. A label may name anybody."""
+    if _is_labelled(turn.text) or any(turn.quoted_speaker == each.speaker_id for each in talk):
+        return True
+    return _speaks_to(turn.text, {each.speaker for each in talk} - {turn.speaker})
 
 
 def _is_labelled(text: str) -> bool:
@@ -257,12 +289,21 @@ def _nearly_names(text: str, names: Iterable[str]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _forms_of(name: str) -> frozenset[str]:
-    forms = map(plain, (name, *name.split()[:1]))
+    first = (word for word in name.split()[:1] if not _is_common(word, name))
+    forms = map(plain, (name, *first))
     return frozenset(f for f in forms if words(f) and len(f) >= SHORTEST_NAME - is_unspaced(f))
 
 
-def _telling_terms(text: str) -> set[str]:
-    return set(terms(" ".join(word for word in words(text) if not is_small_talk(word)))) - LIGHT
+def _is_common(word: str, text: str) -> bool:
+    """In the language of the text, and so no name."""
+    return Vocabulary.of([text]).zipf(word) >= COMMON
+
+
+def _telling_terms(text: str, around: Sequence[str] = ()) -> set[str]:
+    """Any two lines in a language share its everyday words. Those `around` show which it is."""
+    vocabulary = Vocabulary.of([text, *around])
+    rarer = (word for word in words(text) if word.isdigit() or vocabulary.zipf(word) < EVERYDAY)
+    return set(terms(" ".join(rarer))) - LIGHT
 
 
 @cache
