@@ -189,6 +189,14 @@ class TestCatchingUp:
         assert all(prompt.count(f'line {number}"') == 1 for number in range(90))
         assert ("otters" in prompt, "kill myself" in prompt) == (False, False)
 
+    async def test_only_a_request_to_catch_up_gets_it(self, model, clock, ask):
+        wanted = ("tldr", "tl;dr pls", "总结一下", "что я пропустил", "update me")
+        others = ("cute", "based", "know any jokes", "roast me", "hype me up", "explain", "and?")
+        async with company(model, clock, limits={"replies_per_minute": 100}) as stage:
+            for text in (*wanted, *others):
+                await chatter(stage, clock, 4)
+                assert ("asks what they missed" in await ask(stage, text)) is (text in wanted), text
+
     async def test_of_more_than_fits_it_gets_what_says_most(self, model, clock, ask):
         small = {"name": "m", "base_url": model.base_url, "prompt_tokens": 2000}
         async with company(model, clock, model=small) as stage:

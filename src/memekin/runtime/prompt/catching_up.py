@@ -14,11 +14,12 @@ from memekin.runtime.prompt.text import fitting
 from memekin.runtime.records.turns import TurnRequest
 
 WAYS_TO_ASK = (
-    *("what did I miss?", "did I miss anything?", "catch me up", "fill me in", "tldr", "recap"),
+    *("what did I miss?", "did I miss anything?", "catch me up", "fill me in", "recap"),
     *("what happened while I was away?", "what has been going on here?", "what happened today?"),
     *("summarise the chat", "give me a summary", "sum up the last few hours", "any news?"),
     *("what is everyone talking about?", "what have you all been discussing?", "what's new here?"),
     *("anything new since I left?", "has anything interesting happened?", "bring me up to date"),
+    *("sum it up", "what happened here?"),
     *("I just got back, what's the gossip?", "too many messages, I am not reading all that"),
 )
 LOOK_ALIKES = (
@@ -26,8 +27,12 @@ LOOK_ALIKES = (
     *("I missed my bus", "I miss my dog", "what do you mean?", "what are you talking about?"),
     *("what happened to the dinosaurs?", "summarise this book", "what is the plan for today?"),
     *("what did I say?", "tell me something interesting", "what's new with you?", "I am back"),
+    *("tell me a joke", "roast me", "go on", "explain that", "help", "why?", "same", "good night"),
+    *("cheer me up", "wake me up", "sing for me", "give me a hug"),
 )
 """A message asks to catch up if it is nearer to a way to ask than to any of these."""
+_TLDR = re.compile(r"\btl;?dr\b")
+"""Known by its letters, since its vector is near to that of any short word."""
 NEAR = 0.5
 """The least cosine with a way to ask."""
 LINE_TOKENS = 80
@@ -62,7 +67,7 @@ class CatchingUp:
         if others <= JUST_NOW_TURNS or request.is_small_talk or request.is_unasked:
             return False
         text = folded(request.unaddressed)
-        if any(folded(way).rstrip("?") in text for way in WAYS_TO_ASK):
+        if _TLDR.search(text) or any(folded(way).rstrip("?") in text for way in WAYS_TO_ASK):
             return True
         vectors = self._memory.vectors
         if (vector := await vectors.query(request.text, request.character.id)) is None:
