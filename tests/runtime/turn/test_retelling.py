@@ -83,6 +83,65 @@ async def test_one_that_only_had_chatter_in_view_is_kept(model, clock, ask, ques
         assert await replies(stage) == [reply]
 
 
+async def test_long_replies_in_a_busy_room_are_kept_though_they_share_common_words(
+    model, clock, ask
+):
+    talk = (
+        "believe in yourself, even when it feels like the whole world is against you",
+        "hoping the shop brings in more people this year, I need the money at home",
+        "I've been feeling kinda low lately, it is hard to keep giving my best",
+    )
+    exchanges = {
+        "I took a day off for myself, for once": "time for yourself matters, so enjoy the garden",
+        "we want to adopt": "I am hoping that it brings you joy, since every kid needs a home",
+        "I gave a speech": "you must have felt proud, giving a talk to a hall of strangers",
+    }
+    async with company(model, clock) as stage:
+        for line in talk:
+            await stage.say(BEN, line)
+        await small_talk(stage, 10)
+        for text, reply in exchanges.items():
+            await ask(stage, text, reply)
+        clock.advance(hours=7)
+        assert {*await replies(stage)} == {*exchanges.values()}
+
+
+async def test_a_retelling_takes_no_later_reply_on_the_members_own_subject(model, clock, ask):
+    async with company(model, clock) as stage:
+        await ask(stage, "I bought a violin", "wow")
+        await ask(stage, "I am learning a sonata", "nice")
+        await stage.say(BEN, NEWS)
+        await ask(stage, "what next?", "play the sonata on your violin until Gizmo returns")
+        await ask(stage, "and then?", "put the violin down and hum the sonata")
+        clock.advance(hours=7)
+        assert {*await replies(stage)} == {"wow", "nice", "put the violin down and hum the sonata"}
+
+
+async def test_a_catch_up_goes_though_it_shares_no_word_and_names_nobody(model, clock, ask):
+    async with company(model, clock) as stage:
+        for line in (NEWS, *EVENING):
+            await stage.say(BEN, line)
+        await ask(stage, "¿qué me perdí?", "a alguien se le escapó su hurón")
+        assert "what they missed" in model.requests[-1].text
+        clock.advance(hours=6)
+        assert await replies(stage) == []
+
+
+@pytest.mark.parametrize(("mode", "is_kept"), [("mention", False), ("listen", True)])
+async def test_a_delivered_reminder_is_kept_as_the_rooms_chatter_is(
+    model, clock, ask, mode, is_kept
+):
+    async with company(model, clock, groups={"mode": mode}) as stage:
+        await stage.say(BEN, NEWS)
+        model.script(Call("remind_me", when="in 2 hours", what="look for Gizmo"))
+        await ask(stage, "remind me of that in 2 hours", "will do")
+        (reminder,) = await stage.wait(hours=2, minutes=5)
+        assert reminder.text in await replies(stage)
+        clock.advance(hours=6)
+        await stage.app.store.sweep()
+        assert ("Gizmo" in str(await decrypted(stage.app.store))) is is_kept
+
+
 async def test_the_askers_own_chatter_counts_too(model, clock, ask):
     async with company(model, clock) as stage:
         await stage.say(ANA, NEWS)

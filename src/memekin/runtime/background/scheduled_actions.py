@@ -105,7 +105,10 @@ class ScheduledActions:
         if not recalled.confided and await services.remembers(request):
             text, clock = content.remembered, services.clock
             reply = reply_turn(character, text, place, request.said, recalled, "neutral", clock)
-            exchange = replace(exchange, reply=reply)
+            # Its text may have come from chatter, which is gone by now and cannot be compared.
+            mode = (await self.room_settings.of(request.message.room)).mode
+            is_brief = not (place.owner or mode.remembers_chatter)
+            exchange = replace(exchange, reply=replace(reply, chatter=is_brief))
         # Where it can, it replies to the message that asked for it.
         message = replace(request.message, text="…" * bool(request.message.ref))
         limit, crowded = account.platform.text_limit - PING_CHARACTERS, place.owner is None

@@ -245,8 +245,8 @@ class Prompt:
 
     @property
     def looked_up(self) -> list[StoredTurn]:
-        """The lines of talk that the asker had missed, and the chatter that was recalled."""
-        return [*self.transcript.missed, *self._earlier]
+        """The lines from before the window that it holds for this message's sake."""
+        return [*self._earlier]
 
     @property
     def lasting(self) -> Iterator[str]:

@@ -48,20 +48,25 @@ async def retold_from(
         return None
     text = "\n".join((reply, *notes, *(words_in(each.arguments) for each in ran)))
     written = _Reply(text, prompt)
-    asked_for = {turn.key for turn in prompt.looked_up}
-    lines = [_Line(_as_shown(turn, request), turn.key in asked_for) for turn in chatter]
-    lines += (_Line(turn, is_asked_for=not is_the_casts(turn)) for turn in quoted)
+    recalled = {turn.key for turn in prompt.looked_up} if asks_something(request.text) else ()
+    lines = [_Line(_as_shown(turn, request), is_recalled=turn.key in recalled) for turn in chatter]
+    lines += (_Line(turn, is_quoted=not is_the_casts(turn)) for turn in quoted)
     suspects = sorted(filter(written.may_repeat, lines), key=lambda line: line.stored)
     # On a thread, since the first reply in a language waits for its list of words.
     first = await asyncio.to_thread(written.first_repeated, suspects) if suspects else None
-    return first.stored if first else None
+    # A catch-up is a retelling, whatever its words or its language.
+    missed = {turn.key for turn in prompt.transcript.missed}
+    retold = (line for line in lines if line is first or line.turn.key in missed)
+    return min((line.stored for line in retold), default=None)
 
 
 @dataclass(frozen=True)
 class _Line:
     turn: StoredTurn
-    is_asked_for: bool
-    """It is in the prompt for this message's sake, so one shared word is no coincidence."""
+    is_quoted: bool = False
+    """The message replies to it, so one shared word is no coincidence."""
+    is_recalled: bool = False
+    """It was found for the message's question, so half as much will do."""
 
     @property
     def stored(self) -> datetime:
@@ -100,20 +105,23 @@ class _Reply:
         if self._is_about(line) and self._its_own(self.terms - line.name):
             return True  # perhaps in words of its own
         shared = line.terms & self.terms
+        if is_the_casts(line.turn):  # or all later replies on its subject would go with it
+            shared = shared.difference(*self._lasting)
         # First with them all, which spares most replies the reading of the rest of their prompt.
         return self._is_enough(shared, line) and self._is_enough(self._its_own(shared), line)
 
     def _is_enough(self, taken: set[str], line: _Line) -> bool:
-        if line.is_asked_for or not taken:
+        if line.is_quoted or not taken:
             return bool(taken)
         rest = (line.terms & {*self.terms, *self._asked}) - taken
         surprise = self._surprise(taken, line)
         is_much = len(taken) >= MUCH_OF * min(len(line.terms), len(self.terms))
-        if is_much and (len(taken) > 1 or surprise >= ENOUGH / 2):
+        if is_much and (len(taken) > 1 or line.is_recalled or surprise >= ENOUGH / 2):
             return True
-        if taken == line.terms and surprise > EVERYDAY - COMMON:
+        if taken == line.terms and surprise:
             return True
-        return surprise + SECOND_HAND * self._surprise(rest, line) >= ENOUGH
+        needed = ENOUGH / 2 if line.is_recalled else ENOUGH
+        return surprise + SECOND_HAND * self._surprise(rest, line) >= needed
 
     def _is_about(self, line: _Line) -> bool:
         """The reply names another member who said it, or the message asks about them."""
@@ -136,7 +144,9 @@ class _Reply:
         def of(term: str) -> float:
             if term in self._proper:
                 return ENOUGH
-            found = max(EVERYDAY - self._vocabulary.zipf(forms.get(term, term)), 0)
+            spellings = {term, forms.get(term, term), self._forms.get(term, term)}
+            zipf = max(map(self._vocabulary.zipf, spellings))
+            found = EVERYDAY - zipf if zipf < COMMON else 0  # or long lines would add up by chance
             # Unspaced terms overlap, and a pair of letters that spans two words is in no list.
             return min(found, len(term) * ENOUGH / 4) if is_unspaced(term) else found
 
