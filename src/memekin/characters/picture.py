@@ -3,7 +3,11 @@
 import io
 import re
 import warnings
+from hashlib import sha256
 from pathlib import Path
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from memekin.config.validation import Validator
 from memekin.config.yamlfile import Node
@@ -14,6 +18,7 @@ from memekin.core.traits import EMOTIONS, Emotion
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_SIDE = 4096
+_MOST_CHECKED = 1_000
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 MEDIA_TYPES = tuple(f"image/{name.lower()}" for name in _FORMATS)
 _STARTS = (rb"\x89PNG", rb"\xff\xd8\xff", rb"GIF8", rb"(?s)RIFF....WEBP")
@@ -73,7 +78,9 @@ def media_type_of(data: bytes) -> str | None:
     return next((kind for kind, start in kinds if re.match(start, data)), None)
 
 
+@cached(LRUCache(_MOST_CHECKED), key=lambda data: sha256(data).digest(), lock=Lock())
 def _problem_with(data: bytes) -> str | None:
+    """A picture that several share, or whose character was edited, is not decoded again."""
     from PIL import Image, UnidentifiedImageError
 
     too_large = f"is more than {MAX_SIDE} pixels wide or high"
