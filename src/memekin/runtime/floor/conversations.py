@@ -93,9 +93,10 @@ class Conversations:
         if await asyncio.to_thread(is_for_others, message, talk):
             return None
         has_share = not room.activity or room.activity.may_go_on
-        if partner and await asyncio.to_thread(
+        goes_on = partner is not None and await asyncio.to_thread(
             follows_up, message, partner, talk, may_interrupt=has_share
-        ):
+        )
+        if partner and goes_on:
             character, kind = partner.character, Reason.GOING_ON
         elif asking and asking.order < event.order and _answers(message, asking, talk):
             character, kind = asking.character, Reason.ANSWERED
