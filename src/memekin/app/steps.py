@@ -292,6 +292,7 @@ class StepBuilder:
             speaker=self._speaker(),
             store=app.store,
             tools=ToolSelector(app.models, self.executor, app.action_registry),
+            vectors=app.memory.vectors,
         )
         requests = TurnRequests(
             accounts=self._everyone,

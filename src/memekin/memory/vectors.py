@@ -229,7 +229,7 @@ class Vectorizer:
 
     async def of(self, turn: StoredTurn) -> "Vectors | None":
         """Its stored vector, or else a new one. None if the embedder is out."""
-        if turn.embedder == self.name:
+        if turn.embedder == self.name and turn.vector:
             return _vector_on(turn)
         return await self.plain(unaddressed(turn.text, turn.heard_by))
 

@@ -48,6 +48,9 @@ async def replies(stage):
         ("she left me for my best friend", "hi", "she left him for his best friend"),
         ("mi hermana está embarazada", "¿qué tal?", "pues aquí dicen que alguien está embarazada"),
         ("我下个月要去上海工作", "你好吗", "听说有人要去上海工作了"),
+        ("my wife and I are getting divorced", "how are you?", "one of us is ending a marriage"),
+        ("I owe the bank a lot of money", "tell me some gossip", "a member is deep in debt, wow"),
+        ("I got fired today", "¿qué hay de nuevo?", "dicen que alguien perdió su trabajo"),
     ],
 )
 async def test_it_goes_when_the_chatter_does(model, clock, ask, line, question, reply):

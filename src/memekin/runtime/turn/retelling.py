@@ -1,7 +1,8 @@
 """Whether a reply repeats chatter from its prompt. If so, it is kept no longer than that is.
 
 Any two lines of a talk are apt to share a word, so shared words are weighed by how rare they are,
-and count for less if the reply could have had them from something that is kept for good.
+and count for less if the reply could have had them from something that is kept for good. A reply
+in words of its own is known by its meaning, if the embedder is on this machine.
 """
 
 import asyncio
@@ -15,6 +16,7 @@ import regex
 from memekin.memory.jokes.phrases import COMMON, EVERYDAY, Vocabulary
 from memekin.memory.search.lexicon import LIGHT, SMALL_TALK
 from memekin.memory.turns import TURNS, StoredTurn, is_the_casts, turn_key
+from memekin.memory.vectors import Vectorizer
 from memekin.memory.words import asks_something, is_small_talk, is_unspaced, stem, terms, words
 from memekin.runtime.prompt.prompt import Prompt
 from memekin.runtime.prompt.text import Labels
@@ -31,12 +33,14 @@ SECOND_HAND = 0.5
 """What counts of a shared word that is also in the message, or in something else that lasts."""
 MUCH_OF = 0.5
 """The share of a short line's words, or a short reply's, that will do though they are common."""
+NEAR, NEARER = 0.5, 0.15
+"""A paraphrase's cosine with its line, and by how much that exceeds its cosine with the message."""
 _IDLE = LIGHT | {stem(word) for word in SMALL_TALK}
 _NAME_OR_NUMBER = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}\w*|\w+\d\w*|\d\w+")
 
 
 async def retold_from(
-    prompt: Prompt, reply: str, ran: Sequence[ActionResult], store: Store
+    prompt: Prompt, reply: str, ran: Sequence[ActionResult], store: Store, vectors: Vectorizer
 ) -> datetime | None:
     """When the oldest chatter was stored that a reply repeats, or what it gave its actions does."""
     request = prompt.transcript.request
@@ -56,7 +60,8 @@ async def retold_from(
     first = await asyncio.to_thread(written.first_repeated, suspects) if suspects else None
     # A catch-up is a retelling, whatever its words or its language.
     missed = {turn.key for turn in prompt.transcript.missed}
-    retold = (line for line in lines if line is first or line.turn.key in missed)
+    retold = [line for line in lines if line is first or line.turn.key in missed]
+    retold += await _paraphrased(text, lines, request, vectors)
     return min((line.stored for line in retold), default=None)
 
 
@@ -178,6 +183,25 @@ class _Reply:
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary.of([f"{self.prompt.transcript.request.text}\n{self.text}"])
+
+
+async def _paraphrased(
+    reply: str, lines: Sequence[_Line], request: TurnRequest, vectors: Vectorizer
+) -> list[_Line]:
+    """Members' lines that the reply is near to, and nearer than to the message or what lasts."""
+    told = [line for line in lines if line.terms and line.turn.embedder and not line.turn.answers]
+    own = await vectors.if_ready(reply) if told else None
+    if own is None or (query := await vectors.as_query(reply, own)) is None:
+        return []
+
+    async def nearness(turn: StoredTurn) -> float:
+        vector = await vectors.of(turn)
+        return 0 if vector is None else float(vector @ query)
+
+    asked = [await nearness(turn) + NEARER for turn in request.said]
+    lasting = [await nearness(turn) for turn in request.talk if turn.vector and not turn.chatter]
+    least = max(NEAR, *asked, *lasting)
+    return [line for line in told if await nearness(line.turn) > least]
 
 
 def _forms_in(text: str) -> dict[str, str]:

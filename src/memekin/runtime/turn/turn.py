@@ -8,6 +8,7 @@ from operator import or_
 
 from memekin.core.errors import ModelError
 from memekin.core.reasons import Reason
+from memekin.memory.vectors import Vectorizer
 from memekin.runtime.prompt.builder import PromptBuilder
 from memekin.runtime.records.traces import Decision, Excerpt, Outcome
 from memekin.runtime.records.turns import TurnRequest, TurnResult
@@ -40,6 +41,7 @@ class TurnTaker:
     speaker: Speaker | None
     store: Store
     tools: ToolSelector
+    vectors: Vectorizer
 
     async def take(self, request: TurnRequest) -> TurnResult:
         """Guards, perceive, prompt, generate, screen, speak."""
@@ -64,8 +66,8 @@ class TurnTaker:
             result = await self.screen.check("", generation)
         result = await self.screen.with_action_results(result, generation)
         self.hooks.after(request, result)
-        ran = generation.action_results
-        kept_from = await retold_from(generation.prompt, result.remembered, ran, self.store)
+        said, ran = result.remembered, generation.action_results
+        kept_from = await retold_from(generation.prompt, said, ran, self.store, self.vectors)
         result = _with_mood_and_truth(request, _accounted_for(result, generation, kept_from))
         return await self.speaker.with_voice(request, result) if self.speaker else result
 
