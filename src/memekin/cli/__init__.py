@@ -458,7 +458,7 @@ def main() -> None:
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.set_threshold(ALLOCATIONS_OF_A_START)
     gc.callbacks.append(_end_the_start)
-    sys.setswitchinterval(0.0005)  # or the embedder's thread waits 5 ms for each of its turns
+    sys.setswitchinterval(0.0001)  # or the embedder's thread waits 5 ms, four times for a text
     encoding = "utf-8" if sys.platform == "win32" else None  # where a pipe's would have no emoji
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

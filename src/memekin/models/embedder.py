@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from memekin.config.models import is_repo
 from memekin.core.alerts import Alert
-from memekin.core.batching import Batcher
 from memekin.core.clock import Clock
 from memekin.core.errors import MemekinError, ModelError, ModelUnavailable, PromptRefused
 from memekin.core.models import ChatMessage, Embedder, Vectors
@@ -32,10 +33,12 @@ MOST_BYTES = 2000
 DEFAULT_REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH_REPO = "Xenova/all-MiniLM-L6-v2"
 _STEP_TEXTS = 4
-_SHARED_TEXTS = 16
+_ANSWERED_TOGETHER = 16
 """Rooms that get their vectors together take their next steps together, on warm CPU caches."""
 _REST_SECONDS = 30
 _CLOSED = "The embedder was closed."
+
+T = TypeVar("T")
 
 
 class ServerEmbedder:
@@ -149,7 +152,7 @@ class LocalEmbedder:
         self._repo = repo
         self._startup = SharedStartup(self._load)
         self._failure: tuple[float, ModelError] | None = None
-        self._for_replies = Batcher(self._embed_together, largest=_SHARED_TEXTS)
+        self._waiting: deque[tuple[Sequence[str], Future[Vectors]]] = deque()
 
     @property
     def name(self) -> str:
@@ -161,23 +164,35 @@ class LocalEmbedder:
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         self._raise_recent_failure()
-        encoder, _, for_bulk = self._startup.ready or await self._startup.result()
-        if 0 < len(texts) <= _STEP_TEXTS:
-            vectors = await self._for_replies.submit(None, texts)
-            return encoder.join([vectors[text] for text in texts])
-        steps = (texts[at : at + _STEP_TEXTS] for at in range(0, len(texts) or 1, _STEP_TEXTS))
-        return encoder.join([await _encode(encoder, for_bulk, step) for step in steps])
+        encoder, for_replies, for_bulk = self._startup.ready or await self._startup.result()
+        if len(texts) <= _STEP_TEXTS:
+            vectors: Future[Vectors] = Future()
+            self._waiting.append((texts, vectors))
+            _submit(for_replies, partial(self._encode_waiting, encoder))
+            return await asyncio.wrap_future(vectors)
+        steps = (
+            partial(encoder.encode, texts[at : at + _STEP_TEXTS])
+            for at in range(0, len(texts), _STEP_TEXTS)
+        )
+        return encoder.join([await asyncio.wrap_future(_submit(for_bulk, step)) for step in steps])
 
     async def close(self) -> None:
         if loaded := await self._startup.reset():
             for thread in loaded[1:]:
                 await asyncio.to_thread(thread.shutdown)
 
-    async def _embed_together(self, _kind: None, texts: list[str]) -> dict[str, Vectors]:
-        if self._startup.ready is None:
-            raise ModelError(_CLOSED)
-        encoder, for_replies, _ = self._startup.ready
-        return dict(zip(texts, (await _encode(encoder, for_replies, texts))[:, None], strict=True))
+    def _encode_waiting(self, encoder: OnnxEncoder) -> None:
+        """On the thread, which so goes from one group to the next with no wait for the loop."""
+        answers: list[Callable[[], None]] = []
+        while self._waiting and len(answers) < _ANSWERED_TOGETHER:
+            texts, vectors = self._waiting.popleft()
+            if vectors.set_running_or_notify_cancel():
+                try:
+                    answers.append(partial(vectors.set_result, encoder.encode(texts)))
+                except Exception as error:  # noqa: BLE001 - it is raised to the caller
+                    vectors.set_exception(error)
+        for answer in answers:
+            answer()
 
     def _raise_recent_failure(self) -> None:
         """While the hub is out of reach, a download must not be tried for every reply."""
@@ -198,12 +213,11 @@ class LocalEmbedder:
         return encoder, ThreadPoolExecutor(1, "embedder"), ThreadPoolExecutor(1, "bulk embedder")
 
 
-async def _encode(encoder: OnnxEncoder, thread: Executor, texts: Sequence[str]) -> Vectors:
+def _submit(thread: Executor, work: Callable[[], T]) -> Future[T]:
     try:
-        work = thread.submit(encoder.encode, texts)
+        return thread.submit(work)
     except RuntimeError:
         raise ModelError(_CLOSED) from None
-    return await asyncio.wrap_future(work)
 
 
 def _open_encoder(folder: Path) -> OnnxEncoder:
