@@ -72,6 +72,8 @@ async def test_the_documented_program_lets_a_member_talk_to_a_running_cast_and_s
             await shown(r"test \w{8}")
             program.stdin.write(b"/schedule Doge in 1 minute\n")
             await shown("Scheduled. Doge posts once")
+            program.stdin.write(b"dm /forget hello\n")
+            await shown("Erased 1 message")
         code, report, _ = await memekin("doctor", "--settings", "stand-in.yaml", "--live", room)
         assert (code, " 0 failed" in report) == (0, True), report
         program.stdin.close()

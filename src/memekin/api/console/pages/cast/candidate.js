@@ -44,7 +44,7 @@ export function review(candidate, { changed, isLast, mayRedo = true }) {
       clashes.map((clash) => notice("warn", clash.replaceAll("`", ""))),
       talk,
       form(say, h(".row.beside", field("Say something", message), h("button.button", "Try it"))),
-      warnings.length > 0 && h("details.small", h("summary", "How it was made"), h("ul", warnings.map((note) => h("li", withCode(note))))),
+      warnings.length > 0 && h("details.small", { open: true }, h("summary", "How it was made"), h("ul", warnings.map((note) => h("li", withCode(note))))),
       h("p.small.muted", accounts.length ? `Nobody else can see it yet. Once added, it speaks through ${botsIn(accounts)}.` : "Once added, it is on no bot until you put it on one."),
       form(accept, h(".row.ends", button("Discard", discard(""), { kind: "quiet danger" }), mayRedo && button("Make another", discard("again")), h("button.button.primary", "Add to the cast"))),
     ),
