@@ -114,6 +114,7 @@ class Runtime:
             wake_all=wake_all,
             commands=self._steps.action_commands.menu_for(account.characters),
             catalogues=app.project.catalogues,
+            expect=app.memory.vectors.expect,
         )
 
     def periodic_tasks(self, dispatcher: Dispatcher) -> tuple[PeriodicTask, ...]:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from memekin.app import App
@@ -63,7 +64,10 @@ class GatewayRole:
             return
         log.info("This gateway now runs %s.", account.id)
         is_ready = asyncio.Event()
-        intake = self._runtime.intake(account, self._dispatcher.wake, is_ready.set)
+        intake = replace(
+            self._runtime.intake(account, self._dispatcher.wake, is_ready.set),
+            expect=lambda *_: None,  # it is a worker that will need the vectors
+        )
         self._held.add(account)
         try:
             async with asyncio.timeout_at(deadline) as term:

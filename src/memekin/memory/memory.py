@@ -172,6 +172,7 @@ class Memory:
     async def close(self) -> None:
         await self._tasks.cancel()
         await self._indexes.close()
+        await self.vectors.close()
 
     async def _record(self, turns: Sequence[StoredTurn], embeds: bool) -> int:
         if embeds and self.vectors.may_send_out(turns):

@@ -15,6 +15,7 @@ from cachetools import LRUCache
 from memekin.core.clock import Clock
 from memekin.core.errors import ModelError
 from memekin.core.models import Embedder, Vectors
+from memekin.core.tasks import Tasks
 from memekin.emotion.detector import TRAINED_WITH, EmotionDetector, EmotionReading
 from memekin.memory.turns import StoredTurn
 from memekin.memory.words import is_small_talk, unaddressed, words
@@ -47,6 +48,8 @@ PROBES = tuple(text for pair in (*_ENGLISH, *_OTHER_SCRIPTS) for text in pair)
 _LATIN = regex.compile(r"\p{Latin}")
 _OTHER = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
 QUERIES_KEPT = 512
+MOST_AHEAD = 32
+"""So few that, in a flood, what is needed now never waits long behind them."""
 MOST_READ_INLINE = 4
 """So few emotions take less time than the trip to a thread."""
 CALIBRATION_WAIT_SECONDS, READING_WAIT_SECONDS, READY_WAIT_SECONDS = 3, 2, 0.5
@@ -118,7 +121,7 @@ class Vectorizer:
     """Gives texts their vectors and emotions, off the event loop and once for each."""
 
     def __init__(self, embedder: Embedder, clock: Clock, *, is_local: bool = False) -> None:
-        """Only an embedder that `is_local` is given words that may never be kept."""
+        """Only an embedder on this machine may work ahead, on words that may never be kept."""
         self.name = embedder.name
         self._embedder = embedder
         self._clock = clock
@@ -130,6 +133,15 @@ class Vectorizer:
         self.detector = EmotionDetector(embedder.name)
         self._emotions: LRUCache[str, EmotionReading] = LRUCache(QUERIES_KEPT)
         self._is_local = is_local
+        self._ahead: dict[str, asyncio.Task[None]] = {}
+        self._tasks = Tasks()
+
+    def expect(self, text: str, characters: Iterable[str]) -> None:
+        """Begin on a text that will soon be needed, unless this process has never needed one."""
+        if self._is_local and self._queries and len(self._ahead) < MOST_AHEAD:
+            text = unaddressed(text, characters)
+            if text and text not in self._queries and text not in self._ahead:
+                self._ahead[text] = self._tasks.start(self._embed_ahead(text))
 
     def may_send_out(self, turns: Sequence[StoredTurn]) -> bool:
         """Whether `attach` might give their words to an embedder that is not on this machine."""
@@ -152,6 +164,7 @@ class Vectorizer:
 
     async def plain(self, text: str) -> "Vectors | None":
         """The embedder's own vector, or None if it is out."""
+        await self._finish([text])
         if (vector := self._queries.get(text)) is None:
             vector = (await self._embed([text])).get(text)
         if vector is not None:
@@ -186,6 +199,7 @@ class Vectorizer:
         if said and self._is_local and self.detector.takes_vectors:
             with suppress(TimeoutError):
                 async with asyncio.timeout(READING_WAIT_SECONDS):
+                    await self._finish(said.values())
                     missing = [text for text in {*said.values()} if text not in self._queries]
                     self._queries.update(await self._embed(missing))
         read = await self._read_emotions({text: self._queries.get(text) for text in said.values()})
@@ -203,6 +217,7 @@ class Vectorizer:
             for number, turn in enumerate(turns)
             if replies or not turn.answers
         }
+        await self._finish(texts.values())
         vectors = {text: self._queries[text] for text in texts.values() if text in self._queries}
         wanted = {text: None for n, text in texts.items() if self._needs_a_vector(turns[n])}
         vectors |= await self._embed([text for text in wanted if text not in vectors])
@@ -243,11 +258,21 @@ class Vectorizer:
         await self._calibrate()
         return self._calibration.adjust(text, vector) if self._calibration else None
 
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
     def _needs_a_vector(self, turn: StoredTurn) -> bool:
         """Storing chatter sends none to a hosted embedder. It is then recalled by its words."""
         return not turn.chatter or (
             self._is_local and not all(map(is_small_talk, words(turn.text)))
         )
+
+    async def _embed_ahead(self, text: str) -> None:
+        try:
+            self._queries.update(vectors := await self._embed([text]))
+            await self._read_emotions({text: vectors.get(text)})
+        finally:
+            del self._ahead[text]
 
     async def _read_emotions(
         self, vectors: "Mapping[str, Vectors | None]"
@@ -261,6 +286,10 @@ class Vectorizer:
         known |= await asyncio.to_thread(read) if len(unread) > MOST_READ_INLINE else read()
         self._emotions.update(known)
         return known
+
+    async def _finish(self, texts: Iterable[str]) -> None:
+        if begun := [self._ahead[text] for text in texts if text in self._ahead]:
+            await asyncio.wait(begun)
 
     async def _calibrate(self) -> None:
         if self._calibration is None:

@@ -11,6 +11,7 @@ from memekin.core.clock import Clock, until_stored
 from memekin.core.menu import MENU
 from memekin.core.messages import (
     Action,
+    Addressing,
     MemberReaction,
     Message,
     Person,
@@ -110,6 +111,8 @@ class Intake:
     wake_all: Callable[[], None]
     commands: Sequence[CommandSpec] = MENU
     catalogues: Catalogues = field(default_factory=Catalogues)
+    expect: Callable[[str, Sequence[str]], None] = lambda text, characters: None
+    """Told of words that will most likely be answered, while they are still being stored."""
 
     async def accept(self, messages: Sequence[Message]) -> None:
         admitted, refused = [], []
@@ -121,6 +124,8 @@ class Intake:
                 )
             else:
                 admitted.append(event)
+                if message.addressing is not Addressing.NONE and not event.urgent:
+                    self.expect(event.message.text, self.account.characters)
         await until_stored(self.clock, partial(self._store, admitted, refused))
         self.counting.refused(refused)
         for event in admitted:

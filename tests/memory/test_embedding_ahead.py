@@ -1,9 +1,10 @@
-"""A hosted embedder is given no words that may not be kept."""
+"""Only a local embedder works ahead."""
 
 import pytest
 
 from memekin.memory.memory import Memory
 from memekin.memory.turns import TURNS
+from memekin.memory.vectors import Vectorizer
 from tests.support.desk import Flat
 from tests.support.shelf import said
 
@@ -17,6 +18,22 @@ class Noting(Flat):
     async def embed(self, texts):
         self.texts += texts
         return await super().embed(texts)
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+async def test_what_is_expected_is_embedded_once_and_only_where_allowed(
+    clock, database, is_local, monkeypatch
+):
+    monkeypatch.setattr("memekin.memory.vectors.MOST_AHEAD", 2)
+    embedder = Noting()
+    vectors = Vectorizer(embedder, clock, is_local=is_local)
+    vectors.expect("before any need", [])
+    await vectors.plain("first")
+    for text in ("Doge, soon", "soon", "never", "one too many"):
+        vectors.expect(text, ["doge"])
+    await vectors.plain("soon")
+    await vectors.close()
+    assert embedder.texts == ["first", "soon", *["never"] * is_local]
 
 
 async def test_an_opt_out_holds_from_the_middle_of_an_embedding(store, clock):
