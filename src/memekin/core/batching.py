@@ -10,7 +10,7 @@ K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 R = TypeVar("R")
 LARGEST_BATCH = 500
-LAPS_AWAITED = 10
+LAPS_AWAITED = 20
 """Of the event loop. They take microseconds if it is idle, and if not they bring more callers."""
 
 

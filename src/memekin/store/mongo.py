@@ -8,14 +8,22 @@ array, which a shard key cannot be.
 import asyncio
 import logging
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Coroutine, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from typing import Any, Self, TypeAlias, TypeVar
 
 import pymongo.lock
-from pymongo import AsyncMongoClient, DeleteOne, IndexModel, ReplaceOne, UpdateOne, WriteConcern
+from pymongo import (
+    AsyncMongoClient,
+    DeleteOne,
+    IndexModel,
+    InsertOne,
+    ReplaceOne,
+    UpdateOne,
+    WriteConcern,
+)
 from pymongo import errors as mongo
 
 from memekin.core.batching import Batcher
@@ -112,6 +120,9 @@ class MongoDocuments:
         self._clock = clock
         self._own_client: AsyncMongoClient[Any] | None = None
         self._collection = cache(lambda name: database[PREFIX + name])
+        self._durable = cache(
+            lambda name: self._collection(name).with_options(write_concern=_DURABLY)
+        )
         self._indexed: set[str] = set()
         self._calls = Tasks()
         self._gets = Batcher(self._get)
@@ -244,12 +255,20 @@ class MongoDocuments:
         return await asyncio.shield(self._calls.start(call))
 
     async def _insert(self, kind: tuple[str, bool], rows: list[Row]) -> list[Row]:
-        """The rows whose ids were taken."""
+        """The rows whose ids were taken. A plain insert costs the server far less than a test."""
+        if not (refused := await self._refused(kind, rows, InsertOne)):
+            return []
         expired = {"expires": {"$lte": self._now()}}
-        requests = [ReplaceOne({"_id": row["_id"], **expired}, row, upsert=True) for row in rows]
+        return await self._refused(
+            kind, refused, lambda row: ReplaceOne({"_id": row["_id"], **expired}, row, upsert=True)
+        )
+
+    async def _refused(
+        self, kind: tuple[str, bool], rows: list[Row], request: Callable[[Row], object]
+    ) -> list[Row]:
         with self._translated_errors():
             try:
-                await (await self._writable(*kind)).bulk_write(requests, ordered=False)
+                await (await self._writable(*kind)).bulk_write([*map(request, rows)], ordered=False)
             except mongo.BulkWriteError as failure:
                 errors = failure.details["writeErrors"]
                 only_taken = all(error["code"] == _DUPLICATE_KEY for error in errors)
@@ -280,7 +299,7 @@ class MongoDocuments:
                 ]
             )
             self._indexed.add(collection)
-        return target.with_options(write_concern=_DURABLY) if durable else target
+        return self._durable(collection) if durable else target
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:

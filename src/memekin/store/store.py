@@ -73,7 +73,8 @@ class Store:
             self._guard.start_caching()
 
     async def get(self, table: Table[T], id: str) -> T | None:
-        return (await self.get_many(table, [id])).get(id)
+        found = await self.documents.get(table.name, [self._seal.digest(table.name, id)])
+        return self._open(table, found[0]) if found else None
 
     async def get_many(self, table: Table[T], ids: Iterable[str]) -> dict[str, T]:
         found = await self._fetch(table.name, ids)
