@@ -60,7 +60,7 @@ async def test_a_message_waits_while_the_cluster_is_full(stage, atlas, caplog):
     ],
 )
 async def test_a_refusal_is_told_with_its_own_cause(atlas, documents, words, told):
-    atlas.refuses = {"update": words}
+    atlas.refuses = dict.fromkeys(WRITES, words)
     calls = documents.write([Put("c", Document("a"))]), documents.insert("c", Document("b"))
     for error in await asyncio.gather(*calls, return_exceptions=True):
         assert isinstance(error, StoreUnavailable)

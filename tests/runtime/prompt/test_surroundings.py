@@ -236,12 +236,12 @@ class TestCatchingUp:
         async with company(model, clock) as stage:
             await stage.say(DAN, "my ferret Gizmo escaped")
             await chatter(stage, clock, lines_since)
-            model.script("Gizmo got out, wow", "I said that Gizmo is loose", "wow, it is sunny")
-            for question in ("what did I miss?", "say that again?", "is it raining?"):
+            model.script("Gizmo got out, wow", "I said that Gizmo is loose", "wow, it is four")
+            for question in ("what did I miss?", "say that again?", "what is two and two?"):
                 await ask(stage, question)
             clock.advance(hours=6)
             kept = [turn.text for turn in await stage.app.store.all(TURNS) if turn.answers]
-        assert kept == ["wow, it is sunny"]
+        assert kept == ["wow, it is four"]
 
 
 class TestChatter:
