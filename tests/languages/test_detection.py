@@ -12,6 +12,7 @@ from memekin.languages import detect, language_name, language_of_locale
         ("how are you today?", "en"),
         ("Thank you so much!", "en"),
         ("I wanna die", "en"),
+        ("hey im Bruno, I live in Ghent", "en"),
         ("oye wolf qué opinas", "es"),
         ("ya no quiero vivir", "es"),
         ("gracias", "es"),

@@ -132,6 +132,7 @@ def _in_latin_letters(text: str, words: list[str], last: str, *, at_a_guess: boo
         return ""
     english = sum(bool(_ONLY_ENGLISH.fullmatch(word.lower())) for word in words)
     is_ascii = "".join(words).isascii()
+    english += is_ascii and "I" in words[1:-1]
     if words[0].lower() in ("i", "im") and is_ascii and (english or len(words) < LONG_WORDS):
         english += 1  # they are Italian and German too, so in a long line they need company
     chances = _chances(_DRAWN_OUT.sub(r"\1\1", text).replace("!", " "))
