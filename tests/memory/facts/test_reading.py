@@ -55,6 +55,8 @@ def test_plain_statements_and_wishes_are_read_without_a_model(text, facts):
         "[forwarded from Ben] I live in Rome",
         "I live in a castle jk",
         "I love it",
+        "all I play now is poker",
+        "the music I like is weird",
         "I'm a believer now",
         "im 5 minutes away",
         "Ben packed up, moved to Rome",

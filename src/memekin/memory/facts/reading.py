@@ -83,6 +83,7 @@ _OBJECT_ENDS = regex.compile(
 )
 _VAGUE = regex.compile(
     r"(?i)(?:it|that|this|th[eo]se|you|u|your|him|her|them|how|what|when|not|no|fine|ok)\b"
+    r"|(?:\w+ )?(?:is|are|was|were)\b"  # as after "all I play"
 )
 _FIGURATIVE = regex.compile(
     r"""(?ix) moved\ .*?to\ (?:the|an?|my|another)\ (?-i:\p{Ll})
