@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from memekin.core.batching import Batcher
+from memekin.core.batching import LARGEST_BATCH, Batcher
 
 
 async def test_callers_a_few_steps_apart_share_a_trip():
@@ -28,9 +28,10 @@ async def test_a_failed_trip_fails_only_those_who_were_on_it():
             raise OSError("no")
         return items
 
-    batcher = Batcher(send, largest=2)
+    batcher = Batcher(send)
     first, second, third = (
-        asyncio.create_task(batcher.submit(None, [item])) for item in ("bad", "beside", "later")
+        asyncio.create_task(batcher.submit(None, [item], weight=LARGEST_BATCH // 2))
+        for item in ("bad", "beside", "later")
     )
     for task in (first, second):
         with pytest.raises(OSError, match="no"):

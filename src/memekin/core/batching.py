@@ -20,11 +20,8 @@ class Batcher(Generic[K, T, R]):
     One batch of a kind is out at a time, and the requests that come meanwhile go in the next.
     """
 
-    def __init__(
-        self, send: Callable[[K, list[T]], Awaitable[R]], largest: int = LARGEST_BATCH
-    ) -> None:
+    def __init__(self, send: Callable[[K, list[T]], Awaitable[R]]) -> None:
         self._send = send
-        self._largest = largest
         self._waiting: dict[K, list[tuple[Sequence[T], int, asyncio.Future[R]]]] = {}
         self._tasks = Tasks()
 
@@ -50,7 +47,7 @@ class Batcher(Generic[K, T, R]):
                 await asyncio.sleep(0)
             batch: list[T] = []
             futures, filled = [], 0
-            while waiting and filled < self._largest:
+            while waiting and filled < LARGEST_BATCH:
                 items, weight, future = waiting.pop(0)
                 filled += weight
                 batch += items
