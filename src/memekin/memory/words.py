@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 import regex
 import Stemmer
 
-from memekin.memory.search.lexicon import PARTICLES, PLAIN_FORMS, SMALL_TALK, STOP_WORDS
+from memekin.memory.search.lexicon import LIGHT, PARTICLES, PLAIN_FORMS, SMALL_TALK, STOP_WORDS
 
 _GREETING = (
     r"(?:h+e+y+|hi+|hello+|yo+|oi|ok(?:ay)?|so|dear|thanks|gm"
@@ -60,6 +60,7 @@ _MEANS_ALONE = regex.compile(r"[\p{Han}\p{Hangul}]")
 _IS_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _NEGATION = re.compile(r"\b(?:won|don)['’]t\b")
 _DRAWN_OUT = re.compile(r"([a-z])\1\1+")
+_NAME_OR_NUMBER = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}\w*|\w+\d\w*|\d\w+")
 _LONGEST_WORD = 40
 
 
@@ -154,9 +155,28 @@ def flags_of(text: str, words: Iterable[str]) -> int:
     return bits
 
 
+def has_flag(text: str, flag: TurnFlag) -> bool:
+    return bool(flags_of(text, words(text)) >> flag & 1)
+
+
 def terms(text: str) -> list[str]:
     """Stems of the words that carry meaning. Scripts without spaces give letters and pairs."""
     return [stem(word) for word in words(text)]
+
+
+def telling_terms(text: str) -> set[str]:
+    """Without those of small talk, or of words such as "get" that fit any subject."""
+    return set(terms(text)) - _idle_terms()
+
+
+@cache
+def _idle_terms() -> frozenset[str]:
+    return frozenset({*LIGHT, *map(stem, SMALL_TALK)})
+
+
+def names_and_numbers(text: str) -> set[str]:
+    """As terms."""
+    return set(terms(" ".join(_NAME_OR_NUMBER.findall(text))))
 
 
 def may_have(term: str) -> Callable[[str], bool]:

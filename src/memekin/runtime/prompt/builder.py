@@ -21,6 +21,7 @@ from memekin.memory.memory import WINDOW_TURNS, Memory
 from memekin.memory.recall import RecallResult
 from memekin.memory.search.question import is_a_question
 from memekin.memory.turns import StoredTurn, character_id
+from memekin.memory.words import TurnFlag, has_flag
 from memekin.runtime.prompt.catching_up import CatchingUp
 from memekin.runtime.prompt.images import ReplyImages
 from memekin.runtime.prompt.persona import fitted_persona
@@ -102,7 +103,7 @@ class PromptBuilder:
         if request.task or without is None:
             return replace(prompt.remembering(RecallResult()), is_bare=True)
         shows_all = len(prompt.window) == len(whole) < WINDOW_TURNS - len(request.said)
-        passed = (*missed, *filter(request.is_cleared, request.window))
+        passed = (*missed, *_set_aside(request))
         found, passages = await self._recall(
             request,
             strategy,
@@ -166,6 +167,14 @@ class PromptBuilder:
             return self.cast.including(ids)
         ids |= {each.id for each in map(self.cast.find, {t.speaker for t in turns}) if each}
         return {id_: self.cast[id_] for id_ in sorted(ids) if id_ in self.cast}
+
+
+def _set_aside(request: TurnRequest) -> list[StoredTurn]:
+    """The window's turns from before a `/reset`. A question can still recall what members told."""
+    cleared = [*filter(request.is_cleared, request.window)]
+    if cleared and is_a_question(request.unaddressed):
+        return [t for t in cleared if t.by_bot or has_flag(t.text, TurnFlag.ONLY_ASKS)]
+    return cleared
 
 
 def _fit_to_show(

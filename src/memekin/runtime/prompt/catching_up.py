@@ -29,6 +29,9 @@ LOOK_ALIKES = (
     *("what did I say?", "tell me something interesting", "what's new with you?", "I am back"),
     *("tell me a joke", "roast me", "go on", "explain that", "help", "why?", "same", "good night"),
     *("cheer me up", "wake me up", "sing for me", "give me a hug"),
+    *("how long have you been here?", "how old is this place?"),
+    *("who runs this group?", "what is this server for?"),
+    *("what are the rules here?", "how many people are here?", "when did this community start?"),
 )
 """A message asks to catch up if it is nearer to a way to ask than to any of these."""
 _TLDR = re.compile(r"\btl;?dr\b")
