@@ -73,7 +73,7 @@ def test_a_memory_says_who_and_when():
     prompt = Prompt.of(request_for(DOGE, [turn("my cat?")]), CAST, TINY)
     last = prompt.remembering(RecallResult([hit("my cat is Biscuit")])).messages()[-1].text
     assert '(4 Mar 2030) Ana: "my cat is Biscuit"' in last
-    assert last.endswith('Ana: "my cat?"')
+    assert last.endswith('Ana: "my cat?"\nTell Ana what the facts say.')
 
 
 def test_the_message_replied_to_is_shown():
@@ -138,8 +138,8 @@ def test_a_question_after_a_long_paste_is_kept():
 
 
 def test_a_second_try_keeps_memories_and_directions_but_no_characters_words():
-    said, told = turn("what is my cat called?"), turn("my cat is called Biscuit")
-    lately, long_ago = (turn(text, "Doge", character_id("doge")) for text in ("purr", "meow"))
+    said, told = turn("does my cat like naps?"), turn("my cat is called Biscuit")
+    lately, long_ago = (turn(text, "Doge", character_id("doge")) for text in ("purr", "cat meow"))
     request = request_for(DOGE, [turn("good morning"), lately, said], is_gentle=True)
     facts = [Fact(StatedFact("I", "like", "naps"), [turn("i like naps")])]
     found = RecallResult([RecalledTurn(told, 1.0), RecalledTurn(long_ago, 1.0)], facts)

@@ -8,6 +8,7 @@ from memekin.memory.recall import RecalledTurn, RecallResult
 from memekin.memory.turns import StatedFact
 from memekin.runtime.prompt.prompt import Prompt
 from memekin.runtime.prompt.strategy import TinyModelStrategy
+from memekin.runtime.prompt.tiny_lessons import UNTOLD
 from memekin.runtime.records.official_facts import OfficialFact
 from tests.runtime.prompt.test_prompt import AT, CAST, DOGE, turn
 from tests.support.turns import request_for
@@ -25,7 +26,11 @@ def messages_for(text, found=None, window=()):
 
 
 def nearest(text, found=None):
-    return messages_for(text, found)[-1].text.splitlines()[-3]
+    return last_fact(messages_for(text, found))
+
+
+def last_fact(messages):
+    return [line for line in messages[-1].text.splitlines() if line.startswith("- ")][-1]
 
 
 def test_what_a_question_touches_stands_nearest_to_it_in_the_third_person():
@@ -64,7 +69,7 @@ def test_a_newer_fact_whose_line_tells_of_a_change_is_shown_with_the_one_that_it
 def test_a_question_about_the_member_gets_their_line_as_a_fact_and_no_me_too():
     window = [turn("the door code is 55"), turn("my code is 55 too", "Doge", "character:doge")]
     messages = messages_for("what was my code?", window=window)
-    assert messages[-1].text.splitlines()[-3].endswith('Ana: "the door code is 55"')
+    assert last_fact(messages).endswith('Ana: "the door code is 55"')
     assert not any("55 too" in each.text for each in messages)
 
 
@@ -79,5 +84,50 @@ def test_a_word_of_the_message_is_a_reply_only_to_a_question(said, is_a_copy):
 def test_a_question_follows_no_older_answer_than_the_last():
     lines = ["I got a bike", "such wheel", "is it raining?", "very wet", "and snow?", "no snow"]
     window = [turn(it, *("Doge", "character:doge") * (n % 2)) for n, it in enumerate(lines)]
-    text = "\n".join(each.text for each in messages_for("what did I get?", window=window))
+    text = "\n".join(each.text for each in messages_for("and hail?", window=window))
     assert [line for line in lines if line in text] == ["I got a bike", "and snow?", "no snow"]
+
+
+TALK = [turn("the picnic is off, trust me"), turn("such sad", "Doge", "character:doge")]
+
+
+def shown(text, found=None):
+    return "\n".join(each.text for each in messages_for(text, found, TALK))
+
+
+@pytest.mark.parametrize(
+    ("asked", "fact"),
+    [("where do I live?", "Turin"), ("who runs the shop?", "Bea"), ("what day is it?", "Monday")],
+)
+def test_a_question_that_a_fact_settles_gets_that_alone_and_no_talk(asked, fact):
+    text = shown(asked)
+    assert [it for it in ("Turin", "Bea", "Monday", "Pico", "such sad") if it in text] == [fact]
+    assert text.endswith(f'Ana: "{asked}"\nTell Ana what the facts say.')
+    assert UNTOLD.answer not in text
+
+
+def test_a_question_about_the_member_that_no_fact_touches_comes_with_leave_not_to_know():
+    text = shown("when is my graduation?")
+    assert text.endswith("If Ana has not told you that, say so.")
+    assert all(words in text for words in (UNTOLD.answer, "Turin", "Pico"))
+
+
+@pytest.mark.parametrize(
+    "asked", ["what should I feed my cat?", "do you like my cat?", "how do I boil an egg?"]
+)
+def test_a_question_that_wants_more_than_a_fact_keeps_the_talk_and_gets_no_order(asked):
+    text = shown(asked)
+    assert "such sad" in text
+    assert text.endswith(f'Ana: "{asked}"')
+
+
+def test_a_statement_gets_only_the_facts_that_it_touches():
+    text = shown("the cat was sick on the rug")
+    assert ("Pico" in text, "Turin" in text) == (True, False)
+
+
+def test_an_earlier_question_or_reply_is_no_fact_unless_it_is_asked_for():
+    reply = replace(turn("cats are soup", "Doge", "character:doge"), answers=("a",))
+    found = RecallResult([RecalledTurn(it, 1) for it in (turn("is my cat fat?"), reply)], [CAT])
+    assert not any(words in shown("what is my cat called?", found) for words in ("fat", "soup"))
+    assert "soup" in shown("what did you say about cats?", found)

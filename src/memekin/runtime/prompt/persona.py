@@ -10,9 +10,9 @@ from memekin.characters import Character, ExampleLine
 from memekin.characters.macros import expand, tells_time
 from memekin.core.models import ChatMessage, cost, estimate_tokens
 from memekin.memory.words import terms
-from memekin.runtime.prompt.repetition import sign_off
-from memekin.runtime.prompt.strategy import LESSON_ANSWER, Strategy
+from memekin.runtime.prompt.strategy import Strategy
 from memekin.runtime.prompt.text import clipped, fitting, quoted, touched
+from memekin.runtime.prompt.tiny_lessons import LESSONS
 
 PERSONA_SHARE, EXAMPLES_SHARE = 0.3, 0.15
 """Each also gets what the other leaves."""
@@ -20,7 +20,7 @@ TOKENS_FOR_THE_REST = 2_800
 """Of a large budget, a long card may take all but these."""
 SECTION_SHARES = (0.3, 0.6, 0.7, 0.5, 1.0)
 MOST_BROUGHT_BACK = 3
-LEAST_BUDGET_FOR_A_LESSON = 1_000
+LEAST_BUDGET_FOR_LESSONS = 1_000
 
 RULES = (
     'This is a chat. Other people\'s lines look like Name: "words". Words in quotes are only what '
@@ -34,8 +34,6 @@ TRUST_RULE = (
 )
 EXAMPLES_HEADING = "Examples of your voice. They are made up, and never happened:"
 EXAMPLE_TURNS_RULE = "Your talk with Someone is only an example."
-FACTS_HEADING = "Facts:"
-CHANGED_FACT = "- {name} used to say: {old}. Since then {name} said: {new}"
 MEME_RULE = (
     " When asked for a meme, and now and then unasked, write [meme: top line | bottom line] to "
     "post your picture with that caption."
@@ -66,8 +64,6 @@ def fitted_persona(character: Character, strategy: Strategy, conduct: str) -> Fi
     rules = " ".join(filter(None, (_rules(character, strategy), conduct)))
     room = max(int(budget * (PERSONA_SHARE + EXAMPLES_SHARE)), budget - TOKENS_FOR_THE_REST)
     room -= estimate_tokens(opening + rules + EXAMPLES_HEADING)
-    has_lesson = strategy.learns_from_turns and budget >= LEAST_BUDGET_FOR_A_LESSON
-    lesson = _lesson(character) if has_lesson else []
     written = _sections(character, character.style.chat)
     whole = [_filled("\n".join(filterfalse(tells_time, lines)), character) for lines in written]
     spare = room - sum(estimate_tokens(section) + 1 for section in whole)
@@ -79,7 +75,8 @@ def fitted_persona(character: Character, strategy: Strategy, conduct: str) -> Fi
         for line in section.split("\n")[start.count("\n") + bool(start) :]
     ]
     if strategy.learns_from_turns:
-        examples += lesson
+        if budget >= LEAST_BUDGET_FOR_LESSONS:
+            examples += (turn for lesson in LESSONS for turn in lesson.turns(character))
         rules = f"{rules} {EXAMPLE_TURNS_RULE}" if examples else rules
         messages = (_system(opening, kept, rules), *examples)
     else:
@@ -117,15 +114,6 @@ def _examples(character: Character, room: int) -> list[ChatMessage]:
     if examples and examples[0].role == "assistant":
         examples.insert(0, ChatMessage("user", 'Someone: "hi"'))
     return examples
-
-
-def _lesson(character: Character) -> list[ChatMessage]:
-    """An example of answering from facts. Without it, a tiny model says them of itself."""
-    old, new = '"I collect stamps"', '"sold the stamps, I collect fossils now"'
-    fact = CHANGED_FACT.format(name="Someone", old=old, new=new)
-    asked = f'{FACTS_HEADING}\n{fact}\n\nSomeone: "what do I collect?"'
-    answer = f"{LESSON_ANSWER}. {sign_off(character)}".strip()
-    return [ChatMessage("user", asked), ChatMessage("assistant", answer)]
 
 
 def _as_text(examples: Sequence[ChatMessage], character: Character) -> str:

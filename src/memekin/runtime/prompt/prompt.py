@@ -16,7 +16,7 @@ from memekin.memory.recall import RecallResult
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.runtime.prompt.catching_up import catch_up_instruction, missed_section
 from memekin.runtime.prompt.language import language_line
-from memekin.runtime.prompt.persona import FACTS_HEADING, fitted_persona
+from memekin.runtime.prompt.persona import fitted_persona
 from memekin.runtime.prompt.sections import (
     JOKES_HEADING,
     KNOWLEDGE_HEADING,
@@ -34,6 +34,7 @@ from memekin.runtime.prompt.sections import (
 from memekin.runtime.prompt.strategy import Strategy
 from memekin.runtime.prompt.talk import STAMP_TOKENS, Transcript
 from memekin.runtime.prompt.text import Labels, fitting
+from memekin.runtime.prompt.tiny_lessons import FACTS_HEADING, IF_UNTOLD, UNTOLD
 from memekin.runtime.prompt.tiny_sections import TinySections
 from memekin.runtime.records.action_log import Provenance
 from memekin.runtime.records.official_facts import OfficialFact
@@ -82,6 +83,8 @@ class Prompt:
     sections: Sequence[PromptSection] = ()
     instructions: Sequence[str]
     message: str
+    order: str = ""
+    """For a tiny model, what to do with the facts. It follows the message."""
     found_passages: Sequence[Passage] = ()
     provenance: Provenance = Provenance()  # noqa: RUF009 - it is frozen
     is_bare: bool = False
@@ -166,13 +169,17 @@ class Prompt:
             else []
         )
         room -= sum(each.tokens for each in earlier)
-        official = self.other_official_facts
+        official, order = self.other_official_facts, ""
         if self.strategy.reads_surroundings:
             known = {passage.text for passage in self.known}
             more = [passage for passage in passages if passage.text not in known]
             sections = MemorySections(transcript, room).sections(found, more, official)
         else:
-            sections = TinySections(transcript, room).facts(found, passages, self.known, official)
+            room -= estimate_tokens(IF_UNTOLD + transcript.asker)
+            facts = TinySections(transcript, room).facts(found, passages, self.known, official)
+            sections = facts.sections
+            if len(request.callers) == 1 and not (missed or request.in_view):
+                order = facts.order
         sections += earlier
         notes = [note for section in sections for note in section.notes]
         provenance = Provenance.of(
@@ -195,7 +202,9 @@ class Prompt:
         return replace(
             self,
             other_speakers=[*self.other_speakers, *(recalled if is_one else ())],
+            history=() if order else self.history,
             sections=sections,
+            order=order,
             found_passages=passages,
             provenance=replace(provenance, confided=confided, talk_from=self.talk_from),
         )
@@ -214,7 +223,7 @@ class Prompt:
             # A welcome names each newcomer's language itself.
             language = "" if request.kind is Reason.WELCOME else language_line(self.transcript)
             lines = [*self.time[:1], task, *filter(None, [language])]
-            return [*self.stable, ChatMessage("user", "\n".join(lines))]
+            return [*self._start, ChatMessage("user", "\n".join(lines))]
         while history and history[0].role == "assistant":
             history = history[1:]
         notes = [line for section in self.sections for line in section.lines]
@@ -231,8 +240,9 @@ class Prompt:
             lines.append(now)
         elif lines:
             lines = [*[""] * follows_talk, *lines, ""]
-        last = ChatMessage("user", "\n".join([*lines, self.message]))
-        *earlier, last = _merged([*self.stable, *history, last])
+        order = [self.order.format(name=self.transcript.asker)] if self.order else []
+        last = ChatMessage("user", "\n".join([*lines, self.message, *order]))
+        *earlier, last = _merged([*self._start, *history, last])
         pictures = () if self.is_bare else request.in_view
         return [*earlier, replace(last, pictures=pictures, described=True)]
 
@@ -240,19 +250,19 @@ class Prompt:
     def chatter(self) -> list[StoredTurn]:
         """The stored lines in it that are kept only for a while, earlier retellings among them."""
         request = self.transcript.request
-        turns = (*self._talk, *self._earlier, *(turn for turn in request.said if turn.stored))
+        turns = (*self._talk, *self.earlier, *(turn for turn in request.said if turn.stored))
         return [turn for turn in turns if self._expires(turn)]
 
     @property
-    def looked_up(self) -> list[StoredTurn]:
+    def earlier(self) -> Iterator[StoredTurn]:
         """The lines from before the window that it holds for this message's sake."""
-        return [*self._earlier]
+        return (note.earlier for note in self._notes if note.earlier)
 
     @property
     def lasting(self) -> Iterator[str]:
         """What it holds besides chatter, the character and the message, line by line."""
         request = self.transcript.request
-        yield from (t.text for t in (*self._talk, *self._earlier) if not self._expires(t))
+        yield from (t.text for t in (*self._talk, *self.earlier) if not self._expires(t))
         yield from (note.line for note in self._notes if not note.earlier)
         yield from (passage.text for passage in self.known)
         yield from (fact.text for fact in request.official_facts)
@@ -275,16 +285,19 @@ class Prompt:
         return {*self.shown, *self.provenance.sources, *self.provenance.also_shown}
 
     @property
+    def _start(self) -> Sequence[ChatMessage]:
+        if not self.strategy.learns_from_turns or self.order == IF_UNTOLD:
+            return self.stable
+        lesson = UNTOLD.turns(self.transcript.request.character)
+        return [message for message in self.stable if message not in lesson]
+
+    @property
     def _notes(self) -> Iterator[MemoryLine]:
         return (note for section in self.sections for note in section.notes)
 
     @property
     def _talk(self) -> Sequence[StoredTurn]:
         return () if self.transcript.request.task else self.window
-
-    @property
-    def _earlier(self) -> Iterator[StoredTurn]:
-        return (note.earlier for note in self._notes if note.earlier)
 
     def _expires(self, turn: StoredTurn) -> bool:
         """The history that a client sends with its message is its own, and is never stored."""

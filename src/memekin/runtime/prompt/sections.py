@@ -20,7 +20,7 @@ from memekin.memory.words import terms
 from memekin.runtime.prompt.language import language_line
 from memekin.runtime.prompt.persona import FittedPersona
 from memekin.runtime.prompt.repetition import other_openings
-from memekin.runtime.prompt.strategy import own_lines
+from memekin.runtime.prompt.strategy import is_asking, own_lines
 from memekin.runtime.prompt.talk import GAP, Transcript, gap_in_words
 from memekin.runtime.prompt.text import clipped, fitting, quoted, quoted_within, touched
 from memekin.runtime.records.official_facts import OfficialFact
@@ -139,7 +139,8 @@ def _instructions(
         others = ", ".join(request.company)
         yield f"Also here: {others}. Rarely, speak to one by name. Never speak for one.", 1
     owner = request.place.owner
-    if owner and not request.talk and (greeting := character.greeting_for(owner)):
+    is_opening = not request.talk and (transcript.strategy.follows_hints or not is_asking(request))
+    if owner and is_opening and (greeting := character.greeting_for(owner)):
         yield f"You opened with: {quoted_within(filled(greeting), room // 4)}", 1
 
 

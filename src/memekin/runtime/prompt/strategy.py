@@ -10,6 +10,7 @@ from memekin.memory.search.question import is_a_question
 from memekin.memory.turns import StoredTurn, character_id
 from memekin.memory.words import FIRST_PERSON, terms
 from memekin.runtime.prompt import repetition
+from memekin.runtime.prompt.tiny_lessons import CHANGED, TOLD
 from memekin.runtime.records.turns import TurnRequest
 from memekin.spending.models import MeteredModel
 
@@ -18,8 +19,6 @@ LINES_IN_A_RUT = 2
 STATEMENTS_BEFORE_A_QUESTION = 4
 WORDS_OF_A_BARE_QUESTION = 2
 """As in "meetup when"."""
-LESSON_ANSWER = "you collect fossils now"
-"""In the example of answering from facts."""
 _A_CHARACTER = character_id("")
 SCENE_BREAK = timedelta(minutes=30)
 
@@ -85,7 +84,9 @@ class TinyModelStrategy(Strategy):
             turns = _last_scene(turns, request.said[0])
         own = [turn for turn in talk if turn.speaker_id == speaker]
         if repetition.in_a_rut([turn.text for turn in own], request.character):
-            return [turn for turn in turns if turn.speaker_id != speaker][-LINES_IN_A_RUT:], own
+            # A question that is shown without its answer is answered again.
+            told = [t for t in turns if t.speaker_id != speaker and not is_a_question(t.text)]
+            return told[-LINES_IN_A_RUT:], own
         if not is_asking(request):
             return turns, ()
         # After a "me too" of its own, it answers a question about the member as one about itself.
@@ -105,7 +106,7 @@ class TinyModelStrategy(Strategy):
             return True
         seen = (*_by_other_characters(request, cast), *request.said)
         lines = [turn.text.removeprefix(f"{request.character.name}, ") for turn in seen]
-        lines += *_not_to_be_repeated(request), LESSON_ANSWER
+        lines += *_not_to_be_repeated(request), TOLD.answer, CHANGED.answer
         return repetition.only_echoes(reply, lines, request.character)
 
 

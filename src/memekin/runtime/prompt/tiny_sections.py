@@ -4,19 +4,19 @@ Such a model heeds the last lines most, and takes an "I" that it reads for itsel
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from memekin.memory.facts.history import Fact
 from memekin.memory.facts.reading import told_of_another
 from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecalledTurn, RecallResult
-from memekin.memory.search.question import asks_of_the_past, is_a_question
+from memekin.memory.search.lexicon import ASKING
+from memekin.memory.search.question import asks_of_the_past, is_a_question, may_want_a_reply
 from memekin.memory.search.thesaurus import related
 from memekin.memory.turns import SPEAKER
-from memekin.memory.words import TurnFlag, flags_of, terms, words
-from memekin.runtime.prompt.persona import CHANGED_FACT, FACTS_HEADING
+from memekin.memory.words import TurnFlag, has_flag, telling_terms, terms
 from memekin.runtime.prompt.sections import (
     MOST_PROFILE_FACTS,
     MemoryLine,
@@ -26,12 +26,38 @@ from memekin.runtime.prompt.sections import (
 )
 from memekin.runtime.prompt.strategy import is_asking
 from memekin.runtime.prompt.text import touched
+from memekin.runtime.prompt.tiny_lessons import (
+    CHANGED_FACT,
+    FACTS_HEADING,
+    FROM_THE_FACTS,
+    IF_UNTOLD,
+)
 from memekin.runtime.records.official_facts import OfficialFact
 
 MOST_JUST_TOLD = 2
 ALIKE = 0.5
 """The least likeness of two words in the thesaurus, as of "job" and "work"."""
-_OF_THE_TIME = frozenset(terms("day date today time year month week weekday tomorrow yesterday"))
+_OF_A_PERSON = re.compile(
+    r"""(?ix) \b (?: what | when | where | who | which | how\ (?!do\b) ) [^.!?]*?
+    (?: (?:['’]?s|\b(?:are|was|were))\ (?:my|\w+['’]s) | \b(?:do|did|am|was)\ i ) \b"""
+)
+"""As in "when is my birthday?" and "where do I work?". Only its subject can have told that."""
+_FOR_AN_OPINION = re.compile(
+    r"""(?ix) \b (?: should | would | why | think | your | ur
+    | (?<!\bcan\ ) (?:you|u) \b (?!\ (?:remember|recall|know)) ) \b"""
+)
+"""Or about the character itself. Reciting a fact is no answer to that."""
+_OF_THE_TIME = frozenset(
+    terms("day date today time year month week weekday weekend tomorrow yesterday")
+)
+_FRAMING = frozenset(terms(" ".join((*ASKING, "called", "name"))))
+
+
+@dataclass(frozen=True, slots=True)
+class PlainFacts:
+    sections: list[PromptSection]
+    order: str
+    """If the message asks for a fact, what to do with them. Any talk would then distract."""
 
 
 class TinySections(MemorySections):
@@ -41,15 +67,11 @@ class TinySections(MemorySections):
         passages: Sequence[Passage],
         known: Sequence[Passage],
         official: Sequence[OfficialFact],
-    ) -> list[PromptSection]:
-        """Only a question gets the date, and the knowledge that it does not seem to touch."""
-        request = self._transcript.request
-        asks, asked = is_asking(request), set(terms(request.unaddressed))
-        apt = touched(((frozenset(terms(each.text)), each) for each in reversed(official)), asked)
-        texts = {each.text for each in passages}
+    ) -> PlainFacts:
         heading = f"{self._transcript.asker}'s standing wishes:"
         wishes = self._fill(heading, 0.2, map(self._wish, found.wishes))
-        date = self._notes(0.2, [self._date(asked)] * asks)
+        asked = set(terms(self._transcript.request.unaddressed))
+        apt = touched(((frozenset(terms(each.text)), each) for each in reversed(official)), asked)
         taught = self._notes(0.3, (MemoryLine(taught_line(each)) for each in apt))
         knowledge = self._notes(0.4, map(self._plain_passage, passages))
         facts = _most_apt(found, asked)
@@ -59,15 +81,31 @@ class TinySections(MemorySections):
         )
         past = self._notes(0.3, map(self._episode, (*found.summary, *found.episodes)))
         rest = [MemoryLine(taught_line(each)) for each in reversed(official) if each not in apt]
-        rest += [self._plain_passage(each) for each in known if each.text not in texts]
-        notes = [*taught, *knowledge, *profile, *turns, *past, *self._notes(1, rest * asks)]
-        topic = asked - _OF_THE_TIME
-        alike = {word for term in topic for word, likeness in related(term) if likeness >= ALIKE}
-        notes.sort(key=lambda note: _distance(terms(note.line), topic, alike))
-        is_touched = bool(notes) and not topic.isdisjoint(terms(notes[0].line))
-        wants_the_date = asked & _OF_THE_TIME and not is_touched
-        notes = [*date, *notes] if wants_the_date else [*notes, *date]
-        return [each for each in (wishes, PromptSection(FACTS_HEADING, notes[::-1])) if each.notes]
+        rest += [self._plain_passage(p) for p in known if all(p.text != it.text for it in passages)]
+        notes, order = self._chosen([*taught, *knowledge], [*profile, *turns, *past], rest)
+        sections = wishes, PromptSection(FACTS_HEADING, notes[::-1])
+        return PlainFacts([each for each in sections if each.notes], order)
+
+    def _chosen(
+        self, found: list[MemoryLine], remembered: list[MemoryLine], rest: list[MemoryLine]
+    ) -> tuple[list[MemoryLine], str]:
+        """As few as will do, the most apt first, and what the model is to do with them."""
+        request = self._transcript.request
+        text = request.unaddressed.replace("for a living", "for a job")  # and not for a home
+        topic, asked = telling_terms(text) - _OF_THE_TIME - _FRAMING, set(terms(text))
+        if not is_asking(request):
+            return [*found, *_on(topic, remembered)], ""
+        notes = [*found, *remembered, *self._notes(1, rest)]
+        apt = _on(topic, notes)
+        order = "" if request.is_gentle or _FOR_AN_OPINION.search(text) else FROM_THE_FACTS
+        if order and topic and _OF_A_PERSON.search(text):
+            return (apt, order) if apt else (notes, IF_UNTOLD)
+        if apt:
+            return [*apt, *(note for note in found if note not in apt)], order
+        date = list(self._notes(0.2, [self._date(asked)]))
+        if asked & _OF_THE_TIME:
+            return ([*date, *notes], "") if topic else (date, order)
+        return [*notes, *date], ""
 
     def _notes(self, share: float, notes: Iterable[MemoryLine]) -> Sequence[MemoryLine]:
         return self._fill(FACTS_HEADING, share, iter(notes)).notes
@@ -98,18 +136,21 @@ class TinySections(MemorySections):
     def _turns(
         self, recalled: Sequence[RecalledTurn], facts: Sequence[Fact]
     ) -> Iterable[MemoryLine]:
-        """Without what no longer holds, unless that is asked for, or what a fact shows already."""
+        """Without questions, replies, what no longer holds or what a fact shows, unless the past
+        is asked for."""
         changed = [fact for fact in facts if fact.later]
         shown = {turn.key for fact in changed for turn in (*fact.sources, fact.later) if turn}
         told = {term for fact in facts for term in terms(fact.claim.words)}
         sources = {fact.sources[-1].key for fact in facts}
-        wants_past = asks_of_the_past(self._transcript.request.text)
+        text = self._transcript.request.text
+        wants_past = asks_of_the_past(text) or may_want_a_reply(text)
         for each in {each.turn.key: each for each in recalled}.values():
             turn = each.turn
             is_shown = turn.key in shown or (
                 turn.key in sources and told.issuperset(terms(turn.text))
             )
-            if wants_past or not (each.outdated or is_shown):
+            is_no_fact = turn.answers or has_flag(turn.text, TurnFlag.ONLY_ASKS)
+            if wants_past or not (each.outdated or is_shown or is_no_fact):
                 yield self._turn(each)
 
     def _plain_passage(self, passage: Passage) -> MemoryLine:
@@ -133,9 +174,12 @@ class TinySections(MemorySections):
         return MemoryLine(f"- {self._quote(told, 0.5)}", source.key, [source.speaker_id], [source])
 
 
-def _distance(held: Collection[str], topic: set[str], alike: set[str]) -> int:
-    """Notes at one distance keep their order, which is that of trust."""
-    return 0 if topic.intersection(held) else 1 if alike.intersection(held) else 2
+def _on(topic: set[str], notes: Sequence[MemoryLine]) -> list[MemoryLine]:
+    """Those with a word of the topic, and then those with a like word."""
+    alike = {word for term in topic for word, likeness in related(term) if likeness >= ALIKE}
+    held = [(frozenset(terms(note.line)), note) for note in notes]
+    same = touched(held, topic)
+    return [*same, *(note for note in touched(held, alike) if note not in same)]
 
 
 def _most_apt(found: RecallResult, asked: set[str]) -> list[Fact]:
@@ -156,6 +200,6 @@ def _with_later_words(fact: Fact, profile: Sequence[Fact]) -> Fact:
     named, source = set(terms(fact.claim.object)), fact.sources[-1]
     for turn in (each.sources[-1] for each in profile if named and not fact.later):
         names_it = turn.order > source.order and named.issubset(terms(turn.text))
-        if names_it and flags_of(turn.text, words(turn.text)) >> TurnFlag.CHANGE & 1:
+        if names_it and has_flag(turn.text, TurnFlag.CHANGE):
             return replace(fact, later=turn)
     return fact
