@@ -60,6 +60,7 @@ from memekin.runtime.turn.guards import Guards
 from memekin.runtime.turn.perceive import ImageDescriber, Perception
 from memekin.runtime.turn.requests import TurnRequests
 from memekin.runtime.turn.responder import Responder
+from memekin.runtime.turn.retelling import RetellingCheck
 from memekin.runtime.turn.room_hooks import RoomHooks
 from memekin.runtime.turn.screen import ReplyScreen
 from memekin.runtime.turn.speak import Speaker
@@ -288,11 +289,10 @@ class StepBuilder:
             hooks=hooks,
             perception=perception,
             prompts=prompts,
+            retelling=RetellingCheck(store=app.store, vectors=app.memory.vectors),
             screen=ReplyScreen(self._formatter, self._images, app.screen),
             speaker=self._speaker(),
-            store=app.store,
             tools=ToolSelector(app.models, self.executor, app.action_registry),
-            vectors=app.memory.vectors,
         )
         requests = TurnRequests(
             accounts=self._everyone,

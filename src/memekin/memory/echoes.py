@@ -20,14 +20,12 @@ from itertools import groupby
 from typing import TypeAlias, TypeVar
 
 import numpy as np
-import regex
 from cachetools import LRUCache
 
 from memekin.core.models import Vectors
-from memekin.memory.search.lexicon import LIGHT, SMALL_TALK
 from memekin.memory.turns import TURNS, WINDOW_TURNS, StoredTurn, is_the_casts, turn_key
 from memekin.memory.vectors import Vectorizer
-from memekin.memory.words import folded, stem, terms, unaddressed
+from memekin.memory.words import folded, names_and_numbers, telling_terms, terms, unaddressed
 from memekin.store import Store, Table
 
 T = TypeVar("T")
@@ -46,9 +44,6 @@ MUCH_OF = 1 / 3
 """The share of both lines' words that makes a clear sign."""
 LOOKUPS_AT_ONCE = 40
 MOST_ROOMS, MOST_VECTORS = 64, 8_192
-
-_IDLE = LIGHT | {stem(word) for word in SMALL_TALK}
-_PROPER = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}\w*|\w*\d\w+")
 
 
 class EchoStrength(Enum):
@@ -91,7 +86,7 @@ class ErasedTurn:
     def proper(self) -> set[str]:
         """Its names and numbers, but for the names of those whom it answers."""
         called = terms(" ".join(each.speaker for each in self.askers))
-        return set(terms(" ".join(_PROPER.findall(self.turn.text)))) - set(called)
+        return names_and_numbers(self.turn.text) - set(called)
 
     @property
     def carried(self) -> set[str]:
@@ -328,7 +323,7 @@ def _seen(
 
 
 def _words(turn: StoredTurn) -> set[str]:
-    return set(terms(unaddressed(turn.text, turn.heard_by))) - _IDLE
+    return telling_terms(unaddressed(turn.text, turn.heard_by))
 
 
 def _tokens(text: str) -> set[str]:

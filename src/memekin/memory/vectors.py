@@ -132,20 +132,20 @@ class Vectorizer:
         """A message is a query first and is stored a moment later. It is embedded once."""
         self.detector = EmotionDetector(embedder.name)
         self._emotions: LRUCache[str, EmotionReading] = LRUCache(QUERIES_KEPT)
-        self._is_local = is_local
+        self.is_local = is_local
         self._ahead: dict[str, asyncio.Task[None]] = {}
         self._tasks = Tasks()
 
     def expect(self, text: str, characters: Iterable[str]) -> None:
         """Begin on a text that will soon be needed, unless this process has never needed one."""
-        if self._is_local and self._queries and len(self._ahead) < MOST_AHEAD:
+        if self.is_local and self._queries and len(self._ahead) < MOST_AHEAD:
             text = unaddressed(text, characters)
             if text and text not in self._queries and text not in self._ahead:
                 self._ahead[text] = self._tasks.start(self._embed_ahead(text))
 
     def may_send_out(self, turns: Sequence[StoredTurn]) -> bool:
         """Whether `attach` might give their words to an embedder that is not on this machine."""
-        return not self._is_local and not all(turn.chatter for turn in turns)
+        return not self.is_local and not all(turn.chatter for turn in turns)
 
     async def query(self, text: str, character: str = "") -> "Vectors | None":
         """Its product with a turn's vector reads like a cosine, on one scale for all embedders.
@@ -173,7 +173,7 @@ class Vectorizer:
 
     async def if_ready(self, text: str) -> "Vectors | None":
         """As `plain`, but None rather than a wait for the embedder to load or to catch up."""
-        if self._is_local and self._queries:
+        if self.is_local and self._queries:
             with suppress(TimeoutError):
                 async with asyncio.timeout(READY_WAIT_SECONDS):
                     return await self.plain(text)
@@ -196,7 +196,7 @@ class Vectorizer:
     async def read_soon(self, texts: Mapping[str, Iterable[str]]) -> dict[str, EmotionReading]:
         """As `read`, for texts with their characters. It sends nothing out and waits little."""
         said = {text: unaddressed(text, characters) for text, characters in texts.items()}
-        if said and self._is_local and self.detector.takes_vectors:
+        if said and self.is_local and self.detector.takes_vectors:
             with suppress(TimeoutError):
                 async with asyncio.timeout(READING_WAIT_SECONDS):
                     await self._finish(said.values())
@@ -238,13 +238,12 @@ class Vectorizer:
 
     async def of_all(self, turns: Sequence[StoredTurn]) -> list[Vectors]:
         """As `of`, in no set order, and without those that have none."""
-        held = [turn for turn in turns if turn.embedder == self.name]
-        new = await self.attach([turn for turn in turns if turn.embedder != self.name])
-        return [_vector_on(turn) for turn in (*held, *new) if turn.embedder == self.name]
+        new = await self.attach([turn for turn in turns if not self._has_vector(turn)])
+        return [_vector_on(turn) for turn in (*turns, *new) if self._has_vector(turn)]
 
     async def of(self, turn: StoredTurn) -> "Vectors | None":
         """Its stored vector, or else a new one. None if the embedder is out."""
-        if turn.embedder == self.name and turn.vector:
+        if self._has_vector(turn):
             return _vector_on(turn)
         return await self.plain(unaddressed(turn.text, turn.heard_by))
 
@@ -261,11 +260,12 @@ class Vectorizer:
     async def close(self) -> None:
         await self._tasks.cancel()
 
+    def _has_vector(self, turn: StoredTurn) -> bool:
+        return turn.embedder == self.name and bool(turn.vector)
+
     def _needs_a_vector(self, turn: StoredTurn) -> bool:
         """Storing chatter sends none to a hosted embedder. It is then recalled by its words."""
-        return not turn.chatter or (
-            self._is_local and not all(map(is_small_talk, words(turn.text)))
-        )
+        return not turn.chatter or (self.is_local and not all(map(is_small_talk, words(turn.text))))
 
     async def _embed_ahead(self, text: str) -> None:
         try:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from memekin.core.messages import Addressing, Picture, Quote
+from memekin.memory import vectors
 from memekin.memory.turns import TURNS
 from memekin.runtime.turn import retelling
 from memekin.testing import Call
@@ -118,6 +119,16 @@ async def test_a_retelling_takes_no_later_reply_on_the_members_own_subject(model
         await ask(stage, "and then?", "put the violin down and hum the sonata")
         clock.advance(hours=7)
         assert {*await replies(stage)} == {"wow", "nice", "put the violin down and hum the sonata"}
+
+
+async def test_it_goes_if_the_embedder_is_too_busy_to_compare_it(model, clock, ask, monkeypatch):
+    async with company(model, clock) as stage:
+        await ask(stage, "hello", "hello there")
+        await stage.say(BEN, NEWS)
+        monkeypatch.setattr(vectors, "READY_WAIT_SECONDS", 0)
+        await ask(stage, "how are you?", "fine, thanks for asking")
+        clock.advance(hours=7)
+        assert await replies(stage) == ["hello there"]
 
 
 async def test_a_catch_up_goes_though_it_shares_no_word_and_names_nobody(model, clock, ask):

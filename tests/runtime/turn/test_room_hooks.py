@@ -102,10 +102,17 @@ async def test_an_answer_is_screened_traced_and_kept_as_the_characters_turn(room
     assert "the hook on_message of the plugin kit answered" in reasons
     assert len({trace.id for trace in await room.app.store.all(TRACES)}) == len(reasons)
     (reply,) = [turn for turn in await room.app.store.all(TURNS) if turn.by_bot]
-    assert (reply.speaker, reply.chatter, reply.people) == ("Doge", False, (ANA.id,))
+    assert (reply.speaker, reply.people) == ("Doge", (ANA.id,))
     assert await room.say(ANA, "echo https://scam.example") == []
     assert "may not be said" in await last_reason(room)
     assert await room.app.store.all(INBOX) == []
+
+
+async def test_a_hooks_line_outlasts_chatter_unless_it_repeats_it(room):
+    await room.say(ANA, "tell")
+    await room.say(ANA, "echo my pin is 7419")
+    lines = {turn.text: turn.chatter for turn in await room.app.store.all(TURNS) if turn.by_bot}
+    assert lines == {"nothing": False, "my pin is 7419": True}
 
 
 async def test_a_plugin_that_nobody_lists_hears_nothing(model, clock):

@@ -11,13 +11,19 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-import regex
-
 from memekin.memory.jokes.phrases import COMMON, EVERYDAY, Vocabulary
-from memekin.memory.search.lexicon import LIGHT, SMALL_TALK
 from memekin.memory.turns import TURNS, StoredTurn, is_the_casts, turn_key
 from memekin.memory.vectors import Vectorizer
-from memekin.memory.words import asks_something, is_small_talk, is_unspaced, stem, terms, words
+from memekin.memory.words import (
+    asks_something,
+    is_small_talk,
+    is_unspaced,
+    names_and_numbers,
+    stem,
+    telling_terms,
+    terms,
+    words,
+)
 from memekin.runtime.prompt.prompt import Prompt
 from memekin.runtime.prompt.text import Labels
 from memekin.runtime.records.action_log import ActionResult
@@ -35,34 +41,37 @@ MUCH_OF = 0.5
 """The share of a short line's words, or a short reply's, that will do though they are common."""
 NEAR, NEARER = 0.5, 0.15
 """A paraphrase's cosine with its line, and by how much that exceeds its cosine with the message."""
-_IDLE = LIGHT | {stem(word) for word in SMALL_TALK}
-_NAME_OR_NUMBER = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}\w*|\w+\d\w*|\d\w+")
 
 
-async def retold_from(
-    prompt: Prompt, reply: str, ran: Sequence[ActionResult], store: Store, vectors: Vectorizer
-) -> datetime | None:
-    """When the oldest chatter was stored that a reply repeats, or what it gave its actions does."""
-    request = prompt.transcript.request
-    notes = [note for each in ran for note in each.effects.notes]
-    # A member who has something noted wants their own words kept.
-    chatter = [t for t in prompt.chatter if not (notes and t.speaker_id in request.callers)]
-    quoted = await _quoted_chatter(request, store)
-    if not (chatter or quoted):
-        return None
-    text = "\n".join((reply, *notes, *(words_in(each.arguments) for each in ran)))
-    written = _Reply(text, prompt)
-    recalled = {turn.key for turn in prompt.looked_up} if asks_something(request.text) else ()
-    lines = [_Line(_as_shown(turn, request), is_recalled=turn.key in recalled) for turn in chatter]
-    lines += (_Line(turn, is_quoted=not is_the_casts(turn)) for turn in quoted)
-    suspects = sorted(filter(written.may_repeat, lines), key=lambda line: line.stored)
-    # On a thread, since the first reply in a language waits for its list of words.
-    first = await asyncio.to_thread(written.first_repeated, suspects) if suspects else None
-    # A catch-up is a retelling, whatever its words or its language.
-    missed = {turn.key for turn in prompt.transcript.missed}
-    retold = [line for line in lines if line is first or line.turn.key in missed]
-    retold += await _paraphrased(text, lines, request, vectors)
-    return min((line.stored for line in retold), default=None)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RetellingCheck:
+    store: Store
+    vectors: Vectorizer
+
+    async def retold_from(
+        self, prompt: Prompt, reply: str, ran: Sequence[ActionResult]
+    ) -> datetime | None:
+        """When the oldest chatter was stored that a reply, or what it gave its actions, repeats."""
+        request = prompt.transcript.request
+        notes = [note for each in ran for note in each.effects.notes]
+        # A member who has something noted wants their own words kept.
+        chatter = [t for t in prompt.chatter if not (notes and t.speaker_id in request.callers)]
+        quoted = await _quoted_chatter(request, self.store)
+        if not (chatter or quoted):
+            return None
+        text = "\n".join((reply, *notes, *(words_in(each.arguments) for each in ran)))
+        written = _Reply(text, prompt)
+        recalled = {turn.key for turn in prompt.earlier} if asks_something(request.text) else ()
+        lines = [_Line(_as_shown(t, request), is_recalled=t.key in recalled) for t in chatter]
+        lines += (_Line(turn, is_quoted=not is_the_casts(turn)) for turn in quoted)
+        suspects = sorted(filter(written.may_repeat, lines), key=lambda line: line.stored)
+        # On a thread, since the first reply in a language waits for its list of words.
+        first = await asyncio.to_thread(written.first_repeated, suspects) if suspects else None
+        # A catch-up is a retelling, whatever its words or its language.
+        missed = {turn.key for turn in prompt.transcript.missed}
+        retold = [line for line in lines if line is first or line.turn.key in missed]
+        retold += await _paraphrased(text, lines, request, self.vectors)
+        return min((line.stored for line in retold), default=None)
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,7 @@ class _Line:
 
     @cached_property
     def terms(self) -> set[str]:
-        return set(terms(self.turn.text)) - _IDLE
+        return telling_terms(self.turn.text)
 
     @cached_property
     def name(self) -> set[str]:
@@ -163,7 +172,7 @@ class _Reply:
 
     @cached_property
     def _proper(self) -> set[str]:
-        return set(terms(" ".join(_NAME_OR_NUMBER.findall(self.text))))
+        return names_and_numbers(self.text)
 
     @cached_property
     def _asked(self) -> set[str]:
@@ -188,11 +197,14 @@ class _Reply:
 async def _paraphrased(
     reply: str, lines: Sequence[_Line], request: TurnRequest, vectors: Vectorizer
 ) -> list[_Line]:
-    """Members' lines that the reply is near to, and nearer than to the message or what lasts."""
+    """Members' lines that the reply is near to, and nearer than to the message or what lasts.
+
+    All of them, if the embedder is too busy to say.
+    """
     told = [line for line in lines if line.terms and line.turn.embedder and not line.turn.answers]
     own = await vectors.if_ready(reply) if told else None
     if own is None or (query := await vectors.as_query(reply, own)) is None:
-        return []
+        return told if own is None and vectors.is_local else []
 
     async def nearness(turn: StoredTurn) -> float:
         vector = await vectors.of(turn)
@@ -207,7 +219,7 @@ async def _paraphrased(
 def _forms_in(text: str) -> dict[str, str]:
     """The terms that say something, each with a word that it stands for."""
     forms = {stem(word): word for word in words(text) if not is_small_talk(word)}
-    return {term: word for term, word in forms.items() if term not in _IDLE}
+    return {term: forms[term] for term in forms.keys() & telling_terms(text)}
 
 
 def _as_shown(turn: StoredTurn, request: TurnRequest) -> StoredTurn:

@@ -13,6 +13,7 @@ from memekin.core.errors import ActionError, MemekinError, StoreUnavailable
 from memekin.core.messages import ANSWERED_WITHIN
 from memekin.core.reasons import Reason
 from memekin.memory.turns import TURNS, StoredTurn, action_id, character_id
+from memekin.memory.words import telling_terms
 from memekin.runtime.floor.policy import QUIET_AFTER_DISTRESS, RoomPresence
 from memekin.runtime.outbox.outbox import Outbox
 from memekin.runtime.records.action_log import ActionResult, Provenance
@@ -219,7 +220,10 @@ class RoomHooks:
     def _remembered(
         self, event: Event, request: TurnRequest, ran: ActionResult, text: str
     ) -> tuple[tuple[StoredTurn, ...], StoredTurn | None]:
-        """Its notes, and its line as the character's turn, which outlasts any chatter."""
+        """Its notes, and its line as the character's turn.
+
+        A line that repeats chatter goes with it. The quiz's repeats only its own answer.
+        """
         assert event.internal is not None
         character, clock, id_ = request.character, self.services.clock, event.message.id
         provenance = ran.effects.recalled | Provenance(sources=event.internal.turns)
@@ -232,7 +236,10 @@ class RoomHooks:
         reply = reply_turn(
             character, text, request.place, request.said, provenance, "neutral", clock
         )
-        return notes, replace(reply, id=f"{id_}/reply", chatter=not character.memory.lasting)
+        said = request.said[0]
+        repeats = said.chatter and not telling_terms(text).isdisjoint(telling_terms(said.text))
+        is_chatter = (repeats and ran.action not in QUIZ) or not character.memory.lasting
+        return notes, replace(reply, id=f"{id_}/reply", chatter=is_chatter)
 
 
 def _is_recent_distress(turn: StoredTurn, event: Event) -> bool:

@@ -8,7 +8,6 @@ from operator import or_
 
 from memekin.core.errors import ModelError
 from memekin.core.reasons import Reason
-from memekin.memory.vectors import Vectorizer
 from memekin.runtime.prompt.builder import PromptBuilder
 from memekin.runtime.records.traces import Decision, Excerpt, Outcome
 from memekin.runtime.records.turns import TurnRequest, TurnResult
@@ -16,13 +15,12 @@ from memekin.runtime.tools.hooks import Hooks
 from memekin.runtime.turn.generate import Generation, ReplyGenerator
 from memekin.runtime.turn.guards import Guards, with_the_truth
 from memekin.runtime.turn.perceive import Perception
-from memekin.runtime.turn.retelling import retold_from
+from memekin.runtime.turn.retelling import RetellingCheck
 from memekin.runtime.turn.screen import ReplyScreen
 from memekin.runtime.turn.speak import Speaker
 from memekin.runtime.turn.tool_choice import ToolSelector
 from memekin.safety.screen import ADDRESS, LINK
 from memekin.spending.caps import CapReached
-from memekin.store import Store
 
 MOST_TRACED = 30
 """Of the lines from before the window."""
@@ -37,11 +35,10 @@ class TurnTaker:
     hooks: Hooks
     perception: Perception
     prompts: PromptBuilder
+    retelling: RetellingCheck
     screen: ReplyScreen
     speaker: Speaker | None
-    store: Store
     tools: ToolSelector
-    vectors: Vectorizer
 
     async def take(self, request: TurnRequest) -> TurnResult:
         """Guards, perceive, prompt, generate, screen, speak."""
@@ -67,7 +64,7 @@ class TurnTaker:
         result = await self.screen.with_action_results(result, generation)
         self.hooks.after(request, result)
         said, ran = result.remembered, generation.action_results
-        kept_from = await retold_from(generation.prompt, said, ran, self.store, self.vectors)
+        kept_from = await self.retelling.retold_from(generation.prompt, said, ran)
         result = _with_mood_and_truth(request, _accounted_for(result, generation, kept_from))
         return await self.speaker.with_voice(request, result) if self.speaker else result
 
