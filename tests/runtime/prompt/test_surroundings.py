@@ -174,17 +174,18 @@ class TestWalletAddresses:
             assert TAUGHT not in await ask(stage, "and now?")
 
 
-async def test_after_a_reset_a_question_recalls_what_members_told_and_no_more(model, clock, ask):
+async def test_after_a_reset_a_question_recalls_what_the_asker_told_and_no_more(model, clock, ask):
     async with company(model, clock) as stage:
         await stage.say(BEN, "my exam is on pottery")
         model.reply = "exams are for llamas"
         await ask(stage, "my exam is on organic chemistry")
         await ask(stage, "is the exam hard?")
+        await ask(stage, "only losers take that exam", CAI)
         await ask(stage, "/reset", by_moderator=True)
         asked = await ask(stage, "what was my exam about?")
         await ask(stage, "/reset", by_moderator=True)
         told = await ask(stage, "the exam went well")
-    words = "organic chemistry", "pottery", "llamas", "exam hard"
+    words = "organic chemistry", "pottery", "llamas", "exam hard", "losers"
     assert [each for each in words if each in asked] == ["organic chemistry"]
     assert not any(each in told for each in words)
 
@@ -208,6 +209,7 @@ class TestCatchingUp:
         wanted = ("tldr", "tl;dr pls", "总结一下", "что я пропустил", "update me")
         others = ("cute", "based", "know any jokes", "roast me", "hype me up", "explain", "and?")
         others += "how long has this place been around?", "who owns this server?"
+        others += "when is the meetup?", "what do I do now?", "what's next?"
         async with company(model, clock, limits={"replies_per_minute": 100}) as stage:
             for text in (*wanted, *others):
                 await chatter(stage, clock, 4)

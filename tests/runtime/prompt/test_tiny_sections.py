@@ -113,7 +113,12 @@ def test_a_question_about_the_member_that_no_fact_touches_comes_with_leave_not_t
 
 
 @pytest.mark.parametrize(
-    "asked", ["what should I feed my cat?", "do you like my cat?", "how do I boil an egg?"]
+    "asked",
+    [
+        *("what should I feed my cat?", "do you like my cat?", "how do I boil an egg?"),
+        *("my cat died, what do I do?", "can you write a poem about my cat?", "cat pics"),
+        *("who is France's president?", "where do I buy stamps?", "what is Ben's cat called?"),
+    ],
 )
 def test_a_question_that_wants_more_than_a_fact_keeps_the_talk_and_gets_no_order(asked):
     text = shown(asked)
@@ -131,3 +136,22 @@ def test_an_earlier_question_or_reply_is_no_fact_unless_it_is_asked_for():
     found = RecallResult([RecalledTurn(it, 1) for it in (turn("is my cat fat?"), reply)], [CAT])
     assert not any(words in shown("what is my cat called?", found) for words in ("fat", "soup"))
     assert "soup" in shown("what did you say about cats?", found)
+
+
+def test_what_another_member_just_said_is_a_fact_unless_an_official_one_answers():
+    lines = "the party is on Saturday", "the party is now on Sunday", "Cai runs the shop"
+    window = [turn(line, "Ben", "member:ben") for line in lines]
+    party, shop = (
+        messages_for(asked, window=window) for asked in ("when is the party?", "who runs the shop?")
+    )
+    assert "Saturday" in party[-1].text
+    assert last_fact(party).endswith('Ben: "the party is now on Sunday"')
+    assert not any("Cai" in each.text for each in shop)
+
+
+def test_later_words_on_the_same_thing_come_too_though_the_question_does_not_touch_them():
+    lines = "my bike is a Brompton", "sold the Brompton, got a Moulton", "sold my sofa"
+    found = [RecalledTurn(replace(turn(line), order=n), 1) for n, line in enumerate(lines)]
+    messages = messages_for("what is my bike?", RecallResult(found))
+    assert "Moulton" in last_fact(messages)
+    assert "sofa" not in messages[-1].text

@@ -170,10 +170,14 @@ class PromptBuilder:
 
 
 def _set_aside(request: TurnRequest) -> list[StoredTurn]:
-    """The window's turns from before a `/reset`. A question can still recall what members told."""
+    """The window's turns from before a `/reset`. Askers can still recall what they told."""
     cleared = [*filter(request.is_cleared, request.window)]
     if cleared and is_a_question(request.unaddressed):
-        return [t for t in cleared if t.by_bot or has_flag(t.text, TurnFlag.ONLY_ASKS)]
+        return [
+            t
+            for t in cleared
+            if t.speaker_id not in request.callers or has_flag(t.text, TurnFlag.ONLY_ASKS)
+        ]
     return cleared
 
 

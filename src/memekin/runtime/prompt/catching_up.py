@@ -19,7 +19,7 @@ WAYS_TO_ASK = (
     *("summarise the chat", "give me a summary", "sum up the last few hours", "any news?"),
     *("what is everyone talking about?", "what have you all been discussing?", "what's new here?"),
     *("anything new since I left?", "has anything interesting happened?", "bring me up to date"),
-    *("sum it up", "what happened here?"),
+    *("sum it up", "what happened here?", "what were you people saying while I was out?"),
     *("I just got back, what's the gossip?", "too many messages, I am not reading all that"),
 )
 LOOK_ALIKES = (
@@ -32,6 +32,7 @@ LOOK_ALIKES = (
     *("how long have you been here?", "how old is this place?"),
     *("who runs this group?", "what is this server for?"),
     *("what are the rules here?", "how many people are here?", "when did this community start?"),
+    *("when do we meet?", "what comes next?", "and now what?", "how is it going?", "does it work?"),
 )
 """A message asks to catch up if it is nearer to a way to ask than to any of these."""
 _TLDR = re.compile(r"\btl;?dr\b")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Self
 
 from memekin.memory.facts.history import Fact
 from memekin.memory.facts.reading import told_of_another
@@ -15,7 +16,7 @@ from memekin.memory.recall import RecalledTurn, RecallResult
 from memekin.memory.search.lexicon import ASKING
 from memekin.memory.search.question import asks_of_the_past, is_a_question, may_want_a_reply
 from memekin.memory.search.thesaurus import related
-from memekin.memory.turns import SPEAKER
+from memekin.memory.turns import SPEAKER, StoredTurn, is_the_casts
 from memekin.memory.words import TurnFlag, has_flag, telling_terms, terms
 from memekin.runtime.prompt.sections import (
     MOST_PROFILE_FACTS,
@@ -34,14 +35,16 @@ from memekin.runtime.prompt.tiny_lessons import (
 )
 from memekin.runtime.records.official_facts import OfficialFact
 
-MOST_JUST_TOLD = 2
+MOST_JUST_TOLD = 3
 ALIKE = 0.5
 """The least likeness of two words in the thesaurus, as of "job" and "work"."""
-_OF_A_PERSON = re.compile(
-    r"""(?ix) \b (?: what | when | where | who | which | how\ (?!do\b) ) [^.!?]*?
-    (?: (?:['’]?s|\b(?:are|was|were))\ (?:my|\w+['’]s) | \b(?:do|did|am|was)\ i ) \b"""
+MOSTLY = 0.5
+"""A note that has more than this share of a question's words is taken to answer it."""
+_OF_THEMSELVES = re.compile(
+    r"""(?ix) \W* (?:wh(?:at|en|ere|o|ich)|how(?!\ do\b)) [^,.!?]{0,40}?
+    (?: (?P<mine>(?:s|\bare|\bwere)\ my) | \b(?:do|did|am|was)\ i ) \b"""
 )
-"""As in "when is my birthday?" and "where do I work?". Only its subject can have told that."""
+"""As in "when is my birthday?" and "where do I work?"."""
 _FOR_AN_OPINION = re.compile(
     r"""(?ix) \b (?: should | would | why | think | your | ur
     | (?<!\bcan\ ) (?:you|u) \b (?!\ (?:remember|recall|know)) ) \b"""
@@ -89,29 +92,44 @@ class TinySections(MemorySections):
     def _chosen(
         self, found: list[MemoryLine], remembered: list[MemoryLine], rest: list[MemoryLine]
     ) -> tuple[list[MemoryLine], str]:
-        """As few as will do, the most apt first, and what the model is to do with them."""
+        """As few as will do, the most apt first, and what the model is to do with them.
+
+        `found` and `rest` are official, and only the first were found by a search.
+        """
         request = self._transcript.request
-        text = request.unaddressed.replace("for a living", "for a job")  # and not for a home
-        topic, asked = telling_terms(text) - _OF_THE_TIME - _FRAMING, set(terms(text))
+        topic = _Topic.of(request.unaddressed)
         if not is_asking(request):
-            return [*found, *_on(topic, remembered)], ""
-        notes = [*found, *remembered, *self._notes(1, rest)]
-        apt = _on(topic, notes)
-        order = "" if request.is_gentle or _FOR_AN_OPINION.search(text) else FROM_THE_FACTS
-        if order and topic and _OF_A_PERSON.search(text):
-            return (apt, order) if apt else (notes, IF_UNTOLD)
-        if apt:
-            return [*apt, *(note for note in found if note not in apt)], order
-        date = list(self._notes(0.2, [self._date(asked)]))
-        if asked & _OF_THE_TIME:
-            return ([*date, *notes], "") if topic else (date, order)
-        return [*notes, *date], ""
+            return [*found, *topic.nearest(remembered)], ""
+        official = [*found, *self._notes(1, rest)]
+        wants_a_fact = not (request.is_gentle or _FOR_AN_OPINION.search(request.unaddressed))
+        if wants_a_fact and (answer := self._answer(topic, official, remembered)):
+            return answer
+        if apt := topic.nearest([*official, *remembered]):
+            return [*apt, *(note for note in found if note not in apt)], ""
+        notes, date = [*found, *remembered, *official[len(found) :]], self._date()
+        return [*date, *notes] if topic.has_a_time else [*notes, *date], ""
+
+    def _answer(
+        self, topic: "_Topic", official: list[MemoryLine], remembered: list[MemoryLine]
+    ) -> tuple[list[MemoryLine], str] | None:
+        """The notes that settle a question, if any do. Official ones silence what members said."""
+        if not topic.terms:
+            return (self._date(), FROM_THE_FACTS) if topic.has_a_time else None
+        if personal := _OF_THEMSELVES.match(self._transcript.request.unaddressed):
+            if apt := topic.nearest([*official, *remembered]):
+                return [*_changes_to(apt, remembered), *apt], FROM_THE_FACTS
+            return (remembered, IF_UNTOLD) if personal["mine"] else None
+        for notes in (official, remembered):
+            if apt := [note for note in topic.nearest(notes) if topic.share_in(note) > MOSTLY]:
+                return apt, FROM_THE_FACTS
+        return None
 
     def _notes(self, share: float, notes: Iterable[MemoryLine]) -> Sequence[MemoryLine]:
         return self._fill(FACTS_HEADING, share, iter(notes)).notes
 
-    def _date(self, asked: set[str]) -> MemoryLine:
-        now = self._transcript.request.now
+    def _date(self) -> list[MemoryLine]:
+        request = self._transcript.request
+        now, asked = request.now, set(terms(request.unaddressed))
         line = f"- Today is {now:%A}, {now.day} {now:%B %Y}."
         for word, says, days in (
             ("tomorrow", "Tomorrow is", 1),
@@ -120,16 +138,21 @@ class TinySections(MemorySections):
             if asked.issuperset(terms(word)):
                 day = now + timedelta(days=days)
                 line += f" {says} {day:%A}, {day.day} {day:%B}."
-        return MemoryLine(line + f" The time is {now:%H:%M}." * asked.issuperset(terms("time")))
+        line += f" The time is {now:%H:%M}." * asked.issuperset(terms("time"))
+        return [*self._notes(0.2, [MemoryLine(line)])]
 
     def _just_told(self, asked: set[str]) -> list[RecalledTurn]:
-        """The asker's recent lines that a question touches: it looks for no answer in the talk.
+        """Members' recent lines that a question touches: it looks for no answer in the talk.
 
-        A line that states a fact is left to the facts, which know whether it still holds.
+        The asker's that state a fact are left to the facts, which know whether they still hold.
         """
         request = self._transcript.request
-        theirs = (turn for turn in reversed(request.talk) if turn.speaker_id in request.callers)
-        told = (turn for turn in theirs if not (turn.claims or is_a_question(turn.text)))
+        told = (
+            turn
+            for turn in reversed(request.talk)
+            if not (is_the_casts(turn) or is_a_question(turn.text))
+            if not (turn.claims and turn.speaker_id in request.callers)
+        )
         apt = touched(((frozenset(terms(turn.text)), turn) for turn in told), asked)
         return [RecalledTurn(turn, 0) for turn in apt[: MOST_JUST_TOLD * is_asking(request)]]
 
@@ -174,12 +197,41 @@ class TinySections(MemorySections):
         return MemoryLine(f"- {self._quote(told, 0.5)}", source.key, [source.speaker_id], [source])
 
 
-def _on(topic: set[str], notes: Sequence[MemoryLine]) -> list[MemoryLine]:
-    """Those with a word of the topic, and then those with a like word."""
-    alike = {word for term in topic for word, likeness in related(term) if likeness >= ALIKE}
-    held = [(frozenset(terms(note.line)), note) for note in notes]
-    same = touched(held, topic)
-    return [*same, *(note for note in touched(held, alike) if note not in same)]
+@dataclass(frozen=True, slots=True)
+class _Topic:
+    terms: set[str]
+    has_a_time: bool
+
+    @classmethod
+    def of(cls, message: str) -> Self:
+        asked = telling_terms(message.replace("for a living", "for a job"))  # which is no home
+        return cls(asked - _OF_THE_TIME - _FRAMING, not _OF_THE_TIME.isdisjoint(terms(message)))
+
+    def nearest(self, notes: Sequence[MemoryLine]) -> list[MemoryLine]:
+        """Those with a word of it, and then those with a like word."""
+        held = [(frozenset(terms(note.line)), note) for note in notes]
+        same, alike = touched(held, self.terms), set().union(*map(_alike, self.terms))
+        return [*same, *(note for note in touched(held, alike) if note not in same)]
+
+    def share_in(self, note: MemoryLine) -> float:
+        held = terms(note.line)
+        return sum(not _alike(term).isdisjoint(held) for term in self.terms) / len(self.terms)
+
+
+def _alike(term: str) -> set[str]:
+    return {term, *(word for word, likeness in related(term) if likeness >= ALIKE)}
+
+
+def _changes_to(apt: Sequence[MemoryLine], notes: Sequence[MemoryLine]) -> list[MemoryLine]:
+    """Later words on the same thing, such as "sold the Fiat", need not touch the question."""
+    told = [turn for note in apt for turn in note.turns]
+
+    def is_a_change(later: StoredTurn) -> bool:
+        named = telling_terms(later.text)
+        is_on_it = any(t.order < later.order and named & telling_terms(t.text) for t in told)
+        return is_on_it and has_flag(later.text, TurnFlag.CHANGE)
+
+    return [note for note in notes if note not in apt and any(map(is_a_change, note.turns[:1]))]
 
 
 def _most_apt(found: RecallResult, asked: set[str]) -> list[Fact]:
