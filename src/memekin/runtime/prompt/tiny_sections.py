@@ -106,7 +106,8 @@ class TinySections(MemorySections):
             return answer
         if apt := topic.nearest([*official, *remembered]):
             return [*apt, *(note for note in found if note not in apt)], ""
-        notes, date = [*found, *remembered, *official[len(found) :]], self._date()
+        unfound = official[len(found) :] if wants_a_fact else ()
+        notes, date = [*found, *remembered, *unfound], self._date()
         return [*date, *notes] if topic.has_a_time else [*notes, *date], ""
 
     def _answer(
@@ -229,7 +230,7 @@ def _changes_to(apt: Sequence[MemoryLine], notes: Sequence[MemoryLine]) -> list[
     def is_a_change(later: StoredTurn) -> bool:
         named = telling_terms(later.text)
         is_on_it = any(t.order < later.order and named & telling_terms(t.text) for t in told)
-        return is_on_it and has_flag(later.text, TurnFlag.CHANGE)
+        return is_on_it and later not in told and has_flag(later.text, TurnFlag.CHANGE)
 
     return [note for note in notes if note not in apt and any(map(is_a_change, note.turns[:1]))]
 
