@@ -72,7 +72,9 @@ try {
   Object.assign(me, await get("/v1/me"));
   showMenu();
   addEventListener("hashchange", show);
-  show();
+  await show();
+  // The server takes half a second to make it the first time, and then keeps it.
+  get("/v1/openapi.json").catch(() => {});
 } catch (error) {
   fill(main, failure(error));
 }
