@@ -1,10 +1,10 @@
 """The MCP server. Over HTTP it keeps no sessions, so each request stands on its own key."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from importlib.metadata import version
 from inspect import getdoc
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -23,7 +23,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from memekin.api.errors import ApiError, invalid, require_known
-from memekin.api.memory.user import (
+from memekin.api.memory.user_fields import (
     USUAL_HITS,
     ById,
     ByWords,
@@ -35,10 +35,12 @@ from memekin.api.memory.user import (
     Remembered,
     Text,
     User,
-    UserMemory,
 )
 from memekin.core.errors import MemekinError
 from memekin.core.text import in_base64
+
+if TYPE_CHECKING:  # it loads the runtime, which a client's handshake need not wait for
+    from memekin.api.memory.user import UserMemory
 
 INSTRUCTIONS = (
     "Characters that remember each user across conversations. Call `characters` for their ids. "
@@ -48,7 +50,7 @@ INSTRUCTIONS = (
 )
 Call: TypeAlias = Context[Any, Any]
 Lifespan: TypeAlias = Callable[[object], AbstractAsyncContextManager[None]]
-UserMemoryOf: TypeAlias = Callable[[Call, str | None], UserMemory]
+UserMemoryOf: TypeAlias = Callable[[Call, str | None], Awaitable["UserMemory"]]
 """Who is calling, given the `user` that the call names."""
 _USER_MEMORY = "memekin.user_memory"
 _LEFT_TO_THE_MIDDLEWARE = TransportSecuritySettings(enable_dns_rebinding_protection=False)
@@ -78,7 +80,7 @@ class McpTools:
 
     async def characters(self, call: Call) -> CharacterList:
         """List the characters, each with the id that the other tools take."""
-        with self._memory(call, None) as memory:
+        async with self._memory(call, None) as memory:
             return CharacterList(
                 characters=[
                     ListedCharacter(id=each.id, name=each.name, bio=" ".join(each.bio))
@@ -92,7 +94,7 @@ class McpTools:
     ) -> Annotated[CallToolResult, McpReply]:
         """Say something to a character as the user, and get its reply. It remembers both, so send
         only the new message and none of the earlier ones."""
-        with self._memory(call, user) as memory:
+        async with self._memory(call, user) as memory:
             reply = (await memory.say(memory.character(character), text)).reply
         spoken = McpReply(text=reply.text, reason=reply.reason, notice=reply.notice or None)
         content: list[ContentBlock] = [TextContent(text=spoken.model_dump_json())]
@@ -105,7 +107,7 @@ class McpTools:
     ) -> Remembered:
         """Have a character remember something, without a reply. It is kept as the user's own
         words, so write it as they would: "I live in Porto"."""
-        with self._memory(call, user) as memory:
+        async with self._memory(call, user) as memory:
             memory.caller.require_memory(memory.user)
             return await memory.remember(character, text)
 
@@ -119,7 +121,7 @@ class McpTools:
     ) -> RecalledMemories:
         """Search a character's memory of the user, and its knowledge, by meaning and by words. Ask
         as the user would: "Where do I live?". The best matches may still be irrelevant."""
-        with self._memory(call, user) as memory:
+        async with self._memory(call, user) as memory:
             return await memory.recall(character, query, limit)
 
     async def forget(
@@ -132,15 +134,15 @@ class McpTools:
     ) -> Forgotten:
         """Erase memories of the user for good, from every character, with the replies drawn from
         them. Give exactly one of `id`, `words` and `everything`."""
-        with self._memory(call, user) as memory:
+        async with self._memory(call, user) as memory:
             memory.caller.require_memory(memory.user)
             return await memory.forget(id, words, everything=everything)
 
-    @contextmanager
-    def _memory(self, call: Call, user: str | None) -> Iterator[UserMemory]:
+    @asynccontextmanager
+    async def _memory(self, call: Call, user: str | None) -> AsyncIterator["UserMemory"]:
         """The SDK hides the text of every error but its own."""
         try:
-            yield self._memory_of(call, user)
+            yield await self._memory_of(call, user)
         except MemekinError as error:
             if isinstance(error, ApiError) and error.status == 404 and not error.param:
                 raise ToolError("There is no such character. `characters` lists them.") from error
@@ -221,7 +223,7 @@ class McpEndpoint:
 class McpResponse(Response):
     """A response that the SDK writes, once it has read the request."""
 
-    def __init__(self, endpoint: McpEndpoint, memory: UserMemory) -> None:
+    def __init__(self, endpoint: McpEndpoint, memory: "UserMemory") -> None:
         super().__init__()
         self._endpoint, self._memory = endpoint, memory
 
@@ -229,7 +231,7 @@ class McpResponse(Response):
         await self._endpoint.serve({**scope, _USER_MEMORY: self._memory}, receive, send)
 
 
-def _memory_of(call: Call, user: str | None) -> UserMemory:
+async def _memory_of(call: Call, user: str | None) -> "UserMemory":
     assert call.request_context.request
     memory: UserMemory = call.request_context.request.scope[_USER_MEMORY]
     return memory.of(user or memory.user)

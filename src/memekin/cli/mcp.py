@@ -3,17 +3,18 @@
 import asyncio
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, redirect_stdout
-from functools import cache
+from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memekin.api.auth.keys import Caller
-from memekin.api.chat.talks import ApiChats
 from memekin.api.mcp_server import Call, mcp_server
-from memekin.api.memory.user import UserMemory
-from memekin.app import Project, open_app
+from memekin.app import Project
 from memekin.cli.terminal import at_a_terminal, owner
 from memekin.core.messages import Person
+
+if TYPE_CHECKING:
+    from memekin.api.memory.user import UserMemory
 
 
 def mcp(path: Path | None, user: str | None) -> None:
@@ -25,24 +26,30 @@ def mcp(path: Path | None, user: str | None) -> None:
 
 
 async def _serve(project: Project, person: Person) -> None:
-    async with open_app(project) as app:
+    """The store opens at the first call, since a client starts its servers long before that."""
+    memory, opening = None, asyncio.Lock()
+    async with AsyncExitStack() as stack:
 
-        @cache
-        def memory() -> UserMemory:
-            """Made at the first call, since a client starts its servers long before it uses one."""
-            from memekin.app.runtime import Runtime
+        async def memory_of(_: Call, user: str | None) -> "UserMemory":
+            nonlocal memory
+            async with opening:
+                memory = memory or await _open_memory(project, person, stack)
+            return memory.of(None if user == person.name else user)
 
-            talks = ApiChats(Runtime(app).chat, project.cast, app.clock, person)
-            caller = Caller.at_the_console(person)
-            return UserMemory(
-                project.cast, app.forgetting, app.knowledge, app.memory, talks, caller
-            )
-
-        def memory_of(_: Call, user: str | None) -> UserMemory:
-            return memory().of(None if user == person.name else user)
-
-        app.start_periodic_tasks()
         await mcp_server(memory_of, _printing_to_stderr).run_stdio_async()
+
+
+async def _open_memory(project: Project, person: Person, stack: AsyncExitStack) -> "UserMemory":
+    from memekin.api.chat.talks import ApiChats
+    from memekin.api.memory.user import UserMemory
+    from memekin.app import open_app
+    from memekin.app.runtime import Runtime
+
+    app = await stack.enter_async_context(open_app(project))
+    app.start_periodic_tasks()
+    talks = ApiChats(Runtime(app).chat, project.cast, app.clock, person)
+    caller = Caller.at_the_console(person)
+    return UserMemory(project.cast, app.forgetting, app.knowledge, app.memory, talks, caller)
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ from memekin.api.chat.openai_format import file_in
 from memekin.api.chat.talks import ApiChats, Talk, may_be_retried, pieces_of, waiting_in
 from memekin.api.dependencies import Injected, Page, Paged
 from memekin.api.errors import PLAIN_NAME, ApiError, StrictBody, bad_request
-from memekin.api.memory.user import CharacterId, User
+from memekin.api.memory.user_fields import CharacterId, User
 from memekin.api.serving.middleware import refusal_of
 from memekin.api.serving.sockets import JsonSocket, opened
 from memekin.characters import Cast

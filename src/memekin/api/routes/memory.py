@@ -30,7 +30,7 @@ from memekin.api.memory.bodies import (
     MemoryTurn,
     Speaker,
 )
-from memekin.api.memory.user import CharacterId
+from memekin.api.memory.user_fields import CharacterId
 from memekin.characters import Cast
 from memekin.core.tasks import Tasks
 from memekin.core.text import well_formed

@@ -17,7 +17,7 @@ from memekin.api.lookup.directory import Directory, words_in
 from memekin.api.lookup.records import During, search
 from memekin.api.lookup.traces import TraceNames, TraceSearch
 from memekin.api.lookup.visible_names import NAME
-from memekin.api.memory.user import CharacterId
+from memekin.api.memory.user_fields import CharacterId
 from memekin.characters import Cast
 from memekin.core.platform import platform_of
 from memekin.core.traits import Emotion

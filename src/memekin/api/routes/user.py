@@ -8,7 +8,8 @@ from memekin.api.auth.access import Talker
 from memekin.api.chat.talks import ApiChats
 from memekin.api.dependencies import Injected
 from memekin.api.errors import StrictBody
-from memekin.api.memory.user import (
+from memekin.api.memory.user import UserMemory
+from memekin.api.memory.user_fields import (
     USUAL_HITS,
     ById,
     ByWords,
@@ -20,7 +21,6 @@ from memekin.api.memory.user import (
     Remembered,
     Text,
     User,
-    UserMemory,
 )
 from memekin.characters import Cast
 from memekin.memory.knowledge.knowledge import CurrentKnowledge
