@@ -128,13 +128,12 @@ class Segments:
         for segment in await self.all():
             covered = range(segment.after + 1, segment.last + 1)
             if keys := {key for key, at in orders.items() if at is None or at in covered}:
-                is_readable = segment.format == FORMAT
-                data = await self._store.get(SEGMENT_DATA, segment.id) if is_readable else None
-                left_out = len(data.changed | keys) if data else END
+                data, cut = None, partial(_without, keys)
+                if segment.format == FORMAT and len(keys) <= MOST_CHANGED:
+                    data = await self._store.amend(SEGMENT_DATA, segment.id, cut)
+                left_out = len(data.changed) if data else END
                 if left_out > MOST_CHANGED:
                     await self.delete(segment)
-                else:
-                    await self._store.amend(SEGMENT_DATA, segment.id, partial(_without, keys))
                 worn += [segment] if left_out > WORN_AT else []
         return worn
 

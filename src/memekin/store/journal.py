@@ -136,6 +136,8 @@ class Journal:
         self._unstored: list[Document] = []
         self._filed: FIFOCache[tuple[str, int], None] = FIFOCache(MOST_KNOWN_AS_FILED)
         self._flushing = asyncio.Lock()
+        self._filing = asyncio.Lock()
+        """A thread that finds the file's own lock taken sleeps for 50 ms."""
         self._timer: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -176,7 +178,8 @@ class Journal:
     async def file(self, entries: Sequence[Document]) -> None:
         """Put entries in the file, but for those that this process has lately put there."""
         if new := [entry for entry in entries if (entry.id, entry.rank) not in self._filed]:
-            await asyncio.to_thread(self._file, new)
+            async with self._filing:
+                await asyncio.to_thread(self._file, new)
             self._filed.update({(entry.id, entry.rank): None for entry in new})
 
     async def last_tick(self) -> int:

@@ -186,15 +186,16 @@ class Store:
 
     async def amend(
         self, table: Table[T], id: str, change: Callable[[T], T], *, final: bool = False
-    ) -> None:
+    ) -> T | None:
         """Like `update`, but a record that is gone stays gone."""
         await self._before_writing()
         while document := (await self._fetch(table.name, [id])).get(id):
             old = self._open(table, document)
             if old is None or (new := change(old)) == old:
-                return
+                return old
             if await self._exchange(table, document, new, final):
-                return
+                return new
+        return None
 
     async def write(self, *changes: Change, durable: bool = False, final: bool = False) -> None:
         for start in range(0, len(changes), PAGE_SIZE):
