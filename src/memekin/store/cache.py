@@ -26,6 +26,7 @@ MOST_AT_ONCE = 128
 ABSENCES_BEFORE_LISTING = 10
 """A collection that is so often asked for what it lacks, as for a new message, has its ids read."""
 MOST_IDS, IDS_AT_ONCE = 100_000, 1_000
+FILTER_BITS = 2**20
 
 _BOTTOM: _Position = (-math.inf, "")
 
@@ -49,6 +50,21 @@ class _TagList:
     positions: list[_Position]
 
 
+class _IdFilter:
+    """A Bloom filter: it has every id that was added, and the fuller it is, the more others."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray(FILTER_BITS // 8)
+
+    def add(self, id_: str) -> None:
+        byte, bit = divmod(hash(id_) % FILTER_BITS, 8)
+        self._bytes[byte] |= 1 << bit
+
+    def __contains__(self, id_: str) -> bool:
+        byte, bit = divmod(hash(id_) % FILTER_BITS, 8)
+        return bool(self._bytes[byte] >> bit & 1)
+
+
 class DocumentCache:
     """Documents and absences by id, and the newest documents of each tag.
 
@@ -62,10 +78,10 @@ class DocumentCache:
         self._now = now
         self._next_ids = ids
         self._absences: Counter[str] = Counter()
-        self._all_ids: dict[str, set[int]] = {}
-        """The hashes of at least every id in a collection."""
-        self._new_ids: dict[str, set[int]] = {}
-        """The same sets, also while they are being filled. Writes add to them."""
+        self._all_ids: dict[str, _IdFilter] = {}
+        """For a collection, at least every id in it."""
+        self._new_ids: dict[str, _IdFilter] = {}
+        """The same filters, also while they are being filled. Writes add to them."""
         self._tasks = Tasks()
         self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
         self._lists: OrderedDict[tuple[str, str | None], _TagList] = OrderedDict()
@@ -95,7 +111,7 @@ class DocumentCache:
         found, missing, all_ids = [], [], self._all_ids.get(collection)
         for id_ in dict.fromkeys(ids):
             if (collection, id_) not in self._entries:
-                if all_ids is None or hash(id_) in all_ids:
+                if all_ids is None or id_ in all_ids:
                     missing.append(id_)
             elif document := self._live(collection, id_):
                 found.append(document)
@@ -185,24 +201,19 @@ class DocumentCache:
     async def _read_ids(self, collection: str) -> None:
         if collection in self._new_ids:
             return
-        hashes = self._new_ids[collection] = set()
+        ids = self._new_ids[collection] = _IdFilter()
         after = ""
         with suppress(StoreUnavailable):
-            while self.is_on and self._new_ids.get(collection) is hashes:
+            for _ in range(MOST_IDS // IDS_AT_ONCE):
                 page = await self._next_ids(collection, after, IDS_AT_ONCE)
-                if not page and self._new_ids.get(collection) is hashes:
-                    self._all_ids[collection] = hashes
-                if not page:
+                if not (self.is_on and self._new_ids.get(collection) is ids):
                     return
-                self._add_ids(collection, page)
+                if not page:
+                    self._all_ids[collection] = ids
+                    return
+                for id_ in page:
+                    ids.add(id_)
                 after = page[-1]
-
-    def _add_ids(self, collection: str, ids: Sequence[str]) -> None:
-        if (hashes := self._new_ids.get(collection)) is not None:
-            hashes.update(map(hash, ids))
-            if len(hashes) > MOST_IDS:
-                del self._new_ids[collection]
-                self._all_ids.pop(collection, None)
 
     def _listed(self, collection: str, query: Query) -> list[Document] | None:
         if (listed := self._lists.get((collection, query.tag))) is None:
@@ -232,7 +243,8 @@ class DocumentCache:
 
     def _follow(self, write: Write, *, is_sure: bool) -> None:
         document = write.document if isinstance(write, Put) else None
-        self._add_ids(write.collection, [write.id])
+        if ids := self._new_ids.get(write.collection):
+            ids.add(write.id)
         for written in self._reading[write.collection].values():
             written.update((write.id, *_tags(document)))
         if is_sure and not isinstance(write, Increment):
