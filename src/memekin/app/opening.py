@@ -61,7 +61,7 @@ async def open_app(
             loading.spawn(_start_quietly(embedder), "the embedder")
         if throwaway:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="memekin-"))
-            store = await open_store(None, Path(scratch), clock)
+            store = await open_store(None, Path(scratch), clock, throwaway=True)
         else:
             database = database_url(settings) if database is None else database
             store = await open_store(database, home, clock, backups=settings.backups)

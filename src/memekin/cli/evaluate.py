@@ -1,7 +1,6 @@
 """`memekin eval`."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +26,6 @@ def evaluate(path: Path | None, name: str | None, *, yes: bool) -> None:
     project = project_for(project, character, scenes)
     model, clock = project.settings.model, FakeClock(BEGINS)
     price = price_of(model)
-    logging.getLogger("memekin.store").setLevel(logging.ERROR)  # Its key needs no safe keeping.
 
     async def estimate() -> tuple[int, int]:
         async with open_app(project, clock=clock, throwaway=True) as app:

@@ -1,8 +1,6 @@
 """A scorecard that is made beside a running cast, with its models and under its caps."""
 
 import asyncio
-import logging
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -96,13 +94,7 @@ class Scorecards:
         played, clock, meter = list[PlayedLine](), FakeClock(BEGINS), self._app.meter
         charge, is_free = Charge(Purpose.SCORECARD, run.character), project.settings.model.is_free
         await meter.require_room(charge, is_free=is_free)
-        async with AsyncExitStack() as stack:
-            # A new store says to keep its key safe, which this one's needs not be.
-            opening = logging.getLogger("memekin.store.opening")
-            opening.addFilter(_is_trouble)
-            stack.callback(opening.removeFilter, _is_trouble)
-            throwaway = open_app(project, clock=clock, throwaway=True, lender=self._app)
-            app = await stack.enter_async_context(throwaway)
+        async with open_app(project, clock=clock, throwaway=True, lender=self._app) as app:
             await app.start_models()
             async for each in play(app, clock, scenes):
                 played.append(each)
@@ -118,7 +110,3 @@ class Scorecards:
                 if run.answered < run.messages:
                     await meter.require_room(charge, is_free=is_free)
         return played
-
-
-def _is_trouble(record: logging.LogRecord) -> bool:
-    return record.levelno > logging.INFO

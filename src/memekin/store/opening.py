@@ -94,17 +94,18 @@ async def open_store(
     migrations: Sequence[Migration] = MIGRATIONS,
     *,
     backups: Path | None = BACKUPS_FOLDER,
+    throwaway: bool = False,
 ) -> Store:
     """Open a MongoDB URL, a PyMongo or Motor database, or with None the SQLite file in `home`.
 
     Older data is migrated, once the folder `backups` has a copy. A relative one starts at `home`.
-    The journal is kept there too.
+    The journal is kept there too. Nobody is told to keep the key of a `throwaway` one.
     """
     documents, folder = await _connect(database, home, clock), home / (backups or BACKUPS_FOLDER)
     try:
         if (header := await read_header(documents)) is None:
             await _refuse_if_lost(database, documents, home, folder)
-            header = await _begin(documents, home, migrations)
+            header = await _begin(documents, home, migrations, quietly=throwaway)
         unlocked = _unlock(documents, header, home, clock, migrations)
         if unlocked.key.by.old:
             log.warning(
@@ -182,7 +183,7 @@ def _recognise(database: object, unlocked: UnlockedDatabase, home: Path, backups
 
 
 async def _begin(
-    documents: Documents, home: Path, migrations: Sequence[Migration]
+    documents: Documents, home: Path, migrations: Sequence[Migration], *, quietly: bool = False
 ) -> DatabaseHeader:
     """Make the header of a new database, or take that of a process that was quicker."""
     key = await asyncio.to_thread(find_or_make_key, home)
@@ -192,7 +193,7 @@ async def _begin(
         wrapped_key=key.wrap(with_new_key()),
         generation=secrets.token_hex(8),
     )
-    if await documents.insert(META, header.document(), durable=True):
+    if await documents.insert(META, header.document(), durable=True) and not quietly:
         log.info(
             "Memory is sealed with the key in %s. Keep a copy of it away from this machine: "
             "without it, neither the data nor any backup can be read.",

@@ -198,6 +198,8 @@ async def test_closings_start_no_loop_though_every_reply_asks_something(model, c
         "ㅋㅋㅋ",
         "jajaja",
         "merci",
+        "brb dinner",
+        "gtg, work calls",
     ],
 )
 def test_closings(text):
@@ -211,6 +213,7 @@ def test_closings(text):
         "no",
         "ok?",
         "ok but why",
+        "brb, but the second step broke everything",
         "thanks, it broke",
         "我很好",
         "sí",

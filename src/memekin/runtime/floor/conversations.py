@@ -52,6 +52,7 @@ _YES_OR_NO = regex.compile(r"(?i)\W*(?:y+e+[sap]+h?|yup|no+(?:pe)?|nah|sure|mayb
 _CLOSING = regex.compile(
     r"""(?ix) (?: (?: ok(?:ay)? | k+ | thanks? (?:\ (?:you|u|a\ lot|so\ much))? | thx | ty
     | got\ it | i\ see | makes\ sense | will\ do | see\ (?:you|ya) | (?:[jh][ae]){2,}+ | xd
+    | (?:brb|afk|bbl|gtg|g2g) (?:,?\ \w++){0,2}+
     ) \b \W*+ )++"""
 )
 
@@ -154,7 +155,7 @@ class Signs(NamedTuple):
         others = _by_others(talk, author.id)
         between = [turn for turn in others if turn.order > replied]
         names = {turn.speaker for turn in others}
-        own = _telling_terms(message.text, [turn.text for turn in (*call, *reply, *between)])
+        own = _rarer_terms(message.text, [turn.text for turn in (*call, *reply, *between)])
 
         def is_to_them(turn: StoredTurn) -> bool:
             return turn.quoted_speaker == author.id or _speaks_to(turn.text, [author.name])
@@ -217,8 +218,8 @@ def takes_up_another(
         return False
     if signs.shared_with_reply or signs.reply_asked or asks(message.text):
         return False
-    has_substance = any(asks(turn.text) or _telling_terms(turn.text) for turn in between)
-    if not has_substance and _telling_terms(message.text):
+    has_substance = any(asks(turn.text) or _rarer_terms(turn.text) for turn in between)
+    if not has_substance and _rarer_terms(message.text):
         return False  # a "brb" gives nothing to take up
     return sum(_is_labelled(turn.text) for turn in others) < SEVERAL_TALKS * len(others)
 
@@ -234,7 +235,7 @@ def _answers(message: Message, asking: ActiveCharacter, talk: Sequence[StoredTur
 
 
 def is_a_closing(text: str) -> bool:
-    """Thanks, a laugh, an "ok" or an emoji, which leave nothing to answer."""
+    """Thanks, a laugh, an "ok", a "brb" or an emoji, which leave nothing to answer."""
     if asks(text) or _YES_OR_NO.fullmatch(text):
         return False
     if not regex.search(r"\w", rest := _CLOSING.sub("", text)):
@@ -300,7 +301,7 @@ def _is_common(word: str, text: str) -> bool:
     return Vocabulary.of([text]).zipf(word) >= COMMON
 
 
-def _telling_terms(text: str, around: Sequence[str] = ()) -> set[str]:
+def _rarer_terms(text: str, around: Sequence[str] = ()) -> set[str]:
     """Any two lines in a language share its everyday words. Those `around` show which it is."""
     vocabulary = Vocabulary.of([text, *around])
     rarer = (word for word in words(text) if word.isdigit() or vocabulary.zipf(word) < EVERYDAY)
