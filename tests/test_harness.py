@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -44,9 +45,10 @@ def test_the_documented_test_passes_with_no_warning():
 async def test_the_documented_program_lets_a_member_talk_to_a_running_cast_and_see_its_posts():
     write_files(files_in("testing.md"))
     pipe = asyncio.subprocess.PIPE
-    program = await asyncio.create_subprocess_exec(
-        sys.executable, "stand_in.py", stdin=pipe, stdout=pipe
+    start = partial(
+        asyncio.create_subprocess_exec, sys.executable, "stand_in.py", stdin=pipe, stdout=pipe
     )
+    program = await start()
 
     async def shown(pattern):
         async for line in program.stdout:
@@ -73,7 +75,12 @@ async def test_the_documented_program_lets_a_member_talk_to_a_running_cast_and_s
             program.stdin.write(b"/schedule Doge in 1 minute\n")
             await shown("Scheduled. Doge posts once")
             program.stdin.write(b"dm /forget hello\n")
-            await shown("Erased 1 message")
+            await shown(r"\(DM\) Erased 1 message")
+            program.stdin.close()
+            await program.wait()
+            program = await start()
+            program.stdin.write(b"/cast\n")
+            await shown(".*Doge")
         code, report, _ = await memekin("doctor", "--settings", "stand-in.yaml", "--live", room)
         assert (code, " 0 failed" in report) == (0, True), report
         program.stdin.close()

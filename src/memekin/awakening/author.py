@@ -412,7 +412,7 @@ def _model_notes(model: WritingModel, result: WritingResult, missing: list[str])
         notes.append("The model is slow, so it was asked for less than `memekin awaken` asks.")
     if missing:
         notes.append(
-            f"Plain stand-in lines, not model-written: {', '.join(missing)}. "
+            f"Template lines, not model-written: {', '.join(missing)}. "
             "Edit them, or try again with a working, capable model."
         )
     return notes

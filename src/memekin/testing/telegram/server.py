@@ -71,15 +71,18 @@ class TelegramServer(ChatRoutes):
     def base_url(self) -> str:
         return f"{self.origin}/bot"
 
-    def add_bot(self, username: str, *, privacy_mode: bool = False) -> Bot:
-        """A bot, with a `token` for the settings and a `mention` for a member's text."""
+    def add_bot(self, username: str, *, privacy_mode: bool = False, secret: str = "") -> Bot:
+        """A bot, with a `token` for the settings and a `mention` for a member's text.
+
+        The token ends in the `secret`, or else in a random one.
+        """
         bot_id = next(self._ids)
         bot = Bot(
             id=bot_id,
             name=username,
             is_bot=True,
             username=username,
-            token=f"{bot_id}:{secrets.token_urlsafe(26)}",
+            token=f"{bot_id}:{secret or secrets.token_urlsafe(26)}",
             privacy_mode=privacy_mode,
             message_ids=itertools.count(1 + 1000 * len(self._bots)),
         )
