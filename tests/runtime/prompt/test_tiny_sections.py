@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from memekin.core.messages import Addressing
 from memekin.memory.facts.history import Fact
 from memekin.memory.knowledge.documents import Passage
 from memekin.memory.recall import RecalledTurn, RecallResult
@@ -10,7 +11,10 @@ from memekin.runtime.prompt.prompt import Prompt
 from memekin.runtime.prompt.strategy import TinyModelStrategy
 from memekin.runtime.prompt.tiny_lessons import UNTOLD
 from memekin.runtime.records.official_facts import OfficialFact
+from memekin.runtime.tools.choice import DID
 from tests.runtime.prompt.test_prompt import AT, CAST, DOGE, turn
+from tests.support.characters import write_character
+from tests.support.company import ANA, company
 from tests.support.turns import request_for
 
 FAQ = [Passage(text="Picnics are on the first day of spring.", source="faq", at=None, score=1)]
@@ -109,7 +113,7 @@ def test_a_question_that_a_fact_settles_gets_that_alone_and_no_talk(asked, fact)
 def test_a_question_about_the_member_that_no_fact_touches_comes_with_leave_not_to_know():
     text = shown("when is my graduation?")
     assert text.endswith("If Ana has not told you that, say so.")
-    assert all(words in text for words in (UNTOLD.answer, "Turin", "Pico"))
+    assert all(words in text for words in (UNTOLD.answer, "Turin", "Pico", "picnic is off"))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +124,7 @@ def test_a_question_about_the_member_that_no_fact_touches_comes_with_leave_not_t
         *("who is France's president?", "where do I buy stamps?", "what is Ben's cat called?"),
     ],
 )
-def test_a_question_that_wants_more_than_a_fact_keeps_the_talk_and_gets_no_order(asked):
+def test_a_question_that_wants_more_than_a_fact_keeps_the_talk_and_gets_no_direction(asked):
     text = shown(asked)
     assert "such sad" in text
     assert text.endswith(f'Ana: "{asked}"')
@@ -155,3 +159,13 @@ def test_later_words_on_the_same_thing_come_too_though_the_question_does_not_tou
     messages = messages_for("what is my bike?", RecallResult(found))
     assert "Moulton" in last_fact(messages)
     assert "sofa" not in messages[-1].text
+
+
+async def test_a_question_that_runs_an_action_gets_no_direction_to_the_facts(model, clock):
+    write_character("doge", actions=["quiz"])
+    tiny = {"name": "stand-in", "base_url": model.base_url, "tiny": True}
+    async with company(model, clock, model=tiny) as stage:
+        await stage.say(ANA, "who is my rival, who leads the quiz?", addressing=Addressing.MENTION)
+    last = model.requests[-1].text
+    assert DID in last
+    assert "has not told you" not in last

@@ -83,8 +83,8 @@ class Prompt:
     sections: Sequence[PromptSection] = ()
     instructions: Sequence[str]
     message: str
-    order: str = ""
-    """For a tiny model, what to do with the facts. It follows the message."""
+    direction: str = ""
+    """What a tiny model is to do with the facts. It comes last, and replaces the talk."""
     found_passages: Sequence[Passage] = ()
     provenance: Provenance = Provenance()  # noqa: RUF009 - it is frozen
     is_bare: bool = False
@@ -169,7 +169,7 @@ class Prompt:
             else []
         )
         room -= sum(each.tokens for each in earlier)
-        official, order = self.other_official_facts, ""
+        official, direction = self.other_official_facts, ""
         if self.strategy.reads_surroundings:
             known = {passage.text for passage in self.known}
             more = [passage for passage in passages if passage.text not in known]
@@ -178,8 +178,8 @@ class Prompt:
             room -= estimate_tokens(IF_UNTOLD + transcript.asker)
             facts = TinySections(transcript, room).facts(found, passages, self.known, official)
             sections = facts.sections
-            if len(request.callers) == 1 and not (missed or request.in_view):
-                order = facts.order
+            if len(request.callers) == 1 and not (missed or request.in_view or request.hints):
+                direction = facts.direction
         sections += earlier
         notes = [note for section in sections for note in section.notes]
         provenance = Provenance.of(
@@ -202,9 +202,8 @@ class Prompt:
         return replace(
             self,
             other_speakers=[*self.other_speakers, *(recalled if is_one else ())],
-            history=() if order else self.history,
             sections=sections,
-            order=order,
+            direction=direction,
             found_passages=passages,
             provenance=replace(provenance, confided=confided, talk_from=self.talk_from),
         )
@@ -217,7 +216,7 @@ class Prompt:
         return replace(self, history=(), sections=sections, is_bare=True)
 
     def messages(self) -> list[ChatMessage]:
-        request, history = self.transcript.request, self.history
+        request, history = self.transcript.request, () if self.direction else self.history
         if request.task:
             task = self.transcript.mask(request.task)
             # A welcome names each newcomer's language itself.
@@ -240,8 +239,8 @@ class Prompt:
             lines.append(now)
         elif lines:
             lines = [*[""] * follows_talk, *lines, ""]
-        order = [self.order.format(name=self.transcript.asker)] if self.order else []
-        last = ChatMessage("user", "\n".join([*lines, self.message, *order]))
+        closing = filter(None, [self.direction.format(name=self.transcript.asker)])
+        last = ChatMessage("user", "\n".join([*lines, self.message, *closing]))
         *earlier, last = _merged([*self._start, *history, last])
         pictures = () if self.is_bare else request.in_view
         return [*earlier, replace(last, pictures=pictures, described=True)]
@@ -286,7 +285,8 @@ class Prompt:
 
     @property
     def _start(self) -> Sequence[ChatMessage]:
-        if not self.strategy.learns_from_turns or self.order == IF_UNTOLD:
+        """`stable`, less the lesson in not knowing unless this turn needs it."""
+        if not self.strategy.learns_from_turns or self.direction == IF_UNTOLD:
             return self.stable
         lesson = UNTOLD.turns(self.transcript.request.character)
         return [message for message in self.stable if message not in lesson]

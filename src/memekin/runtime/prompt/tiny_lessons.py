@@ -1,7 +1,7 @@
 """How a tiny model is shown facts, and the example turns that teach it to answer from them.
 
 Without those, it says a member's facts of itself, keeps to an old one, and makes up what it lacks.
-It follows the last example most, and an order only if that comes after the question.
+It follows the last example most, and a direction only if that comes after the question.
 """
 
 from typing import NamedTuple
@@ -19,12 +19,12 @@ IF_UNTOLD = "If {name} has not told you that, say so."
 class Lesson(NamedTuple):
     fact: str
     question: str
-    order: str
+    direction: str
     answer: str
 
     def turns(self, character: Character) -> tuple[ChatMessage, ChatMessage]:
-        order = self.order.format(name="Someone")
-        asked = f'{FACTS_HEADING}\n{self.fact}\n\nSomeone: "{self.question}"\n{order}'
+        direction = self.direction.format(name="Someone")
+        asked = f'{FACTS_HEADING}\n{self.fact}\n\nSomeone: "{self.question}"\n{direction}'
         answer = f"{self.answer}. {sign_off(character)}".strip()
         return ChatMessage("user", asked), ChatMessage("assistant", answer)
 
@@ -51,5 +51,5 @@ UNTOLD = Lesson(
     IF_UNTOLD,
     "you have not told me that",
 )
-"""It is shown only with its order, or the model would deny what it does know."""
+"""It is shown only with its direction, or the model would deny what it does know."""
 LESSONS = TOLD, CHANGED, UNTOLD

@@ -59,7 +59,7 @@ _FRAMING = frozenset(terms(" ".join((*ASKING, "called", "name"))))
 @dataclass(frozen=True, slots=True)
 class PlainFacts:
     sections: list[PromptSection]
-    order: str
+    direction: str
     """If the message asks for a fact, what to do with them. Any talk would then distract."""
 
 
@@ -85,9 +85,9 @@ class TinySections(MemorySections):
         past = self._notes(0.3, map(self._episode, (*found.summary, *found.episodes)))
         rest = [MemoryLine(taught_line(each)) for each in reversed(official) if each not in apt]
         rest += [self._plain_passage(p) for p in known if all(p.text != it.text for it in passages)]
-        notes, order = self._chosen([*taught, *knowledge], [*profile, *turns, *past], rest)
+        notes, direction = self._chosen([*taught, *knowledge], [*profile, *turns, *past], rest)
         sections = wishes, PromptSection(FACTS_HEADING, notes[::-1])
-        return PlainFacts([each for each in sections if each.notes], order)
+        return PlainFacts([each for each in sections if each.notes], direction)
 
     def _chosen(
         self, found: list[MemoryLine], remembered: list[MemoryLine], rest: list[MemoryLine]
@@ -104,11 +104,9 @@ class TinySections(MemorySections):
         wants_a_fact = not (request.is_gentle or _FOR_AN_OPINION.search(request.unaddressed))
         if wants_a_fact and (answer := self._answer(topic, official, remembered)):
             return answer
-        if apt := topic.nearest([*official, *remembered]):
-            return [*apt, *(note for note in found if note not in apt)], ""
-        unfound = official[len(found) :] if wants_a_fact else ()
-        notes, date = [*found, *remembered, *unfound], self._date()
-        return [*date, *notes] if topic.has_a_time else [*notes, *date], ""
+        apt, date = topic.nearest([*official, *remembered]), self._date()
+        others = [n for n in (*(official if wants_a_fact else found), *remembered) if n not in apt]
+        return [*apt, *date, *others] if topic.has_a_time else [*apt, *others, *date], ""
 
     def _answer(
         self, topic: "_Topic", official: list[MemoryLine], remembered: list[MemoryLine]
@@ -119,7 +117,12 @@ class TinySections(MemorySections):
         if personal := _OF_THEMSELVES.match(self._transcript.request.unaddressed):
             if apt := topic.nearest([*official, *remembered]):
                 return [*_changes_to(apt, remembered), *apt], FROM_THE_FACTS
-            return (remembered, IF_UNTOLD) if personal["mine"] else None
+            if personal["mine"]:  # it may be in the talk in other words
+                lately = self._turns(
+                    [RecalledTurn(turn, 0) for turn in self._told()[:MOST_JUST_TOLD]], ()
+                )
+                return [*remembered, *self._notes(0.3, lately)], IF_UNTOLD
+            return None
         for notes in (official, remembered):
             if apt := [note for note in topic.nearest(notes) if topic.share_in(note) > MOSTLY]:
                 return apt, FROM_THE_FACTS
@@ -143,19 +146,23 @@ class TinySections(MemorySections):
         return [*self._notes(0.2, [MemoryLine(line)])]
 
     def _just_told(self, asked: set[str]) -> list[RecalledTurn]:
-        """Members' recent lines that a question touches: it looks for no answer in the talk.
+        """The recent lines that a question touches, since it looks for no answer in the talk."""
+        apt = touched(((frozenset(terms(turn.text)), turn) for turn in self._told()), asked)
+        most = MOST_JUST_TOLD * is_asking(self._transcript.request)
+        return [RecalledTurn(turn, 0) for turn in apt[:most]]
+
+    def _told(self) -> list[StoredTurn]:
+        """Members' statements in the talk, the newest first.
 
         The asker's that state a fact are left to the facts, which know whether they still hold.
         """
         request = self._transcript.request
-        told = (
+        return [
             turn
             for turn in reversed(request.talk)
             if not (is_the_casts(turn) or is_a_question(turn.text))
             if not (turn.claims and turn.speaker_id in request.callers)
-        )
-        apt = touched(((frozenset(terms(turn.text)), turn) for turn in told), asked)
-        return [RecalledTurn(turn, 0) for turn in apt[: MOST_JUST_TOLD * is_asking(request)]]
+        ]
 
     def _turns(
         self, recalled: Sequence[RecalledTurn], facts: Sequence[Fact]

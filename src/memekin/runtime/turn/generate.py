@@ -126,10 +126,11 @@ class Generation:
         return self._cleaned(completion, may_copy=not self.request.is_unasked)
 
     async def _first_try(self) -> str:
-        self._messages = self.prompt.messages()
-        if self.tools:
-            self._messages, completion = await self.tools.run(self._messages, self.model)
+        if self.tools:  # the action's result is then the answer, and no fact is
+            messages = replace(self.prompt, direction="").messages()
+            self._messages, completion = await self.tools.run(messages, self.model)
         else:
+            self._messages = self.prompt.messages()
             completion = await self.model.complete(self._messages)
         return self._cleaned(completion, may_copy=False)
 
